@@ -1,0 +1,1 @@
+"""Prompt-cache metrics from LLM usage logs."""

@@ -1,0 +1,1 @@
+"""Work that spans stages, mapped over files and days."""

@@ -1,0 +1,1 @@
+"""Rates and cache rules, as tables."""
