@@ -1,0 +1,144 @@
+"""From a stream to chunks of UTF-8: decompression by magic bytes, then decoding."""
+
+import codecs
+import json
+from collections.abc import Iterator
+from itertools import chain
+from typing import BinaryIO, Protocol
+
+from .batch import BLOCK_BYTES, MIB, UnreadableError
+
+# A small first read keeps a one-record file from allocating a whole block.
+HEAD_BYTES = 1 << 16
+MAX_LAYERS = 3
+# Logs compress 5 to 100 times. The allowances let any modest file through, however repetitive.
+MAX_EXPANSION = 500
+FREE_BYTES = 256 * MIB
+FREE_RECORDS = 500_000
+
+CODECS = {
+    b"\x1f\x8b": "gzip",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    b"\x50\x2a\x4d\x18": "zstd",  # pzstd begins with a skippable frame
+    b"BZh": "bzip2",
+    b"\xfd7zXZ\x00": "xz",
+}
+COMPRESSED = tuple(CODECS)
+
+
+class Decompressor(Protocol):
+    @property
+    def eof(self) -> bool: ...
+    @property
+    def needs_input(self) -> bool: ...
+    @property
+    def unused_data(self) -> bytes: ...
+    def decompress(self, data: bytes, max_length: int) -> bytes: ...
+
+
+def new_decompressor(codec: str) -> Decompressor:
+    if codec == "gzip":
+        from isal import igzip_lib
+
+        return igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
+    if codec == "bzip2":
+        import bz2
+
+        return bz2.BZ2Decompressor()
+    if codec == "xz":
+        import lzma
+
+        return lzma.LZMADecompressor()
+    import sys
+
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd.ZstdDecompressor()
+
+
+class Content:
+    """A stream's bytes with every layer of compression taken off.
+
+    A fault ends the chunks early and is kept in `failure`, so that readers finish what was whole.
+    """
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self.failure: str | None = None
+        self.is_compressed = False
+        self._stored_bytes = 0
+        self.head, self.chunks = peek(self._read(stream))
+        for _ in range(MAX_LAYERS):
+            if not self.head.startswith(COMPRESSED):
+                break
+            self.is_compressed = True
+            codec = next(CODECS[magic] for magic in CODECS if self.head.startswith(magic))
+            self.head, self.chunks = peek(self._expand(self.chunks, codec))
+
+    def decode(self) -> None:
+        """Turn text that has a byte-order mark, or is UTF-16, into plain UTF-8."""
+        encoding = json.detect_encoding(self.head)
+        if encoding != "utf-8":
+            text = codecs.iterdecode(self.chunks, encoding, errors="replace")
+            self.head, self.chunks = peek(map(str.encode, text))
+
+    def check_records(self, count: int) -> None:
+        """Refuse a file with more records or lines than compressed bytes to tell them apart."""
+        if self.is_compressed and count > FREE_RECORDS + self._stored_bytes:
+            raise UnreadableError(bomb("holds more lines or records than it has bytes"))
+
+    def _read(self, stream: BinaryIO) -> Iterator[bytes]:
+        while chunk := stream.read(HEAD_BYTES if self._stored_bytes < HEAD_BYTES else BLOCK_BYTES):
+            self._stored_bytes += len(chunk)
+            yield chunk
+
+    def _expand(self, chunks: Iterator[bytes], codec: str) -> Iterator[bytes]:
+        expanded = 0
+        try:
+            for chunk in decompress(chunks, codec):
+                expanded += len(chunk)
+                if expanded > FREE_BYTES + MAX_EXPANSION * self._stored_bytes:
+                    raise UnreadableError(bomb(f"expands more than {MAX_EXPANSION} times"))
+                yield chunk
+        except UnreadableError as error:
+            self.failure = self.failure or str(error)
+
+
+def bomb(symptom: str) -> str:
+    return (
+        f"the file {symptom}, like a decompression bomb, and the rest was not read; "
+        "if it is a real log, decompress it first"
+    )
+
+
+def decompress(chunks: Iterator[bytes], codec: str) -> Iterator[bytes]:
+    """Yield the content of every member, never more than a block at a time."""
+    data = b""
+    while data := data or next(chunks, b""):
+        # Block devices and tar pad the last member with zeros.
+        if not (data := data.lstrip(b"\0")):
+            continue
+        member = new_decompressor(codec)
+        while not member.eof:
+            is_starved = member.needs_input and not (data := data or next(chunks, b""))
+            try:
+                content = member.decompress(data, BLOCK_BYTES)
+            except Exception as error:  # each library raises a class of its own
+                raise UnreadableError(f"{codec} data is corrupt from here on") from error
+            data = b""
+            if content:
+                yield content
+            elif is_starved and not member.eof:
+                raise UnreadableError(f"{codec} data is cut short: the file is incomplete")
+        data = member.unused_data
+
+
+def peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """Return enough of the beginning to recognise the content by, and all the chunks."""
+    head = b""
+    for chunk in chunks:
+        head += chunk
+        if len(head) >= HEAD_BYTES:
+            break
+    return head, chain([head] if head else [], chunks)

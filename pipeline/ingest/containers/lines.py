@@ -1,0 +1,78 @@
+"""Text as lines. Ordinary JSON Lines pass through here with no Python step per line."""
+
+from collections.abc import Iterator
+from io import BytesIO
+from operator import itemgetter
+from typing import BinaryIO
+
+from .batch import BLOCK_BYTES, Batch
+from .scanner import LONG_LINE_BYTES, Scanner
+
+first_byte = itemgetter(0)
+
+
+def text_batches(chunks: Iterator[bytes]) -> Iterator[Batch]:
+    """Yield the records of UTF-8 text, leaving to the scanner only the blocks that need it."""
+    blocks = line_blocks(chunks)
+    last_line = 0
+    for lines in blocks:
+        if are_json_lines(lines):
+            numbers = range(last_line + 1, last_line + len(lines) + 1)
+            last_line += len(lines)
+            yield Batch(numbers, lines, (), last_line)
+        else:
+            for batch in Scanner(b"".join(lines), map(b"".join, blocks), last_line + 1).batches():
+                last_line = batch.last_line
+                yield batch
+
+
+def are_json_lines(lines: list[bytes]) -> bool:
+    """Tell whether no record in these lines goes on to a further line."""
+    return (
+        lines[-1].endswith((b"}\n", b"}\r\n"))
+        and len(lines[0]) < LONG_LINE_BYTES
+        and bytes(map(first_byte, lines)).count(b"{") == len(lines)
+    )
+
+
+def line_blocks(chunks: Iterator[bytes]) -> Iterator[list[bytes]]:
+    """Yield lists of whole lines. Only a very long line comes in parts, a list for each."""
+    unfinished: list[bytes] = []
+    size = 0
+    for chunk in chunks:
+        # BytesIO finds line ends with memchr: over twice as fast as bytes.split.
+        lines = BytesIO(chunk).readlines()
+        tail = b"" if chunk.endswith(b"\n") else lines.pop()
+        if lines:
+            lines[0] = b"".join([*unfinished, lines[0]])
+            unfinished, size = [], 0
+            yield lines
+        elif size >= LONG_LINE_BYTES:
+            yield [b"".join(unfinished)]
+            unfinished, size = [], 0
+        unfinished.append(tail)
+        size += len(tail)
+    if size:
+        yield [b"".join([*unfinished, b"\n"])]
+
+
+def range_chunks(stream: BinaryIO, start: int, stop: int | None) -> Iterator[bytes]:
+    """Yield the bytes of the lines that begin at or after `start` and before `stop`."""
+    stream.seek(max(start - 1, 0))
+    position = start - 1 + sum(map(len, rest_of_line(stream))) if start else 0
+    chunk = b"\n"
+    while stop is None or position < stop:
+        chunk = stream.read(BLOCK_BYTES if stop is None else min(BLOCK_BYTES, stop - position))
+        if not chunk:
+            return
+        position += len(chunk)
+        yield chunk
+    if not chunk.endswith(b"\n"):
+        yield from rest_of_line(stream)
+
+
+def rest_of_line(stream: BinaryIO) -> Iterator[bytes]:
+    while part := stream.readline(BLOCK_BYTES):
+        yield part
+        if part.endswith(b"\n"):
+            return
