@@ -1,0 +1,140 @@
+"""Hands messages to a mail server, over TLS with a verified certificate unless told otherwise."""
+
+import os
+import smtplib
+import ssl
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from email.message import EmailMessage
+
+import msgspec
+
+from ..config import Email
+from ..errors import CachetallyError
+from .addresses import parse_addresses
+
+PASSWORD_VARIABLE = "CACHETALLY_SMTP_PASSWORD"
+SERVER_KEYS = ("host", "port", "security", "username", "sender", "ca_file")
+PORTS = {"starttls": 587, "tls": 465, "none": 25}
+TIMEOUT_SECONDS = 60
+
+
+def with_environment(settings: Email) -> Email:
+    """Return the settings with each CACHETALLY_SMTP_* variable laid over its key."""
+    for key in SERVER_KEYS:
+        variable = f"CACHETALLY_SMTP_{key.upper()}"
+        if value := os.environ.get(variable):
+            try:
+                merged = msgspec.structs.asdict(settings) | {key: value}
+                settings = msgspec.convert(merged, Email, strict=False)
+            except msgspec.ValidationError as error:
+                raise CachetallyError(f"{variable}: {error}") from error
+    return settings
+
+
+def sender_of(settings: Email) -> str:
+    """Return the From address: the sender, else a user name that is an address."""
+    username = settings.username or ""
+    sender = settings.sender or (username if "@" in username else "cachetally@localhost")
+    return str(parse_addresses(sender)[0])
+
+
+def send(settings: Email, messages: Sequence[EmailMessage]) -> None:
+    """Send every message that the server will take, then fail if it refused any recipient."""
+    refused: dict[str, str] = {}
+    with session(settings) as server:
+        for message in messages:
+            try:
+                replies = server.send_message(message)
+            except smtplib.SMTPRecipientsRefused as error:
+                replies = error.recipients
+            except smtplib.SMTPResponseException as error:
+                replies = {str(message["To"]): (error.smtp_code, error.smtp_error)}  # type: ignore[dict-item]
+            refused |= {address: quote(*reply) for address, reply in replies.items()}
+    if refused:
+        details = "; ".join(f"{address} ({reply})" for address, reply in refused.items())
+        raise CachetallyError(f"{settings.host} refused the e-mail to {details}")
+
+
+@contextmanager
+def session(settings: Email) -> Iterator[smtplib.SMTP]:
+    """Connect, secure the connection and log in."""
+    if not settings.host:
+        raise CachetallyError(
+            "No mail server is set. Set CACHETALLY_SMTP_HOST, or host under [email] in the config."
+        )
+    host, port = settings.host, settings.port or PORTS[settings.security]
+    password = password_for(settings)
+    # Without a context of ours, smtplib accepts any certificate.
+    context = trust(settings.ca_file)
+    try:
+        server = (
+            smtplib.SMTP_SSL(host, port, timeout=TIMEOUT_SECONDS, context=context)
+            if settings.security == "tls"
+            else smtplib.SMTP(host, port, timeout=TIMEOUT_SECONDS)
+        )
+        with closing(server):
+            if settings.security == "starttls":
+                server.starttls(context=context)
+            if settings.username:
+                server.login(settings.username, password)
+            yield server
+            server.quit()
+    except (OSError, UnicodeError, OverflowError) as error:
+        raise CachetallyError(
+            f"Could not send e-mail through {host}:{port}: {why(error)}"
+        ) from None
+
+
+def password_for(settings: Email) -> str:
+    password = os.environ.get(PASSWORD_VARIABLE, "")
+    if not settings.username:
+        if password:
+            raise CachetallyError(
+                f"{PASSWORD_VARIABLE} is set and no user name is. "
+                "Set CACHETALLY_SMTP_USERNAME, or username under [email] in the config."
+            )
+    elif settings.security == "none":
+        raise CachetallyError(
+            'Logging in with security "none" would send the password in the clear. '
+            'Use "starttls" or "tls", or leave the user name out.'
+        )
+    elif not password:
+        raise CachetallyError(f"Set {PASSWORD_VARIABLE} to the password of {settings.username}.")
+    elif not (password + settings.username).isascii():
+        raise CachetallyError("The mail server's user name and password must be ASCII.")
+    return password
+
+
+def trust(ca_file: str | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise CachetallyError(f"Could not read the certificates in {ca_file}: {error}") from error
+
+
+def why(error: Exception) -> str:
+    """Return what went wrong and what to try."""
+    match error:
+        case ssl.SSLCertVerificationError():
+            return (
+                f"its certificate is not trusted ({error.verify_message}). If a private authority "
+                "signed it, set CACHETALLY_SMTP_CA_FILE, or ca_file under [email] in the config."
+            )
+        case ssl.SSLError():
+            return (
+                f'TLS failed ({error.reason}). If this port begins in plain text, use "starttls".'
+            )
+        case smtplib.SMTPAuthenticationError():
+            # The reply is left out, as some servers repeat in it what they were sent.
+            return f"it refused the login ({error.smtp_code}). Check {PASSWORD_VARIABLE}."
+        case smtplib.SMTPResponseException():
+            return quote(error.smtp_code, error.smtp_error)
+        case smtplib.SMTPServerDisconnected():
+            return f'{error}. If this port begins with TLS, as 465 does, set security to "tls".'
+    return str(error)
+
+
+def quote(code: int, reply: bytes | str) -> str:
+    text = reply.decode(errors="replace") if isinstance(reply, bytes) else reply
+    return f"{code} {text!r}"
