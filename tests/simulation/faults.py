@@ -1,0 +1,167 @@
+"""Faults to plant in healthy traffic. Each takes calls and returns them, ids kept, gone wrong."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from random import Random
+from uuid import UUID
+
+from tests.simulation.calls import Block, Mark
+
+# The turn of each session at which a one-off fault strikes.
+FAULTY_TURN = 3
+
+
+def dice(call, purpose):
+    """Return a generator that gives a call the same luck in every re-run."""
+    return Random(f"{call.id} {purpose}")
+
+
+def edited(call, index, **changes):
+    blocks = list(call.blocks)
+    blocks[index] = blocks[index]._replace(**changes)
+    return replace(call, blocks=tuple(blocks))
+
+
+def from_faulty_turn(calls, change):
+    return [change(call) if call.turn >= FAULTY_TURN else call for call in calls]
+
+
+def timestamp(calls, clock="%Y-%m-%dT%H:%M:%SZ"):
+    """The system prompt opens with the time."""
+    return [
+        edited(
+            call,
+            call.head_blocks - 1,
+            opening=f"The time is {datetime.fromtimestamp(call.at, UTC):{clock}}. ",
+        )
+        for call in calls
+    ]
+
+
+def random_id(calls):
+    """The system prompt opens with a trace id, whose size in tokens varies a little."""
+
+    def traced(call):
+        random, system = dice(call, "trace"), call.head_blocks - 1
+        opening = f"Trace {UUID(int=random.getrandbits(128), version=4)}. "
+        tokens = call.blocks[system].tokens + random.randint(-2, 2)
+        return edited(call, system, opening=opening, tokens=tokens)
+
+    return [traced(call) for call in calls]
+
+
+def tool_order(calls):
+    """The tools come out of a hash map."""
+
+    def shuffled(call):
+        tools = [block for block in call.blocks if block.kind == "tool"]
+        dice(call, "tools").shuffle(tools)
+        return replace(call, blocks=(*tools, *call.blocks[len(tools) :]))
+
+    return [shuffled(call) for call in calls]
+
+
+def key_order(calls):
+    """The keys of each tool's schema come in either order."""
+
+    def reordered(call):
+        random = dice(call, "keys")
+        for index, block in enumerate(call.blocks):
+            if block.kind == "tool":
+                call = edited(call, index, has_reversed_keys=random.random() < 0.5)
+        return call
+
+    return [reordered(call) for call in calls]
+
+
+def new_wording(call):
+    """Return an edit that is the session's own and looks like neither a time nor an id."""
+    words = dice(replace(call, id=call.session), "wording").choices(
+        ["kindly", "briefly", "plainly", "warmly", "firmly", "calmly", "fully", "openly"], k=8
+    )
+    return f"Answer {', '.join(words)}. "
+
+
+def tools_edited(calls):
+    return from_faulty_turn(calls, lambda call: edited(call, 0, opening=new_wording(call)))
+
+
+def system_edited(calls):
+    return from_faulty_turn(
+        calls, lambda call: edited(call, call.head_blocks - 1, opening=new_wording(call))
+    )
+
+
+def history_edited(calls):
+    return from_faulty_turn(
+        calls, lambda call: edited(call, call.head_blocks, opening=new_wording(call))
+    )
+
+
+def settings_changed(calls):
+    return from_faulty_turn(calls, lambda call: replace(call, tool_choice="any"))
+
+
+def model_switched(calls, model):
+    return from_faulty_turn(calls, lambda call: replace(call, model=model))
+
+
+def compacted(calls):
+    """A summary, a third of its size, replaces the history up to the faulty turn."""
+    firsts = {call.session: call for call in calls if call.turn == FAULTY_TURN}
+
+    def summarised(call):
+        first, head = firsts[call.session], call.head_blocks
+        history_tokens = first.tokens_in(len(first.blocks)) - first.tokens_in(head)
+        summary = Block("user", f"{call.session}-summary", history_tokens // 3)
+        blocks = (*call.blocks[:head], summary, *call.blocks[len(first.blocks) :])
+        marks = (call.marks[0], Mark(len(blocks), call.marks[-1].ttl))
+        return replace(call, blocks=blocks, marks=marks, is_after_compaction=call is first)
+
+    return from_faulty_turn(calls, summarised)
+
+
+def not_enabled(calls):
+    return [replace(call, marks=()) for call in calls]
+
+
+def marked_after_question(calls):
+    """The only breakpoint follows the part that varies."""
+    return [replace(call, marks=(Mark(len(call.blocks), call.marks[-1].ttl),)) for call in calls]
+
+
+def beyond_lookback(calls, pieces=24):
+    """At the faulty turn, the newest block arrives as more pieces than the look-back covers."""
+    newest = {call.session: len(call.blocks) - 1 for call in calls if call.turn == FAULTY_TURN}
+
+    def split(call):
+        index = newest[call.session]
+        block = call.blocks[index]
+        sizes = [(block.tokens + piece) // pieces for piece in range(pieces)]
+        parts = [Block("user", f"{block.name}-{piece}", size) for piece, size in enumerate(sizes)]
+        blocks = (*call.blocks[:index], *parts, *call.blocks[index + 1 :])
+        return replace(
+            call, blocks=blocks, marks=(call.marks[0], Mark(len(blocks), call.marks[-1].ttl))
+        )
+
+    return from_faulty_turn(calls, split)
+
+
+def rerouted(calls, deployments=("east", "west", "north")):
+    """A gateway picks a deployment at random."""
+    return [replace(call, deployment=dice(call, "route").choice(deployments)) for call in calls]
+
+
+def concurrent(calls):
+    """A fan-out does not wait for its first call."""
+    starts = {}
+    for call in calls:
+        starts.setdefault(call.prefix, []).append(call.at)
+    return [
+        replace(call, at=max(call.at, round(starts[call.prefix][1] - 0.005, 3))) for call in calls
+    ]
+
+
+def evicted(calls, share=0.08):
+    """The provider loses entries for no reason that a log shows."""
+    return [replace(call, is_evicted=dice(call, "evict").random() < share) for call in calls]
