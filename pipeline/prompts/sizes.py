@@ -1,0 +1,40 @@
+"""Tokens per block: byte shares, scaled between the counts that the response makes known."""
+
+from itertools import accumulate
+
+from ..schema import Request
+from .blocks import Block
+
+
+def known_counts(row: Request, marks: dict[int, int], last_block: int) -> dict[int, int]:
+    """Return the tokens up to the end of a block, by block index, where the usage shows them."""
+    size = row.context_tokens or row.prompt_tokens
+    known = {last_block: size}
+    read, written = row.cache_read_tokens, row.cache_write_tokens
+    # Counts that add up several passes say nothing about any one mark.
+    if not marks or read is None or written is None or size != row.prompt_tokens:
+        return known
+    if 0 < read + written <= size:
+        # On the last block this leaves out the few tokens that open the response.
+        known[max(marks)] = read + written
+    long_writes = row.write_1h_tokens or row.write_12h_tokens or 0
+    long_marks = [index for index, ttl in marks.items() if ttl >= 3600]
+    if long_marks and 0 < long_writes < written and read + written <= size:
+        # A server tool adds 5-minute writes of its own after the last mark.
+        known[long_marks[-1]] = read + long_writes
+    return known
+
+
+def tokens_up_to(blocks: list[Block], known: dict[int, int]) -> list[int]:
+    """Return the tokens up to the end of each block."""
+    weights = list(accumulate([block.weight for block in blocks]))
+    tokens: list[int] = []
+    base_weight = base_tokens = 0
+    for index, count in sorted(known.items()):
+        weight_span, token_span = weights[index] - base_weight, count - base_tokens
+        tokens += [
+            base_tokens + (weight - base_weight) * token_span // weight_span
+            for weight in weights[len(tokens) : index + 1]
+        ]
+        base_weight, base_tokens = weights[index], count
+    return tokens
