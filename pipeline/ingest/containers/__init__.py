@@ -1,23 +1,39 @@
 """From a file to its records, whatever holds them. What a record means is for `formats`."""
 
+import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from .batch import Batch, UnreadableError
+from .batch import HALF_WRITTEN, Batch, UnreadableError, batched
 from .chunks import Content
 from .lines import are_json_lines, range_chunks, text_batches
-from .wrappers import unwrap
+from .split_lines import is_container_log, rejoin
+from .tables import find_header, table_items
+from .wrappers import unwrap, why_unreadable
 
-__all__ = ["Batch", "is_splittable", "read_batches", "read_line_batches", "unwrap"]
+__all__ = [
+    "HALF_WRITTEN",
+    "Batch",
+    "is_splittable",
+    "read_batches",
+    "read_line_batches",
+    "unwrap",
+    "why_unreadable",
+]
+
+archive_signature = re.compile(
+    rb"(?P<spreadsheet>\xd0\xcf\x11\xe0|PK\x03\x04.*?(?:xl/|opendocument\.spreadsheet))"
+    rb"|PK\x03\x04|7z\xbc\xaf|Rar!|.{257}ustar[ \0]",
+    re.DOTALL,
+).match
 
 
-def read_batches(stream: BinaryIO, name: str = "") -> Iterator[Batch]:
-    """Yield a file's records. Content decides how it is read, never the name."""
+def read_batches(stream: BinaryIO) -> Iterator[Batch]:
+    """Yield a file's records. Its content decides how it is read, never its name."""
     content = Content(stream)
-    content.decode()
     count = last_line = 0
     try:
-        for batch in text_batches(content.chunks):
+        for batch in content_batches(content):
             count += len(batch.records) + len(batch.damaged)
             content.check_records(max(count, batch.last_line))
             last_line = batch.last_line
@@ -28,10 +44,28 @@ def read_batches(stream: BinaryIO, name: str = "") -> Iterator[Batch]:
         yield Batch((), (), [(last_line, content.failure)], last_line)
 
 
+def content_batches(content: Content) -> Iterator[Batch]:
+    if content.head.startswith(b"PAR1"):
+        from .parquet import parquet_items
+
+        content.is_compressed = True
+        return batched(parquet_items(content))
+    if archive := archive_signature(content.head):
+        if archive["spreadsheet"]:
+            raise UnreadableError("the file is a spreadsheet: save it as CSV")
+        raise UnreadableError("the file is an archive: unpack it, and give its folder")
+    content.decode()
+    if is_container_log(content.head):
+        return rejoin(text_batches(content.chunks))
+    if header := find_header(content.head):
+        return batched(table_items(content.chunks, header))
+    return text_batches(content.chunks)
+
+
 def is_splittable(head: bytes) -> bool:
     """Tell from a file's first bytes whether it is JSON Lines that can be read in ranges."""
-    lines = head[: head.rfind(b"\n") + 1].splitlines(keepends=True)
-    return bool(lines) and are_json_lines(lines)
+    lines = [line for line in head.splitlines(keepends=True)[:-1] if not line.isspace()]
+    return bool(lines) and are_json_lines(lines) and not is_container_log(head)
 
 
 def read_line_batches(stream: BinaryIO, start: int, stop: int | None) -> Iterator[Batch]:

@@ -1,6 +1,6 @@
 """What every container yields, and the limits that every container keeps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 MIB = 1 << 20
@@ -10,6 +10,8 @@ MAX_DEPTH = 200
 
 TOO_LARGE = f"record is larger than the limit of {MAX_RECORD_BYTES // MIB} MiB"
 TOO_DEEP = f"record is nested deeper than the limit of {MAX_DEPTH} levels"
+# No fault, since the file may still be growing.
+HALF_WRITTEN = "a last line that is half written"
 
 
 class Batch(NamedTuple):
@@ -21,6 +23,30 @@ class Batch(NamedTuple):
     damaged: Sequence[tuple[int, str]]
     # How many lines have been read so far, blank ones included.
     last_line: int
+
+
+# A line number, with the record that starts there or the reason why there is none.
+Item = tuple[int, bytes | str]
+
+
+def batched(items: Iterator[Item]) -> Iterator[Batch]:
+    """Gather items into batches of about a block."""
+    lines: list[int] = []
+    records: list[bytes] = []
+    damaged: list[tuple[int, str]] = []
+    size = line = 0
+    for line, item in items:
+        if isinstance(item, str):
+            damaged.append((line, item))
+        else:
+            lines.append(line)
+            records.append(item)
+        size += len(item) + 64  # with what Python spends on holding it
+        if size >= BLOCK_BYTES:
+            yield Batch(lines, records, damaged, line)
+            lines, records, damaged, size = [], [], [], 0
+    if size:
+        yield Batch(lines, records, damaged, line)
 
 
 class UnreadableError(Exception):

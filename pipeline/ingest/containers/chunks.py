@@ -83,6 +83,11 @@ class Content:
             text = codecs.iterdecode(self.chunks, encoding, errors="replace")
             self.head, self.chunks = peek(map(str.encode, text))
 
+    def check_bytes(self, size: int) -> None:
+        """Refuse a file that has grown out of all proportion to what was read of it."""
+        if size > FREE_BYTES + MAX_EXPANSION * self._stored_bytes:
+            raise UnreadableError(bomb(f"expands more than {MAX_EXPANSION} times"))
+
     def check_records(self, count: int) -> None:
         """Refuse a file with more records or lines than compressed bytes to tell them apart."""
         if self.is_compressed and count > FREE_RECORDS + self._stored_bytes:
@@ -98,8 +103,7 @@ class Content:
         try:
             for chunk in decompress(chunks, codec):
                 expanded += len(chunk)
-                if expanded > FREE_BYTES + MAX_EXPANSION * self._stored_bytes:
-                    raise UnreadableError(bomb(f"expands more than {MAX_EXPANSION} times"))
+                self.check_bytes(expanded)
                 yield chunk
         except UnreadableError as error:
             self.failure = self.failure or str(error)

@@ -5,8 +5,9 @@ from io import BytesIO
 from operator import itemgetter
 from typing import BinaryIO
 
-from .batch import BLOCK_BYTES, Batch
+from .batch import BLOCK_BYTES, Batch, batched
 from .scanner import LONG_LINE_BYTES, Scanner
+from .syntax import NOT_JSON, decode_raw
 
 first_byte = itemgetter(0)
 
@@ -21,9 +22,10 @@ def text_batches(chunks: Iterator[bytes]) -> Iterator[Batch]:
             last_line += len(lines)
             yield Batch(numbers, lines, (), last_line)
         else:
-            for batch in Scanner(b"".join(lines), map(b"".join, blocks), last_line + 1).batches():
-                last_line = batch.last_line
-                yield batch
+            scanner = Scanner(b"".join(lines), map(b"".join, blocks), last_line + 1)
+            yield from batched(scanner.items())
+            last_line = scanner.line - 1
+            yield Batch((), (), (), last_line)
 
 
 def are_json_lines(lines: list[bytes]) -> bool:
@@ -36,7 +38,10 @@ def are_json_lines(lines: list[bytes]) -> bool:
 
 
 def line_blocks(chunks: Iterator[bytes]) -> Iterator[list[bytes]]:
-    """Yield lists of whole lines. Only a very long line comes in parts, a list for each."""
+    """Yield lists of whole lines.
+
+    Only a very long line, which comes in parts, and a half-written last one lack a line end.
+    """
     unfinished: list[bytes] = []
     size = 0
     for chunk in chunks:
@@ -53,7 +58,16 @@ def line_blocks(chunks: Iterator[bytes]) -> Iterator[list[bytes]]:
         unfinished.append(tail)
         size += len(tail)
     if size:
-        yield [b"".join([*unfinished, b"\n"])]
+        last = b"".join(unfinished)
+        yield [last if is_half_written(last) else last + b"\n"]
+
+
+def is_half_written(line: bytes) -> bool:
+    try:
+        decode_raw(line)
+    except NOT_JSON as error:
+        return line.startswith(b"{") and "truncated" in str(error)
+    return False
 
 
 def range_chunks(stream: BinaryIO, start: int, stop: int | None) -> Iterator[bytes]:

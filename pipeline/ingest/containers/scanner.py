@@ -6,11 +6,22 @@ The scanner holds one record at a time, so a document may be of any size.
 import re
 from collections.abc import Iterator
 
-from .batch import BLOCK_BYTES, MAX_DEPTH, MAX_RECORD_BYTES, MIB, TOO_DEEP, TOO_LARGE, Batch
+from .batch import (
+    BLOCK_BYTES,
+    HALF_WRITTEN,
+    MAX_DEPTH,
+    MAX_RECORD_BYTES,
+    MIB,
+    TOO_DEEP,
+    TOO_LARGE,
+    Item,
+)
 from .syntax import STRING, value_end
 
 # A longer line may be a whole file's worth of records, so it is scanned and not taken whole.
 LONG_LINE_BYTES = 8 * MIB
+MAX_INDENT = 80
+BROKEN = "not valid JSON: the record is cut short, or its brackets or quotes do not match"
 
 SCALAR_MEMBERS = rb'(?:\s*"\w+"\s*:\s*(?:' + STRING + rb"|[\w.+-]+)\s*,)*?\s*"
 CLOUDWATCH_EVENT = rb"\s*\{" + SCALAR_MEMBERS + rb'"(?:eventId|ingestionTime|logStreamName)"'
@@ -20,12 +31,14 @@ cloudwatch_opening = re.compile(
     rb'\{%s"(?:events|results)"\s*:\s*\[(?=%s|%s)'
     % (SCALAR_MEMBERS, CLOUDWATCH_EVENT, INSIGHTS_ROW)
 ).match
-array_opening = re.compile(rb"\[(?=\s*[\[{]|[ \t\r]*\n)").match
-object_opening = re.compile(rb'\{(?=\s*")').search
+opening = re.compile(rb'\{\s*["}]|\[\s*[\[{]|\[\s*\n\s*["\]]').match
 next_token = re.compile(rb"[^\s,]").search
 scalar = re.compile(STRING + rb"|[\w.+-]+").match
 
-Item = tuple[int, bytes | str]  # a line, with its record or the reason why it has none
+
+def leaves_open(line: bytes) -> bool:
+    """Tell whether a line may begin a value that goes on to further lines."""
+    return line.endswith((b"{", b"[")) or (bool(opening(line)) and not line.endswith((b"}", b"]")))
 
 
 class Scanner:
@@ -37,90 +50,82 @@ class Scanner:
         self.position = 0
         self.line = line
 
-    def batches(self) -> Iterator[Batch]:
-        lines: list[int] = []
-        records: list[bytes] = []
-        damaged: list[tuple[int, str]] = []
-        size = 0
-        for line, item in self._items():
-            if isinstance(item, str):
-                damaged.append((line, item))
-            else:
-                lines.append(line)
-                records.append(item)
-            size += len(item) + 64
-            if size >= BLOCK_BYTES:
-                yield Batch(lines, records, damaged, self.line - 1)
-                lines, records, damaged, size = [], [], [], 0
-        yield Batch(lines, records, damaged, self.line - 1)
-
-    def _items(self) -> Iterator[Item]:
+    def items(self) -> Iterator[Item]:
+        seen_line = 0
         while self._seek_token(across_blocks=not self.data.endswith(b"\n")):
-            data, start = self.data, self.position
-            end = data.find(b"\n", start, start + LONG_LINE_BYTES)
-            text = data[start:end].rstrip() if end >= 0 else b""
-            if text[:1] + text[-1:] in (b"{}", b"[]") and is_balanced(text):
+            # Looking for the end of a line once, not once per value on it, keeps the time linear.
+            end = -1 if self.line == seen_line else self.data.find(b"\n", self.position)
+            is_short = 0 <= end < self.position + LONG_LINE_BYTES
+            text = self.data[self.position : end].rstrip() if is_short else b""
+            if is_short and not leaves_open(text):
                 yield self.line, text
-                self._advance(end)
-            elif opening := self._document_start(text, is_long=end < 0):
-                self._advance(opening[0])
-                yield from self._document()
+                self.position = end
             else:
-                yield self.line, self._rest_of_line()
+                yield from self._document(text)
+            seen_line = self.line
 
-    def _document_start(self, text: bytes, is_long: bool) -> tuple[int] | None:
-        """Return where a document opens on this line: at its start, or at the end of a prefix."""
-        if self.data.startswith(b"{", self.position) or array_opening(self.data, self.position):
-            return (self.position,)
-        if text.endswith((b"{", b"[")) and b'"' not in text[-4:]:
-            return (self.position + len(text) - 1,)
-        return None
-
-    def _document(self) -> Iterator[Item]:
-        if len(self.data) - self.position < BLOCK_BYTES // 16 and self.data.endswith(b"\n"):
-            pass
-        if opening := cloudwatch_opening(self.data, self.position):
-            self._advance(opening.end() - 1)
+    def _document(self, first_line: bytes) -> Iterator[Item]:
+        if len(self.data) - self.position < BLOCK_BYTES:
+            self._extend()  # an opening is told by what follows it
+        if export := cloudwatch_opening(self.data, self.position):
+            self._advance(export.end() - 1)
             yield from self._elements()
-            self._value(depth=1)
-        elif self.data.startswith(b"[", self.position):
-            yield from self._elements()
+            self._value(opened=0)  # paging tokens and statistics
+        elif opening(self.data, self.position):
+            if self.data.startswith(b"[", self.position):
+                yield from self._elements()
+            else:
+                line, value = self.line, self._value()
+                yield line, HALF_WRITTEN if value == BROKEN and self.line == line else value
+        elif first_line and opening(self.data, self.position + len(first_line) - 1):
+            yield self.line, self._value(opened=len(first_line))  # after a log prefix
         else:
-            yield self.line, self._value()
+            yield self.line, self._rest_of_line()
 
     def _elements(self) -> Iterator[Item]:
-        self._advance(self.position + 1)
+        self.position += 1
         while self._seek_token(across_blocks=True):
-            if self.data.startswith(b"]", self.position):
-                self._advance(self.position + 1)
-                return
+            line = self.line
             if self.data.startswith((b"{", b"["), self.position):
-                yield self.line, self._value()
+                element = self._value()
+                yield line, element
+                if isinstance(element, str):
+                    return  # any elements left are found as documents of their own
             elif token := scalar(self.data, self.position):
-                yield self.line, token[0]
-                self._advance(token.end())
+                yield line, token[0]
+                self.position = token.end()
             else:
+                self.position += self.data.startswith(b"]", self.position)
                 return
         yield self.line - 1, "the JSON array is not closed: the file is incomplete"
 
-    def _value(self, depth: int = 0) -> bytes | str:
-        """Take the object or list at the position."""
-        length, depth = (0, depth) if depth else (1, 1)
+    def _value(self, opened: int = 1) -> bytes | str:
+        """Take the value whose opening bracket ends `opened` bytes on, or say why not."""
+        length, depth = opened, 1
         while True:
-            end, depth = value_end(self.data, self.position + length, depth, MAX_DEPTH)
+            end, depth = value_end(self.data, self.position + length, depth)
             length = end - self.position
             if depth == 0 and length <= MAX_RECORD_BYTES:
                 record = self.data[self.position : end]
                 self._advance(end)
                 return record
-            if depth == MAX_DEPTH or length > MAX_RECORD_BYTES:
-                self._rest_of_line()
-                return TOO_DEEP if depth == MAX_DEPTH else TOO_LARGE
-            has_run_out = end == len(self.data) or self.data.find(b"\n", end) < 0
-            if not has_run_out or len(self.data) - self.position > MAX_RECORD_BYTES:
-                return self._rest_of_line()
+            has_run_out = depth < MAX_DEPTH and self.data.find(b"\n", end) < 0
+            is_full = (len(self.data) if has_run_out else end) - self.position > MAX_RECORD_BYTES
+            if is_full or not has_run_out or not self._extend():
+                self._skip_value()
+                return TOO_LARGE if is_full else TOO_DEEP if depth == MAX_DEPTH else BROKEN
+
+    def _skip_value(self) -> None:
+        """Go on to the next line that is indented no further than this one, past its closer."""
+        before = self.data[max(self.position - MAX_INDENT, 0) : self.position].rpartition(b"\n")[2]
+        indent = len(before) - len(before.lstrip())
+        outdent = re.compile(rb"^[ \t]{0,%d}(?:[\]}]|(?=\S))" % indent, re.MULTILINE)
+        self._rest_of_line()
+        while not (found := outdent.search(self.data, self.position)):
+            self._advance(len(self.data))
             if not self._extend():
-                return self._rest_of_line()
+                return
+        self._advance(found.end())
 
     def _rest_of_line(self) -> bytes | str:
         parts, size = [], 0
@@ -147,16 +152,16 @@ class Scanner:
 
     def _extend(self) -> bool:
         """Drop what has been taken and add as much again as is left, which keeps copying linear."""
-        parts = [self.data[self.position :]]
-        wanted = min(len(parts[0]), MAX_RECORD_BYTES - len(parts[0]))
+        left = len(self.data) - self.position
+        wanted = min(left, MAX_RECORD_BYTES - left)
+        added = []
         for block in self.blocks:
-            parts.append(block)
+            added.append(block)
             wanted -= len(block)
             if wanted <= 0:
                 break
-        self.data, self.position = b"".join(parts), 0
-        return len(parts) > 1
-
-
-def is_balanced(text: bytes) -> bool:
-    return True
+        if added:
+            dropped = max(self.position - MAX_INDENT, 0)
+            self.data = b"".join([memoryview(self.data)[dropped:], *added])
+            self.position -= dropped
+        return bool(added)

@@ -1,0 +1,38 @@
+"""A table's row as a JSON object."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import msgspec
+
+from .syntax import NOT_JSON, decode_raw
+
+
+class RowEncoder:
+    """Leaves out empty cells, takes JSON cells as JSON, and nests columns such as `usage.x`."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.paths = [
+            [name] if any(name.startswith(f"{other}.") for other in names) else name.split(".")
+            for name in names
+        ]
+
+    def encode(self, values: Iterable[object]) -> bytes:
+        record: dict[str, Any] = {}
+        for (*parents, name), value in zip(self.paths, values, strict=False):
+            if value is None or not name:
+                continue
+            holder = record
+            for parent in parents:
+                holder = holder.setdefault(parent, {})
+            holder[name] = embedded(value) if isinstance(value, str) else value
+        return msgspec.json.encode(record)
+
+
+def embedded(cell: str) -> str | msgspec.Raw:
+    if cell.startswith(("{", "[")):
+        try:
+            return decode_raw(cell.encode())
+        except NOT_JSON:
+            pass
+    return cell
