@@ -1,0 +1,195 @@
+"""Finds, opens and writes files, whether local or on S3."""
+
+import glob
+import os
+import re
+import stat
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from .config import DEFAULT_PATH, Config
+from .errors import CachetallyError
+
+STDIN = "-"
+# Every store has this file, which keeps a search for logs out of it.
+STORE_LOCK = "cachetally.lock"
+NEVER_LOGS = frozenset(
+    {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}
+    | {".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini", DEFAULT_PATH.name}
+)
+WILDCARD = re.compile(r"[*?[]")
+
+
+class LogFile(NamedTuple):
+    """A file to read. `version` changes whenever the content may have; a pipe has none."""
+
+    source: str
+    size: int
+    version: str | None
+
+
+def is_remote(location: str) -> bool:
+    return location.startswith("s3://")
+
+
+def absolute(location: str) -> str:
+    """Return the one spelling of a location that holds in any working directory."""
+    if is_remote(location):
+        return location.rstrip("/")
+    if re.match(r"\w\w+://", location):
+        raise CachetallyError(f"{location}: only local paths and s3:// addresses are supported")
+    return os.path.realpath(os.path.expanduser(location))
+
+
+def find_files(
+    paths: Iterable[str], config: Config, exclude: Collection[str] = ()
+) -> list[LogFile]:
+    """Return the files that paths, folders, globs and prefixes name, once each and in order.
+
+    What `exclude` names is left out wherever a search comes upon it.
+    """
+    excluded = {absolute(location) for location in exclude}
+    found: dict[str, LogFile] = {}
+    for path in paths:
+        if path == STDIN:
+            files: Iterable[LogFile] = [LogFile(STDIN, 0, None)]
+        elif is_remote(path):
+            files = _find_remote(absolute(path), config, excluded)
+        else:
+            files = _find_local(path, excluded)
+        found.update((file.source, file) for file in files)
+    return sorted(found.values())
+
+
+def open_source(source: str, config: Config) -> BinaryIO:
+    """Open a log for reading. Only a local file is sure to be seekable."""
+    if source == STDIN:
+        return sys.stdin.buffer
+    if is_remote(source):
+        from . import s3
+
+        return s3.open_object(source, config.s3)
+    return open(source, "rb")
+
+
+def write_bytes(location: str, data: bytes, config: Config) -> None:
+    """Write a file so that a reader sees all of the old one or all of the new."""
+    if is_remote(location):
+        from . import s3
+
+        s3.write(location, data, config.s3)
+    else:
+        write_atomically(Path(absolute(location)), lambda draft: draft.write_bytes(data))
+
+
+def write_atomically(path: Path, write: Callable[[Path], object]) -> None:
+    """Have `write` fill a draft, which then takes the path's name in one step."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.urandom(8).hex()}.draft")
+    try:
+        write(draft)
+        with draft.open("r+b") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def list_names(location: str, config: Config) -> list[str]:
+    """Return the files below a folder, at any depth, as sorted relative names with slashes."""
+    root = absolute(location)
+    if is_remote(root):
+        from . import s3
+
+        return sorted(found.address[len(root) + 1 :] for found in s3.list_objects(root, config.s3))
+    return sorted(
+        Path(folder, name).relative_to(root).as_posix()
+        for folder, _, names in os.walk(root)
+        for name in names
+    )
+
+
+def _find_local(path: str, excluded: set[str]) -> Iterator[LogFile]:
+    path = os.path.expanduser(path)
+    if os.path.isdir(path):
+        root = absolute(path)
+        if _is_store(root) and root not in excluded:
+            raise CachetallyError(f"{path} is a store, not a folder of logs. Name it with --store.")
+        yield from _walk(root, excluded, set())
+    elif os.path.isfile(path):
+        yield _describe(absolute(path), os.stat(path))
+    elif os.path.exists(path):
+        yield LogFile(os.path.abspath(path), 0, None)
+    else:
+        yield from _find_matches(path, excluded)
+
+
+def _find_matches(pattern: str, excluded: set[str]) -> Iterator[LogFile]:
+    matches = sorted(glob.glob(pattern, recursive=True, include_hidden=True))
+    if not matches:
+        absolute(pattern)  # an address of another kind gets its own message
+        raise CachetallyError(f"{pattern}: no such file or folder")
+    below_excluded = tuple(location + os.sep for location in excluded)
+    seen: set[str] = set()
+    for match in map(absolute, matches):
+        if (match + os.sep).startswith(below_excluded) or os.path.basename(match) in NEVER_LOGS:
+            continue
+        if os.path.isfile(match):
+            yield _describe(match, os.stat(match))
+        elif os.path.isdir(match) and not _is_store(match):
+            yield from _walk(match, excluded, seen)
+
+
+def _walk(folder: str, excluded: set[str], seen: set[str]) -> Iterator[LogFile]:
+    if folder in seen:  # links can form a loop
+        return
+    seen.add(folder)
+    with os.scandir(folder) as listing:
+        entries = list(listing)
+    for entry in entries:
+        path = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
+        if entry.name in NEVER_LOGS or entry.name.startswith("._") or path in excluded:
+            continue
+        try:
+            status = entry.stat()
+        except FileNotFoundError:  # rotated away just now, or a dangling link
+            continue
+        if stat.S_ISREG(status.st_mode):
+            yield _describe(path, status)
+        elif stat.S_ISDIR(status.st_mode) and not _is_store(path):
+            yield from _walk(path, excluded, seen)
+
+
+def _is_store(folder: str) -> bool:
+    return os.path.exists(os.path.join(folder, STORE_LOCK))
+
+
+def _describe(path: str, status: os.stat_result) -> LogFile:
+    # Copying tools can set the modification time, but not the change time.
+    version = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return LogFile(path, status.st_size, version)
+
+
+def _find_remote(address: str, config: Config, excluded: set[str]) -> Iterator[LogFile]:
+    from . import s3
+
+    objects = list(s3.list_objects(address, config.s3))
+    if not objects and (single := s3.find_object(address, config.s3)):
+        objects = [single]
+    if not objects and (wildcard := WILDCARD.search(address)):
+        folder = address[: wildcard.start()].rpartition("/")[0]
+        objects = [
+            found
+            for found in s3.list_objects(folder, config.s3)
+            if fnmatchcase(found.address, address) or fnmatchcase(found.address, f"{address}/*")
+        ]
+    below_excluded = tuple(
+        f"{location}/" for location in excluded if not f"{address}/".startswith(f"{location}/")
+    )
+    for found in objects:
+        # Consoles mark a folder with an empty object.
+        if found.size and not f"{found.address}/".startswith(below_excluded):
+            yield LogFile(found.address, found.size, f"{found.size} {found.etag}")

@@ -1,0 +1,153 @@
+"""The manifest: one small JSON file that says which files make up the store."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+import msgspec
+
+from ..errors import CachetallyError
+
+FORMAT_VERSION = 1
+UNTIMED = "untimed"
+
+PriceKey = tuple[str | None, str | None, str | None, str | None]
+
+
+class RequestFile(msgspec.Struct, frozen=True):
+    """One Parquet file of one day's requests, and what is worth knowing without opening it."""
+
+    name: str
+    day: str
+    rows: int
+    first_at: datetime | None
+    last_at: datetime | None
+    columns: list[str]
+    price_keys: list[PriceKey]
+    layers: list[str | None]
+    workloads: list[str | None]
+
+
+class LedgerPage(msgspec.Struct, frozen=True):
+    """One file of the record of read logs, from the source `first` up to the next page's."""
+
+    name: str
+    first: str
+
+
+class Tally(msgspec.Struct):
+    """What became of the files and records of one run."""
+
+    files: int = 0
+    unchanged_files: int = 0
+    unrecognised_files: int = 0
+    unreadable_files: int = 0
+    records: int = 0
+    added: int = 0
+    merged: int = 0
+    skipped: int = 0
+    rejected: int = 0
+    skip_reasons: dict[str, int] = {}
+
+    def skip(self, reasons: dict[str, int]) -> None:
+        self.skipped += sum(reasons.values())
+        self.skip_reasons = dict(Counter(self.skip_reasons) + Counter(reasons))
+
+
+class Run(Tally, kw_only=True):
+    """An ingest that read something."""
+
+    finished_at: datetime
+
+
+class Snapshot(msgspec.Struct, frozen=True, dict=True):
+    """One whole state of the store. Times are UTC, with no zone attached."""
+
+    format_version: int
+    request_files: list[RequestFile] = []
+    reject_files: list[str] = []
+    ledger: list[LedgerPage] = []
+    runs: list[Run] = []
+    pruned_before: str | None = None
+    # Files that left the store but that a running query may still read, and since when.
+    superseded: dict[str, float] = {}
+
+    @cached_property
+    def days(self) -> dict[str, "Day"]:
+        """The days that hold requests, in order, with 'untimed' last."""
+        days: dict[str, Day] = {}
+        for file in sorted(self.request_files, key=lambda file: file.day):
+            days.setdefault(file.day, Day([])).parts.append(file)
+        return days
+
+    @property
+    def rows(self) -> int:
+        return sum(file.rows for file in self.request_files)
+
+    @property
+    def names(self) -> set[str]:
+        """Every file of this state."""
+        files = {file.name for file in self.request_files}
+        return files | {page.name for page in self.ledger} | set(self.reject_files)
+
+
+@dataclass(frozen=True)
+class Day:
+    """The requests that started on one UTC day, or that have no time."""
+
+    parts: list[RequestFile]
+
+    @property
+    def files(self) -> list[str]:
+        return [part.name for part in self.parts]
+
+    @property
+    def rows(self) -> int:
+        return sum(part.rows for part in self.parts)
+
+    @property
+    def first_at(self) -> datetime | None:
+        return min((part.first_at for part in self.parts if part.first_at), default=None)
+
+    @property
+    def last_at(self) -> datetime | None:
+        return max((part.last_at for part in self.parts if part.last_at), default=None)
+
+    @property
+    def columns(self) -> set[str]:
+        """The columns that may hold a value. The files have the others too, all null."""
+        return {column for part in self.parts for column in part.columns}
+
+    @property
+    def price_keys(self) -> set[PriceKey]:
+        """Each (provider, model, geo, tier) that occurs."""
+        return {key for part in self.parts for key in part.price_keys}
+
+    @property
+    def layers(self) -> set[str | None]:
+        return {layer for part in self.parts for layer in part.layers}
+
+    @property
+    def workloads(self) -> set[str | None]:
+        return {workload for part in self.parts for workload in part.workloads}
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
+def decode_manifest(content: bytes, location: str) -> Snapshot:
+    try:
+        version = msgspec.json.decode(content, type=_Versioned).format_version
+        if version > FORMAT_VERSION:
+            raise CachetallyError(
+                f"The store at {location} has format version {version}, newer than the "
+                f"{FORMAT_VERSION} that this cachetally reads. Upgrade cachetally."
+            )
+        return msgspec.json.decode(content, type=Snapshot)
+    except msgspec.DecodeError as error:
+        raise CachetallyError(
+            f"{location} is not a store, or its manifest.json is damaged ({error}). "
+            "Restore that file, or ingest into a new --store."
+        ) from error

@@ -1,0 +1,84 @@
+"""Rows on their way into the store, as Arrow files that are quick to write and to slice."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .manifest import UNTIMED
+
+
+@dataclass
+class Chunk:
+    """One staged table, in order of day. It lacks the columns that are all null."""
+
+    path: Path
+    schema: pa.Schema
+    rows: int
+    days: dict[str, range] = field(default_factory=dict)
+    # Lines before the piece of a split file that the rows came from.
+    lines_before: int = 0
+    is_stored: bool = False
+
+    def read(self, rows: range | pa.Array | None = None) -> pa.Table:
+        with pa.memory_map(str(self.path)) as mapped:
+            table = pa.ipc.open_file(mapped).read_all()
+        if isinstance(rows, range):
+            table = table.slice(rows.start, len(rows))
+        elif rows is not None:
+            table = table.take(rows)
+        if self.lines_before and "line" in table.column_names:
+            lines = table["line"]
+            # Line 0 of a reject stands for the whole file, but only a first piece reports that.
+            index = table.column_names.index("line")
+            table = table.set_column(index, "line", pc.add(lines, self.lines_before))
+        return table
+
+
+def stage(table: pa.Table, folder: Path) -> Chunk:
+    """Write a table as it is."""
+    path = folder / f"{os.urandom(12).hex()}.arrow"
+    with pa.ipc.new_file(str(path), table.schema) as file:
+        file.write_table(table)
+    return Chunk(path, table.schema.remove_metadata(), len(table))
+
+
+def stage_requests(table: pa.Table, folder: Path) -> Chunk:
+    """Write requests so that each day's are one slice."""
+    table = table.select(
+        [name for name in table.column_names if table[name].null_count < len(table)]
+    )
+    if "started_at" in table.column_names:
+        dates = table["started_at"].cast(pa.date32()).combine_chunks()
+    else:
+        dates = pa.nulls(len(table), pa.date32())
+    runs = pc.run_end_encode(dates)
+    if len(runs.values) > len(runs.values.unique()):
+        order = pc.sort_indices(dates)
+        table, runs = table.take(order), pc.run_end_encode(dates.take(order))
+    chunk = stage(table, folder)
+    start = 0
+    for date, stop in zip(runs.values.to_pylist(), runs.run_ends.to_pylist(), strict=True):
+        chunk.days[date.isoformat() if date else UNTIMED] = range(start, stop)
+        start = stop
+    return chunk
+
+
+def widen(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Return a table with exactly the schema's columns, null where it had none."""
+    present = set(table.column_names)
+    nulls: dict[pa.DataType, pa.Array] = {}
+    for column in schema:
+        if column.name not in present and column.type not in nulls:
+            nulls[column.type] = pa.nulls(len(table), column.type)
+    arrays = [table[each.name] if each.name in present else nulls[each.type] for each in schema]
+    return pa.Table.from_arrays(arrays, schema=schema)
+
+
+def stream(schema: pa.Schema, tables: Iterable[pa.Table]) -> pa.RecordBatchReader:
+    """Return tables as one stream that DuckDB can scan without holding them all."""
+    batches = (batch for table in tables for batch in widen(table, schema).to_batches())
+    return pa.RecordBatchReader.from_batches(schema, batches)
