@@ -1,1 +1,1 @@
-"""Log files to rows of the schema."""
+"""Logs to rows. `containers` finds a file's records, and `formats` says what each one means."""

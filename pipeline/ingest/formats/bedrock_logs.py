@@ -1,0 +1,180 @@
+"""Bedrock's model invocation logs: counts in the envelope, the rest in the logged bodies."""
+
+import re
+from functools import lru_cache
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Raw
+
+from ...locations import open_source
+from ...schema import Request
+from ..containers import read_batches
+from ..counts import Count, first_known
+from ..labels import tags_json, workload_in
+from ..models import name_model
+from ..reader import Reader, Skipped, Unreadable, Unrecognised
+from ..spellings import unquote
+from ..times import Time, set_start
+from .calls import response_row
+from .claude import extra_calls
+from .converse import bedrock_counts
+from .payloads import CamelPart, Response
+from .streams import assemble, has_usage, innermost
+
+NOT_TEXT = re.compile(r"embed|rerank|image|canvas|reel|stability\.|guardrail")
+
+decode_body = msgspec.json.Decoder(Response | list[Response] | None, strict=False).decode
+
+
+class Identity(CamelPart):
+    arn: str | None = None
+
+
+class Input(CamelPart):
+    input_body_json: Raw = Raw()
+    input_token_count: Count | None = None
+    cache_read_input_token_count: Count | None = None
+    cache_write_input_token_count: Count | None = None
+    input_body_s3_path: str | None = None
+
+
+class Output(CamelPart):
+    output_body_json: Raw = Raw()
+    output_token_count: Count | None = None
+    output_body_s3_path: str | None = None
+
+
+class Invocation(CamelPart):
+    schema_type: Literal["ModelInvocationLog"]
+    timestamp: Time | None = None
+    account_id: str | None = None
+    identity: Identity | None = None
+    region: str | None = None
+    inference_region: str | None = None
+    request_id: str | None = None
+    model_id: str | None = None
+    request_metadata: dict[str, Any] | None = None
+    input: Input | None = None
+    output: Output | None = None
+    error_code: str | None = None
+
+
+NO_INPUT, NO_OUTPUT = Input(), Output()
+
+
+class InvocationLogReader(Reader):
+    name = "bedrock_log"
+    layer = "provider"
+    shapes = (Invocation,)
+
+    def read(self, record: Invocation) -> None:
+        sent, received = record.input or NO_INPUT, record.output or NO_OUTPUT
+        if not generates_text(record.model_id):
+            raise Skipped("not a text generation call")
+        response = response_in(
+            received.output_body_json or self.moved(received.output_body_s3_path)
+        )
+        row = counts(sent, received, response, record.model_id)
+        if row is None or (record.error_code and not row.output_tokens):
+            if record.error_code or (response and b"uardrail" in self.log.record):
+                raise Skipped("failed call")
+            raise Unreadable("the invocation has no token counts")
+        row.format = self.name
+        row.request_id = record.request_id or row.request_id
+        set_start(row, record.timestamp)
+        row.account = record.account_id
+        row.region = record.inference_region or record.region
+        if record.identity and record.identity.arn:
+            row.workload, row.user = caller(record.identity.arn)
+        if tags := record.request_metadata:
+            row.tags = tags_json(tags)
+            row.workload = workload_in(tags) or row.workload
+            row.session_id = text(tags, "session_id", "sessionId", "conversation_id")
+            row.prefix_id = text(tags, "prefix_id") or row.prefix_id
+            row.team = text(tags, "team")
+        self.add(row)
+        if body := sent.input_body_json or self.moved(sent.input_body_s3_path):
+            self.log.attach_body(row, body)
+        if response and response.usage and response.usage.iterations:
+            for extra in extra_calls(response.usage, row):
+                self.add(extra)
+
+    def moved(self, s3_path: str | None) -> bytes:
+        """Return a large body from the `data` folder beside the log, and from nowhere else."""
+        name = s3_path and s3_path.rpartition("/")[2]
+        if not name or not re.fullmatch(r"\w[\w.-]*", name):
+            return b""
+        folder = re.sub(r"[^/\\]*$", "", self.log.source)
+        for place in (f"{folder}data/{name}", f"{folder}data/{name.removesuffix('.gz')}"):
+            try:
+                with open_source(place, self.config) as stream:
+                    parts = [part for batch in read_batches(stream) for part in batch.records]
+            except OSError:
+                continue
+            return parts[0] if len(parts) == 1 else b"[" + b",".join(parts) + b"]"
+        return b""
+
+
+@lru_cache(maxsize=1024)
+def generates_text(model_id: str | None) -> bool:
+    return not NOT_TEXT.search(model_id or "") or "-profile/" in (model_id or "")
+
+
+def response_in(body: Raw | bytes) -> Response | None:
+    """Return the logged response. Some models' bodies are of no API that is known here."""
+    if not body:
+        return None
+    try:
+        logged = decode_body(body)
+    except msgspec.DecodeError:
+        inner = unquote(bytes(body)) if bytes(body).startswith(b'"') else b""
+        return response_in(inner) if inner.startswith((b"{", b"[")) else None
+    return assemble(logged) if isinstance(logged, list) else logged and innermost(logged)
+
+
+def counts(
+    sent: Input, received: Output, response: Response | None, model_id: str | None
+) -> Request | None:
+    """Take the counts from the envelope, and from the body whatever the envelope lacks."""
+    told = None
+    if response and has_usage(response):
+        try:
+            told = response_row(response, model_id, "bedrock")
+        except (Unrecognised, Skipped):
+            told = None
+    if sent.input_token_count is None:
+        return told
+    read, write = sent.cache_read_input_token_count, sent.cache_write_input_token_count
+    if told is None:
+        row = bedrock_counts(
+            sent.input_token_count, read, write, received.output_token_count, None, model_id
+        )
+        name_model(row, model_id, "bedrock")
+        return row
+    told.output_tokens = first_known(received.output_token_count, told.output_tokens)
+    # For OpenAI's APIs, whose input count holds the cache, only the body's convention is known.
+    if told.format in ("claude", "converse") and "gpt" not in (model_id or ""):
+        told.uncached_tokens = sent.input_token_count
+        told.cache_read_tokens = read = first_known(read, told.cache_read_tokens)
+        if write is not None and write != told.cache_write_tokens:
+            told.cache_write_tokens = write
+            told.write_5m_tokens = told.write_1h_tokens = None
+        told.prompt_tokens = told.uncached_tokens + (read or 0) + (told.cache_write_tokens or 0)
+    return told
+
+
+@lru_cache(maxsize=4096)
+def caller(arn: str) -> tuple[str | None, str | None]:
+    """Return the role or user in an IAM ARN, and who acted under it."""
+    kind, *names = arn.rpartition(":")[2].split("/")
+    if not names:
+        return None, kind
+    return (names[0] if kind == "assumed-role" else names[-1]), names[-1]
+
+
+def text(tags: dict[str, Any], *names: str) -> str | None:
+    for name in names:
+        if isinstance(value := tags.get(name), str) and value:
+            return value
+    return None

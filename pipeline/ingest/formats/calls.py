@@ -1,0 +1,137 @@
+"""One response to one row, whichever API it came from."""
+
+from ...schema import Request
+from ..counts import exclusive, first_known, flag, split_writes
+from ..faults import Skipped, Unrecognised
+from ..ids import says_nothing
+from ..models import is_opaque, name_model
+from .claude import claude_counts, note_miss, provider_of
+from .converse import converse_counts, describe_call, routed_model
+from .gemini import gemini_counts
+from .openai import describe_response, inclusive_counts
+from .payloads import Response, Usage
+
+# The provider that an API implies, where nothing else names one.
+PROVIDERS = {
+    "claude": "anthropic",
+    "converse": "bedrock",
+    "gemini": "google",
+    "openai_chat": "openai",
+    "openai_responses": "openai",
+}
+
+
+def response_row(response: Response, model: str | None, provider: str | None) -> Request:
+    """Read a response that has usage. `model` and `provider` are what its surroundings say."""
+    usage = response.usage
+    request_id = response.id
+    model = serving_model(response, model) if model or response.trace else response.model
+    if usage is None:
+        assert response.gemini_usage is not None
+        row = gemini_counts(response.gemini_usage)
+        row.format = "gemini"
+        request_id, model = response.response_id or request_id, response.model_version or model
+    else:
+        row = usage_row(usage, model)
+    api = row.format or ""
+    if api == "claude":
+        provider = provider or provider_of(request_id)
+        if response.diagnostics:
+            note_miss(row, response.diagnostics)
+    elif api != "converse":
+        if response.object == "list":
+            raise Skipped("not a text generation call")
+        describe_response(row, response)
+        if is_routed(response):
+            provider, row.deployment = provider or "openrouter", response.provider
+    if response.metrics or response.invocation or response.converse_tier:
+        describe_call(row, response)
+    if response.boto:
+        request_id, provider = response.boto.request_id or request_id, provider or "bedrock"
+    # A short number is the key of a row in some table, and no id of a call.
+    if request_id and (
+        len(request_id) > 12 or not (says_nothing(request_id) or request_id.isdigit())
+    ):
+        row.request_id = request_id
+    name_model(row, model, provider, PROVIDERS.get(api))
+    return row
+
+
+def is_routed(response: Response) -> bool:
+    """Tell whether a response is OpenRouter's, whose `provider` is the vendor behind it."""
+    return response.id is not None and response.id.startswith("gen-")
+
+
+def serving_model(response: Response, asked: str | None) -> str | None:
+    """Choose between the model that was asked for and the one that the response names."""
+    named = routed_model(response) or response.model
+    if not named or not asked or response.trace:
+        return named or asked
+    # On Bedrock only the id that was asked for has the geography, which changes the price.
+    is_profile = not is_opaque(asked) and f".{named}" in asked
+    return asked if is_profile else named
+
+
+def usage_row(usage: Usage, model: str | None) -> Request:
+    """Start a row from a usage object. Its shape decides the convention, never the model."""
+    if usage.uncached_tokens is not None:
+        row = own_counts(usage, usage.uncached_tokens)
+    elif usage.prompt_tokens is not None:
+        output = first_known(usage.completion_tokens, usage.output_tokens)
+        row = inclusive_counts(usage, usage.prompt_tokens, output)
+        row.format = "openai_chat"
+    elif usage.input_tokens is None:
+        if usage.converse_input is None:
+            raise Unrecognised("the usage has no input count")
+        row = converse_counts(usage, usage.converse_input, model)
+        row.format = "converse"
+    elif (
+        usage.input_tokens_details
+        or usage.input_token_details
+        or usage.cached_tokens is not None
+        or usage.cached_input_tokens is not None
+    ):
+        row = inclusive_counts(usage, usage.input_tokens, usage.output_tokens)
+        row.format = "openai_responses"
+    elif usage.cache_read_tokens is None and usage.cache_write_tokens is None:
+        row = claude_counts(usage)
+        row.format = "claude"
+        return row
+    else:
+        row = unstated_counts(usage, usage.input_tokens)
+    if (
+        usage.write_5m_tokens
+        or usage.write_1h_tokens
+        or usage.write_30m_tokens
+        or usage.write_12h_tokens
+    ):
+        split_writes(
+            row,
+            ttl_5m=usage.write_5m_tokens,
+            ttl_1h=usage.write_1h_tokens,
+            ttl_30m=usage.write_30m_tokens,
+            ttl_12h=usage.write_12h_tokens,
+        )
+    return row
+
+
+def own_counts(usage: Usage, uncached: int) -> Request:
+    """Read a home-made log that has the names of our columns."""
+    return exclusive(
+        uncached,
+        first_known(usage.cache_read_tokens, usage.cache_read_input_tokens, usage.cached_tokens),
+        first_known(
+            usage.cache_write_tokens, usage.cache_creation_input_tokens, usage.cache_creation_tokens
+        ),
+        first_known(usage.output_tokens, usage.completion_tokens),
+    )
+
+
+def unstated_counts(usage: Usage, input_tokens: int) -> Request:
+    """Read `input_tokens` beside cache counts under no provider's names, as Claude means it."""
+    row = own_counts(usage, input_tokens)
+    if 0 < row.prompt_tokens - input_tokens <= input_tokens:
+        if usage.total_tokens == input_tokens + (row.output_tokens or 0):
+            return inclusive_counts(usage, input_tokens, row.output_tokens)
+        flag(row, "input_tokens read as uncached: if it holds the cache, map it to prompt_tokens")
+    return row

@@ -1,0 +1,227 @@
+"""Claude Code transcripts: a line for each content block, each repeating its message's usage."""
+
+import re
+from functools import lru_cache
+
+import msgspec
+from msgspec import Raw
+
+from ...schema import Request
+from ..ids import with_suffix
+from ..models import name_model
+from ..reader import Reader, Unrecognised
+from ..times import Time, set_start
+from .claude import claude_counts, extra_calls, note_miss, provider_of
+from .payloads import CamelPart, ClaudeUsage, Diagnostics, Part
+
+NO_CALL = "transcript line without a call"
+LINE_TYPES = frozenset(
+    {"assistant", "user", "system", "progress", "attachment", "summary", "file-history-snapshot"}
+    | {"stream_event", "rate_limit_event"}
+)
+# A gateway's shorter id may stand for many calls.
+MIN_UNIQUE_LENGTH = 24
+
+
+class Message(Part):
+    model: str | None = None
+    id: str | None = None
+    usage: ClaudeUsage | None = None
+    diagnostics: Diagnostics | None = None
+
+
+class Nested(CamelPart):
+    """A subagent's line, as a progress line of its parent holds it."""
+
+    type: str | None = None
+    timestamp: Time | None = None
+    message: Message | None = None
+    request_id: str | None = None
+
+
+class Progress(CamelPart):
+    message: Nested | str | None = None
+    agent_id: str | None = None
+
+
+class Line(CamelPart, kw_only=True):
+    is_sidechain: bool | None = None
+    message: Message | str | None = None
+    request_id: str | None = None
+    type: str
+    timestamp: Time | None = None
+    cwd: str | None = None
+    session_id: str | None = None
+    version: str | None = None
+    agent_id: str | None = None
+    subtype: str | None = None
+    data: Progress | None = None
+    forked_from: Raw = Raw()
+    # The names that `claude -p --output-format stream-json` has.
+    printed_session_id: str | None = msgspec.field(default=None, name="session_id")
+    printed_request_id: str | None = msgspec.field(default=None, name="request_id")
+    printed_agent_id: str | None = msgspec.field(default=None, name="parent_tool_use_id")
+    # These show that a record with a `type` is no transcript line.
+    usage: Raw = Raw()
+    response: Raw = Raw()
+
+
+class Chain(msgspec.Struct, gc=False):
+    """One agent's conversation, as far as it has been read."""
+
+    session_id: str | None
+    agent_id: str | None
+    # The time of the user line that no response has answered yet.
+    asked_at: Time | None = None
+    is_compacted: bool = False
+    message: Message | None = None
+    request_id: str | None = None
+    started_at: Time | None = None
+    row: Request | None = None
+
+
+class TranscriptReader(Reader):
+    name = "claude_code"
+    layer = "agent"
+    shapes = (Line,)
+    context = (b'"usage"', 200)
+
+    def begin(self) -> None:
+        self.chains: dict[tuple[str | None, str | None], Chain] = {}
+        self.last_chain = self.chains[None, None] = Chain(None, None)
+        self.projects: dict[str | None, str] = {}
+
+    def read(self, line: Line) -> None:
+        kind = line.type
+        if line.usage or line.response or not (kind in LINE_TYPES or self.is_note(line)):
+            raise Unrecognised
+        if kind == "assistant" or kind == "user":
+            self.take_turn(line, line, self.chain(line, line.agent_id))
+        elif line.data and isinstance(line.data.message, Nested):
+            self.take_turn(line, line.data.message, self.chain(line, line.data.agent_id or "task"))
+        else:
+            if line.subtype == "compact_boundary":
+                self.chain(line, line.agent_id).is_compacted = True
+            self.log.skip(NO_CALL)
+
+    def is_note(self, line: Line) -> bool:
+        """Tell whether a line of a type that is not listed is a transcript's. New types abound."""
+        if line.cwd and line.session_id and line.version:
+            return True
+        text = self.log.record
+        return bool(line.session_id) and b"okens" not in text and b"usage" not in text
+
+    def chain(self, line: Line, agent_id: str | None) -> Chain:
+        session_id = line.session_id or line.printed_session_id
+        if agent_id is None:
+            agent_id = "sidechain" if line.is_sidechain else line.printed_agent_id
+        chain = self.last_chain
+        if chain.session_id != session_id or chain.agent_id != agent_id:
+            chain = self.chains.setdefault((session_id, agent_id), Chain(session_id, agent_id))
+            self.last_chain = chain
+            if line.cwd and session_id not in self.projects:
+                self.projects[session_id] = project_name(line.cwd, self.log.source)
+        return chain
+
+    def take_turn(self, line: Line, turn: Line | Nested, chain: Chain) -> None:
+        message = turn.message
+        if turn.type == "user":
+            if chain.session_id is None and not isinstance(message, Message):
+                raise Unrecognised
+            chain.asked_at = turn.timestamp
+            self.log.skip(NO_CALL)
+        elif not isinstance(message, Message) or message.usage is None:
+            if turn is line:
+                raise Unrecognised("the assistant line has no usage")
+            self.log.skip(NO_CALL)
+        elif message.model == "<synthetic>":
+            self.log.skip("local message that made no call")
+        else:
+            self.take_message(line, turn, chain, message, message.usage)
+
+    def take_message(
+        self, line: Line, turn: Line | Nested, chain: Chain, message: Message, usage: ClaudeUsage
+    ) -> None:
+        request_id = turn.request_id or line.printed_request_id
+        before, earlier = chain.message, chain.row
+        if (
+            before is None
+            or earlier is None
+            or not is_same_call(message, before, request_id, chain)
+        ):
+            # A tool's result can stand between a message's blocks. It starts the next call.
+            chain.started_at, chain.asked_at = chain.asked_at or turn.timestamp, None
+            chain.request_id, earlier = request_id, None
+        elif repeats(message, before):
+            earlier.output_tokens = max(earlier.output_tokens or 0, usage.output_tokens or 0)
+            self.log.amend(earlier, earlier)
+            return
+        row = claude_counts(usage)
+        if not row.prompt_tokens and not row.output_tokens:
+            # A gateway may not know the counts until a later block.
+            chain.asked_at = chain.asked_at or chain.started_at
+            self.log.skip(NO_CALL)
+            return
+        name_model(row, message.model, provider_of(message.id), "anthropic")
+        row.request_id = message.id or request_id
+        if earlier:
+            row.request_id = earlier.request_id
+        elif message.id and not request_id and len(message.id) < MIN_UNIQUE_LENGTH:
+            row.request_id = with_suffix(message.id, original_session(line), inputs(message))
+        set_start(row, chain.started_at)
+        row.session_id, row.agent_id = chain.session_id, chain.agent_id
+        if not earlier and not request_id:
+            self.log.reused_ids.tell_apart(row)
+        row.workload = self.projects.get(chain.session_id)
+        row.client_version = line.version
+        if line.forked_from and bytes(line.forked_from) != b"null":
+            row.is_replay = True
+        if chain.is_compacted:
+            row.is_after_compaction, chain.is_compacted = True, False
+        if message.diagnostics:
+            note_miss(row, message.diagnostics)
+        chain.message, chain.row = message, row
+        self.add(row)
+        if usage.iterations and len(usage.iterations) > 1:
+            for extra in extra_calls(usage, row):
+                self.add(extra)
+
+
+def is_same_call(message: Message, before: Message, request_id: str | None, chain: Chain) -> bool:
+    if message.id != before.id or request_id != chain.request_id:
+        return False
+    return bool(request_id) or (bool(message.id) and inputs(message) == inputs(before))
+
+
+def inputs(message: Message) -> tuple[int | None, ...]:
+    usage = message.usage
+    assert usage is not None
+    return usage.input_tokens, usage.cache_read_input_tokens, usage.cache_creation_input_tokens
+
+
+def repeats(message: Message, before: Message) -> bool:
+    """Tell whether a later block says nothing new of its message, but for more output."""
+    assert message.usage is not None and before.usage is not None  # noqa: PT018
+    before.usage.output_tokens = message.usage.output_tokens
+    return message == before
+
+
+def original_session(line: Line) -> object:
+    """Return the session in which a line was first written, which a fork's copy names."""
+    fork = msgspec.json.decode(line.forked_from or b"null")
+    original = fork.get("sessionId") if isinstance(fork, dict) else fork
+    return original or line.session_id or line.printed_session_id
+
+
+@lru_cache(maxsize=1024)
+def project_name(cwd: str, source: str) -> str:
+    """Return the name of the project's folder, from the directory that a session began in.
+
+    A subagent may begin deeper. The transcript's own folder spells the project's path in dashes.
+    """
+    folders = set(re.split(r"[/\\]", source))
+    steps = re.split(r"[/\\]", cwd.rstrip("/\\"))
+    for depth in range(len(steps), 1, -1):
+        if re.sub(r"[^A-Za-z0-9]", "-", "/".join(steps[:depth])) in folders:
+            return steps[depth - 1]
+    return steps[-1] or cwd

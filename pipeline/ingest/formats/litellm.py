@@ -1,0 +1,204 @@
+"""LiteLLM's logging payloads and spend-log rows. The input count holds the cache, Claude's too."""
+
+import re
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from ...prompts import from_block_hashes
+from ...schema import Request
+from ..counts import Amount, Count, first_known
+from ..labels import safe_label, tags_json
+from ..models import endpoint, name_model, tier_name
+from ..reader import Reader, Skipped, Unreadable
+from ..spellings import encode, members
+from ..times import Time, elapsed_ms, set_start
+from .claude import claude_counts
+from .openai import inclusive_counts
+from .payloads import Part, Usage
+from .wrappers import DEFAULT_BLOCK_SIZE, BlockSize
+
+GENERATION = re.compile(r"completion|responses|messages|pass_?through|generate_content|^$")
+# LiteLLM's own ids. It makes one up for each request whose caller gave none.
+MADE_UP_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
+SIZE_OF_NOTHING = len("null")
+
+
+class BlockHashes(Part):
+    block_size: BlockSize = DEFAULT_BLOCK_SIZE
+    hash_ids: list[int | str] = []
+
+
+class SpendMetadata(Part):
+    prefix_block_hashes: BlockHashes | None = None
+    session_id: str | None = None
+    prefix_id: str | None = None
+    workload: str | None = None
+
+
+class Metadata(Part):
+    user_api_key_alias: str | None = None
+    user_api_key_team_id: str | None = None
+    user_api_key_team_alias: str | None = None
+    user_api_key_user_id: str | None = None
+    spend_logs_metadata: SpendMetadata | None = None
+    usage_object: Usage | None = None
+    additional_usage_values: Usage | None = None
+
+
+class Answer(Part):
+    model: str | None = None
+    usage: Usage | None = None
+    service_tier: str | None = None
+
+
+class Entry(Part, kw_only=True):
+    """What a payload and a spend-log row have, under either's names."""
+
+    id: str | None = None
+    request_id: str | None = None
+    trace_id: str | None = None
+    status: str | None = None
+    start: Time = msgspec.field(name="startTime")
+    end: Time | None = msgspec.field(default=None, name="endTime")
+    first_token: Time | None = msgspec.field(default=None, name="completionStartTime")
+    request_duration_ms: Amount | None = None
+    model: str | None = None
+    custom_llm_provider: str | None = None
+    model_group: str | None = None
+    model_id: str | None = None
+    api_base: str | None = None
+    cache_hit: bool | str | None = None
+    prompt_tokens: Count | None = None
+    completion_tokens: Count | None = None
+    total_tokens: Count | None = None
+    response_cost: Amount | None = None
+    metadata: Metadata | None = None
+    user: str | None = None
+    end_user: str | None = None
+    team_id: str | None = None
+    session_id: str | None = None
+    request_tags: list[Any] | None = None
+    messages: Raw = Raw()
+    model_parameters: Raw = Raw()
+    proxy_server_request: Raw = Raw()
+    response: Answer | str | None = None
+
+
+class Payload(Entry, kw_only=True):
+    call_type: str | None
+    spend: Amount | None = None
+
+
+class SpendRow(Entry, kw_only=True):
+    """An export of the spend log that leaves out `call_type`."""
+
+    spend: Amount | None
+    call_type: None = None
+
+
+NO_METADATA = Metadata()
+
+
+class LiteLLMReader(Reader):
+    name = "litellm"
+    layer = "gateway"
+    shapes = (Payload, SpendRow)
+
+    def read(self, entry: Payload | SpendRow) -> None:
+        request_id = entry.id or entry.request_id
+        if entry.cache_hit in (True, "True", "true", "TRUE") or "_cache_hit" in (request_id or ""):
+            raise Skipped("answered from the gateway's response cache")
+        if not GENERATION.search(entry.call_type or ""):
+            raise Skipped("not a text generation call")
+        metadata = entry.metadata or NO_METADATA
+        answer = entry.response if isinstance(entry.response, Answer) else None
+        usage = metadata.usage_object or (answer and answer.usage)
+        usage = usage or metadata.additional_usage_values or Usage()
+        row = counts(entry, usage)
+        row.request_id = request_id
+        provider = entry.custom_llm_provider or endpoint(entry.api_base or "").provider
+        name_model(row, entry.model or (answer and answer.model), provider)
+        describe_service(row, usage, answer)
+        note_times(row, entry)
+        label(row, entry, metadata)
+        row.logged_usd = entry.spend if entry.response_cost is None else entry.response_cost
+        self.add(row)
+        if body := request_body(entry):
+            self.log.attach_body(row, body)
+        hashes = metadata.spend_logs_metadata and metadata.spend_logs_metadata.prefix_block_hashes
+        if row.prompt is None and hashes and hashes.hash_ids:
+            row.prompt = from_block_hashes(hashes.hash_ids, hashes.block_size, row.prompt_tokens)
+
+
+def counts(entry: Entry, usage: Usage) -> Request:
+    prompt = entry.prompt_tokens or usage.prompt_tokens
+    output = first_known(entry.completion_tokens, usage.completion_tokens, usage.output_tokens)
+    if entry.status == "failure" and not output:
+        # The prompt count of a failure is the gateway's estimate: nothing was billed.
+        raise Skipped("failed call")
+    if prompt is None and usage.input_tokens is not None and not usage.input_tokens_details:
+        # A pass-through call keeps Claude's own usage.
+        return claude_counts(usage)
+    prompt = first_known(prompt, usage.input_tokens, entry.prompt_tokens)
+    if prompt is None:
+        raise Unreadable("the LiteLLM record has no prompt_tokens")
+    if not prompt and not output:
+        raise Skipped("gateway call without tokens")
+    usage.total_tokens = first_known(entry.total_tokens, usage.total_tokens)
+    return inclusive_counts(usage, prompt, output)
+
+
+def describe_service(row: Request, usage: Usage, answer: Answer | None) -> None:
+    if tier := "fast" if usage.speed == "fast" else usage.service_tier:
+        row.tier = tier_name(tier)
+    elif answer and answer.service_tier:
+        row.tier = tier_name(answer.service_tier)
+    if usage.inference_geo not in (None, "", "not_available"):
+        row.geo = row.geo or usage.inference_geo
+
+
+def note_times(row: Request, entry: Entry) -> None:
+    set_start(row, entry.start)
+    row.latency_ms = elapsed_ms(row, entry.end) or entry.request_duration_ms
+    # Where nothing was streamed, the first token is stamped with the end.
+    if entry.first_token != entry.end:
+        row.ttft_ms = elapsed_ms(row, entry.first_token)
+
+
+def label(row: Request, entry: Entry, metadata: Metadata) -> None:
+    own = metadata.spend_logs_metadata
+    if workload := (own and own.workload) or metadata.user_api_key_alias or entry.model_group:
+        row.workload = safe_label(workload)
+    where = endpoint(entry.api_base or "")
+    row.deployment = entry.model_id or where.deployment or where.host
+    row.region = where.region
+    if user := entry.end_user or entry.user or metadata.user_api_key_user_id:
+        row.user = safe_label(user)
+    row.team = metadata.user_api_key_team_alias or metadata.user_api_key_team_id or entry.team_id
+    row.team = row.team or None
+    if entry.request_tags:
+        row.tags = tags_json(entry.request_tags)
+    row.session_id = (own and own.session_id) or session_of(entry)
+    row.prefix_id = own and own.prefix_id
+
+
+def session_of(entry: Entry) -> str | None:
+    """Return the caller's session. A payload states it; a spend-log row may have a made-up one."""
+    if entry.id and entry.session_id:
+        return entry.session_id
+    logged = entry.session_id or entry.trace_id
+    return logged if logged and not MADE_UP_ID.fullmatch(logged) else None
+
+
+def request_body(entry: Entry) -> Raw | bytes | None:
+    if has_content(entry.proxy_server_request):
+        return entry.proxy_server_request
+    if has_content(entry.messages):
+        return encode(members(entry.model_parameters) | {"messages": entry.messages})
+    return None
+
+
+def has_content(value: Raw) -> bool:
+    return len(value) > SIZE_OF_NOTHING

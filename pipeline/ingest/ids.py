@@ -1,0 +1,55 @@
+"""The identity of a call whose record has no id, or one that other calls have too."""
+
+import msgspec
+from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
+
+from ..schema import Request
+from .counts import flag
+
+# Providers' ids are longer. A shorter one is a gateway's or a caller's, and may come again.
+MIN_RANDOM_LENGTH = 20
+MAX_REMEMBERED_IDS = 250_000
+BLANKED = "0" * 32
+NO_IDS = frozenset({"none", "null", "unknown", "undefined", "n/a", "-", "redacted", "msg_", "0"})
+
+
+def derived_id(record: bytes, agent_id: str | None) -> str:
+    """Name a call by its record's content, however that was spaced."""
+    content = msgspec.json.format(record, indent=-1)
+    return "derived-" + xxh3_128_hexdigest(content + (agent_id or "").encode())
+
+
+def with_suffix(request_id: str, *differences: object) -> str:
+    """Return an id that only calls with the same id and the same differences share."""
+    return f"{request_id}~{xxh3_64_hexdigest(msgspec.json.encode(differences))[:10]}"
+
+
+def is_placeholder(request_id: str) -> bool:
+    return "REDACTED" in request_id or BLANKED in request_id
+
+
+def says_nothing(request_id: str) -> bool:
+    """Tell whether an id is only a logger's word for having none."""
+    return request_id.strip("[]<>").lower() in NO_IDS
+
+
+class ReusedIds:
+    """Keeps apart calls in one file that share a weak id. Copies of a call agree on its input."""
+
+    def __init__(self) -> None:
+        self.firsts: dict[tuple[str, bool, bool], tuple[int, int | None, int | None]] = {}
+
+    def tell_apart(self, row: Request) -> None:
+        """Give the row a suffix if an earlier call had its id, another input and another time."""
+        # A stream's start may rightly differ from its end.
+        if row.output_tokens is None or row.request_id is None:
+            return
+        if len(self.firsts) >= MAX_REMEMBERED_IDS:
+            self.firsts.clear()
+        # So may a copy that lacks a cache count from one that has it.
+        key = (row.request_id, row.cache_read_tokens is None, row.cache_write_tokens is None)
+        call = (row.prompt_tokens, row.cache_read_tokens, row.started_at)
+        first = self.firsts.setdefault(key, call)
+        if first is not call and first[:2] != call[:2] and (first[2] != call[2] or not call[2]):
+            row.request_id = with_suffix(row.request_id, call, row.session_id)
+            flag(row, "an earlier call had the same id: told apart by its counts")

@@ -1,0 +1,110 @@
+"""The account of one piece of a log: every record ends as a row, a copy, a skip or a reject."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from msgspec import Raw
+
+from ..prompts import fingerprint
+from ..schema import Reject, Request
+from .ids import MIN_RANDOM_LENGTH, ReusedIds, derived_id, is_placeholder
+
+
+class Piece(NamedTuple):
+    """A file, or those of its lines that begin in a range of bytes."""
+
+    source: str
+    start: int = 0
+    stop: int | None = None
+
+
+@dataclass
+class Outcome:
+    """What became of a piece. A record can hold several calls, and so make several rows."""
+
+    piece: Piece
+    lines: int = 0
+    records: int = 0
+    rows: int = 0
+    merged: int = 0
+    rejected: int = 0
+    # Rows with no id of their own, whose occurrence number the store has yet to add.
+    derived: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    flagged: Counter[str] = field(default_factory=Counter)
+    formats: Counter[str] = field(default_factory=Counter)
+    # False if the piece has records and no format knew any of them.
+    is_recognised: bool = True
+    # Why the piece could not be opened or read to its end. It must then be read again.
+    error: str | None = None
+
+
+Sink = Callable[[list[Request], list[Reject]], None]
+
+
+class Log:
+    """The piece being read: the record in hand, and the rows not yet handed on."""
+
+    def __init__(self, piece: Piece) -> None:
+        self.source = piece.source
+        self.outcome = Outcome(piece)
+        self.line = 0
+        self.record = b""
+        # Columns that the user's mapping sets for the record in hand, whatever its format.
+        self.labels: dict[str, str] = {}
+        self.rows: list[Request] = []
+        self.rejects: list[Reject] = []
+        self.reused_ids = ReusedIds()
+        # Request bodies are kept only for `explain`, which sets this to a list.
+        self.bodies: list[tuple[Request, bytes]] | None = None
+
+    def add(self, row: Request) -> None:
+        row.source = self.source
+        row.line = self.line
+        request_id = row.request_id
+        if not request_id:
+            row.request_id = derived_id(self.record, row.agent_id)
+            self.outcome.derived += 1
+        elif len(request_id) < MIN_RANDOM_LENGTH or is_placeholder(request_id):
+            self.reused_ids.tell_apart(row)
+        if self.labels:
+            for name, label in self.labels.items():
+                setattr(row, name, label)
+        self.rows.append(row)
+
+    def amend(self, row: Request, better: Request) -> None:
+        """Count a copy of a row, and let it stand for the row.
+
+        If other rows have come since, the copy is passed on, and the store merges the two.
+        """
+        if self.rows and self.rows[-1] is row:
+            self.rows[-1] = better
+            self.outcome.merged += 1
+        else:
+            self.rows.append(better)
+
+    def attach_body(self, row: Request, body: Raw | bytes) -> None:
+        """Fill in what the logged request tells about a row that has been added."""
+        fingerprint(body, row)
+        if self.bodies is not None:
+            self.bodies.append((row, bytes(body)))
+
+    def skip(self, reason: str) -> None:
+        self.outcome.skipped[reason] += 1
+
+    def reject(self, reason: str) -> None:
+        self.rejects.append(Reject(self.source, self.line, reason))
+
+    def flush(self, sink: Sink, *, is_final: bool = False) -> None:
+        """Hand on what was read. Until the end, the last row stays, as a copy may follow it."""
+        rows = self.rows
+        self.rows = [] if is_final or not rows else [rows.pop()]
+        outcome = self.outcome
+        outcome.rows += len(rows)
+        outcome.rejected += len(self.rejects)
+        outcome.formats.update([row.format or "" for row in rows])
+        outcome.flagged.update([row.flag for row in rows if row.flag])
+        sink(rows, self.rejects)
+        self.rejects = []

@@ -1,0 +1,142 @@
+"""Files to rows: the work that one worker does."""
+
+import gc
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, BinaryIO
+
+from ..config import Config
+from ..locations import is_remote, open_source
+from .containers import Batch, is_splittable, read_batches, read_line_batches
+from .formats import companion_file
+from .log import Log, Outcome, Piece, Sink
+from .recognition import Recogniser
+
+if TYPE_CHECKING:
+    from .tables import Keep
+
+__all__ = ["Outcome", "Piece", "body_at", "read_pieces", "scan", "split"]
+
+HEAD_BYTES = 1 << 20
+PIECE_BYTES = 64 << 20
+FETCH_THREADS = 16
+
+Opener = Callable[[], BinaryIO]
+
+
+def split(source: str, size: int, piece_bytes: int = PIECE_BYTES) -> list[Piece]:
+    """Cut a local file into equal pieces if it is plain JSON Lines. Any other stays whole."""
+    with open(source, "rb") as stream:
+        if size <= piece_bytes or not is_splittable(stream.read(HEAD_BYTES)):
+            return [Piece(source)]
+    count = -(-size // piece_bytes)
+    starts = [size * index // count for index in range(count)]
+    return [Piece(source, *ends) for ends in zip(starts, [*starts[1:], None], strict=True)]
+
+
+def read_pieces(
+    pieces: Sequence[Piece], config: Config, keep_requests: "Keep", keep_rejects: "Keep"
+) -> list[Outcome]:
+    """Read one large piece or many small files, and hand on their rows as Arrow tables.
+
+    Lines count from each piece's start. Columns that are null throughout a table are left out.
+    """
+    from .tables import Tables
+
+    tables = Tables(keep_requests, keep_rejects)
+    with paused_collector():
+        outcomes = [
+            read_piece(piece, opener, config, tables)
+            for piece, opener in zip(pieces, openers(pieces, config), strict=True)
+        ]
+        tables.flush()
+    return outcomes
+
+
+def scan(source: str, config: Config, sink: Sink) -> Outcome:
+    """Read one file, and call the sink with its rows and rejects as they come."""
+    return read_piece(Piece(source), partial(open_source, source, config), config, sink)
+
+
+def body_at(source: str, line: int, request_id: str, config: Config) -> bytes | None:
+    """Return the request body that a stored row was hashed from, if its log still has it."""
+    log = Log(Piece(source))
+    log.bodies = []
+    recogniser = Recogniser(log, config)
+    try:
+        with open_source(source, config) as stream:
+            for batch in read_batches(stream):
+                wanted = [
+                    record
+                    for number, record in zip(batch.lines, batch.records, strict=True)
+                    if number == line
+                ]
+                recogniser.take([line] * len(wanted), wanted)
+                if batch.lines and batch.lines[-1] > line:
+                    break
+    except OSError:
+        return None
+    # The store and the other lines of the file may have added a suffix to the id.
+    bodies = sorted(log.bodies, key=lambda logged: logged[0].request_id != request_id)
+    return next((body for row, body in bodies if request_id.startswith(row.request_id or "")), None)
+
+
+def read_piece(piece: Piece, opener: Opener, config: Config, sink: Sink) -> Outcome:
+    log = Log(piece)
+    outcome = log.outcome
+    if kind := companion_file(piece.source):
+        outcome.records += 1
+        log.skip(kind)
+        return outcome
+    recogniser = Recogniser(log, config)
+    for batch in piece_batches(outcome, opener):
+        log.flush(sink)
+        recogniser.take_batch(batch)
+        outcome.lines = batch.last_line
+    log.flush(sink, is_final=True)
+    recogniser.conclude()
+    return outcome
+
+
+def piece_batches(outcome: Outcome, opener: Opener) -> Iterator[Batch]:
+    """Yield a piece's records. Only a failure to read is caught: one to write must end the run."""
+    _, start, stop = outcome.piece
+    try:
+        with opener() as stream:
+            if start or stop is not None:
+                yield from read_line_batches(stream, start, stop)
+            else:
+                yield from read_batches(stream)
+    except OSError as error:
+        outcome.error = error.strerror or str(error)
+
+
+def openers(pieces: Sequence[Piece], config: Config) -> Iterable[Opener]:
+    """Return a way to open each piece. Remote ones are fetched a few ahead, in threads."""
+    plain = [partial(open_source, piece.source, config) for piece in pieces]
+    return fetched_ahead(plain) if len(pieces) > 1 and is_remote(pieces[0].source) else plain
+
+
+def fetched_ahead(plain: Sequence[Opener]) -> Iterator[Opener]:
+    ahead: deque[Opener] = deque()
+    with ThreadPoolExecutor(FETCH_THREADS) as threads:
+        for opener in plain:
+            ahead.append(threads.submit(opener).result)
+            if len(ahead) > 2 * FETCH_THREADS:
+                yield ahead.popleft()
+        yield from ahead
+
+
+@contextmanager
+def paused_collector() -> Iterator[None]:
+    """Rows hold no cycles, so looking for them among so many objects is wasted time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,249 @@
+"""Which format a record is in.
+
+A record is first decoded as the shape of the record before it, so a file of one format costs one
+typed decode a line. That shortcut takes only what the full search would give to the same format.
+"""
+
+import mmap
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import inspect
+
+from ..config import Config
+from .containers import HALF_WRITTEN, Batch, read_line_batches, unwrap, why_unreadable
+from .containers.syntax import NOT_JSON
+from .faults import Skipped, Unreadable, Unrecognised
+from .formats import READERS
+from .log import Log
+from .mapping import Mapper
+from .reader import Reader
+from .spellings import Fields, decode_fields, encode, fold, respell
+
+MAX_WRAPPERS = 6
+# A file's first lines are replayed with any later ones: they say what the file is about.
+HEAD_BYTES = 1 << 16
+NO_FORMAT = "no known format has this shape. For a home-made log, name its fields with --map"
+
+Decode = Callable[[bytes], Any]
+
+
+class Shape(NamedTuple):
+    reader_type: type[Reader]
+    record_type: type[msgspec.Struct]
+    # Required keys, each with the values that it may have if they are literal.
+    keys: dict[str, set[bytes] | None]
+    decode: Decode
+
+
+@cache
+def shapes_of(reader_type: type[Reader]) -> list[Shape]:
+    shapes = []
+    for record_type in reader_type.shapes:
+        keys = {
+            field.encode_name: literal_values(field.type)
+            for field in msgspec.structs.fields(record_type)
+            if field.required
+        }
+        shapes.append(Shape(reader_type, record_type, keys, decoder(record_type)))
+    return shapes
+
+
+def literal_values(annotation: object) -> set[bytes] | None:
+    info = inspect.type_info(annotation)
+    return set(map(encode, info.values)) if isinstance(info, inspect.LiteralType) else None
+
+
+def decoder(record_type: type[msgspec.Struct]) -> Decode:
+    # Not strict, so that "12" and 12.0 are counts.
+    return msgspec.json.Decoder(record_type, strict=False).decode
+
+
+@cache
+def shortcut(record_type: type[msgspec.Struct]) -> Decode:
+    """Return a decoder that refuses records with the key that marks an earlier format."""
+    own_keys = set(record_type.__struct_encode_fields__)
+    marks: set[str] = set()
+    for shape in (shape for reader_type in READERS for shape in shapes_of(reader_type)):
+        if shape.record_type is record_type:
+            break
+        marks |= shape.keys.keys() - own_keys
+    absent = [
+        (f"mark_{index}", None, msgspec.field(default=None, name=key))
+        for index, key in enumerate(sorted(marks))
+    ]
+    name = record_type.__name__
+    return decoder(msgspec.defstruct(name, absent, bases=(record_type,), kw_only=True))  # type: ignore[arg-type]
+
+
+def has_keys(folded: Fields, keys: dict[str, set[bytes] | None]) -> bool:
+    return all(
+        fold(key) in folded and (values is None or bytes(folded[fold(key)]) in values)
+        for key, values in keys.items()
+    )
+
+
+def unknown(record: bytes) -> None:
+    raise Unrecognised
+
+
+class Recogniser:
+    """Gives each record of a piece to the reader of its format."""
+
+    def __init__(
+        self, log: Log, config: Config, reader_types: Iterable[type[Reader]] = READERS
+    ) -> None:
+        self.log = log
+        self.config = config
+        self.shapes = [shape for reader_type in reader_types for shape in shapes_of(reader_type)]
+        self.readers: dict[type[Reader], Reader] = {}
+        self.mapper = Mapper(config.mapping) if config.mapping.fields else None
+        self.decode: Decode = unknown
+        self.read: Callable[[Any], None] = unknown
+
+    def conclude(self) -> None:
+        """Note what only the whole piece can show."""
+        outcome = self.log.outcome
+        outcome.is_recognised = self.read is not unknown or not outcome.records
+        if self.mapper and outcome.rows:
+            for name in self.mapper.never_found:
+                outcome.flagged[f"the path mapped to {name} is in no record"] += outcome.rows
+
+    def take_batch(self, batch: Batch) -> None:
+        self.take(batch.lines, batch.records)
+        for self.log.line, reason in batch.damaged:
+            if reason == HALF_WRITTEN:
+                self.log.skip(reason)
+            else:
+                self.log.reject(reason)
+        self.log.outcome.records += len(batch.records) + len(batch.damaged)
+
+    def take(self, lines: Iterable[int], records: Sequence[bytes], depth: int = 0) -> None:
+        log, mapper = self.log, self.mapper
+        for log.line, record in zip(lines, records, strict=True):
+            log.record = record
+            try:
+                if mapper:
+                    record, log.labels = mapper.apply(record)
+                self.read(self.decode(record))
+            except (Unrecognised, *NOT_JSON):
+                self.search(record, depth)
+            except Skipped as skipped:
+                log.skip(str(skipped))
+            except Unreadable as unreadable:
+                log.reject(str(unreadable))
+
+    def search(self, record: bytes, depth: int) -> None:
+        """Try every format, then the containers, then every format in other spellings."""
+        try:
+            fields = decode_fields(record)
+        except NOT_JSON:
+            if not self.take_wrapped(depth):
+                self.log.reject(why_unreadable(record))
+            return
+        folded = {fold(key): value for key, value in fields.items()}
+        shapes = [shape for shape in self.shapes if has_keys(folded, shape.keys)]
+        reasons = [NO_FORMAT]
+        try:
+            if not (
+                any(self.offer(shape, record, fields, reasons) for shape in shapes)
+                or self.take_wrapped(depth)
+                or any(self.offer(shape, None, fields, reasons) for shape in shapes)
+            ):
+                self.log.reject(reasons[-1])
+        except msgspec.ValidationError as error:
+            self.log.reject(describe(error))
+        except NOT_JSON:
+            if not self.take_wrapped(depth):
+                self.log.reject(why_unreadable(record))
+
+    def offer(self, shape: Shape, record: bytes | None, fields: Fields, reasons: list[str]) -> bool:
+        """Let a format read a record, respelled if need be. Return whether it was its own."""
+        try:
+            decoded = record and shape.decode(record)
+        except msgspec.ValidationError:
+            decoded = None
+        if decoded is None:
+            decoded = shape.decode(respell(fields, shape.record_type))
+        reader = self.reader(shape.reader_type)
+        try:
+            reader.read(decoded)
+        except Unrecognised as refusal:
+            reasons.extend(refusal.args)
+            return False
+        except Skipped as skipped:
+            self.log.skip(str(skipped))
+        except Unreadable as unreadable:
+            self.log.reject(str(unreadable))
+        self.decode, self.read = shortcut(shape.record_type), reader.read
+        return True
+
+    def take_wrapped(self, depth: int) -> bool:
+        """Read the records inside the one in hand. Return whether it is a container."""
+        inner = unwrap(self.log.record) if depth < MAX_WRAPPERS else None
+        if inner:
+            self.log.outcome.records += len(inner) - 1
+            self.take([self.log.line] * len(inner), inner, depth + 1)
+        elif inner is not None:
+            self.log.skip("not a usage record")
+        return inner is not None
+
+    def reader(self, reader_type: type[Reader]) -> Reader:
+        if reader_type not in self.readers:
+            reader = self.readers[reader_type] = reader_type(self.log, self.config, self.recall)
+            if reader.context:
+                self.recall(reader, *reader.context)
+        return self.readers[reader_type]
+
+    def recall(self, reader: Reader, anchor: bytes, count: int) -> None:
+        """Bring a reader to where it would be had it read the file from its start.
+
+        The rows of the replayed lines are dropped: they belong to an earlier piece.
+        """
+        piece = self.log.outcome.piece
+        if not piece.start:
+            return
+        replay = Recogniser(Log(piece), self.config, [type(reader)])
+        replay.readers[type(reader)] = reader
+        reader.log = replay.log
+        with open(piece.source, "rb") as stream:
+            with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                since = earlier_line(content, piece.start, anchor, count)
+            for start, stop in ((0, min(HEAD_BYTES, since)), (since, piece.start)):
+                lines = max(
+                    (batch.last_line for batch in read_line_batches(stream, start, stop)), default=0
+                )
+                for batch in read_line_batches(stream, start, stop):
+                    replay.take([line - lines for line in batch.lines], batch.records)
+                    del replay.log.rows[:-1], replay.log.rejects[:]
+        reader.log = self.log
+
+
+def earlier_line(content: mmap.mmap, position: int, anchor: bytes, count: int) -> int:
+    """Return where the nth line with the anchor begins, counting back from a position."""
+    # The line that runs over the position is an earlier one too.
+    end = content.find(b"\n", position - 1)
+    for _ in range(count):
+        found = content.rfind(anchor, 0, end)
+        if found < 0:
+            break
+        position = end = content.rfind(b"\n", 0, found) + 1
+    return position
+
+
+def describe(error: msgspec.ValidationError) -> str:
+    """Word a wrong value by its place and what it should be, without the value itself."""
+    problem, _, place = str(error).partition(" - at ")
+    place = place.strip("`$.") or "the record"
+    if problem.startswith("Expected `int` >="):
+        return f"{place} is negative"
+    if problem.startswith("Expected `int` <=") or "out of range" in problem:
+        return f"{place} is too large to be true"
+    if problem.startswith("Expected `int"):
+        return f"{place} is not a whole number"
+    if missing := re.fullmatch(r"Object missing required field `(\w+)`", problem):
+        return f"{place} has no {missing[1]}"
+    return f"{place} has an unexpected value"

@@ -1,0 +1,92 @@
+"""Times, however they are spelled, as microseconds since 1970."""
+
+import time
+from datetime import UTC, datetime, tzinfo
+
+from ..schema import Request
+from .counts import flag
+
+Time = str | int | float
+
+SECOND = 1_000_000
+EARLIEST = int(datetime(2015, 1, 1, tzinfo=UTC).timestamp()) * SECOND
+# A machine whose clock is behind must not doubt times from before this release.
+RELEASED = datetime(2027, 1, 1, tzinfo=UTC).timestamp()
+LATEST = int(max(time.time(), RELEASED) + 366 * 86_400) * SECOND
+
+
+def microseconds(logged: Time, zone: tzinfo = UTC) -> int:
+    """Read ISO 8601, an HTTP date or an epoch number of any unit. Raise ValueError if none fits.
+
+    `zone` is that of a time with no offset.
+    """
+    if not isinstance(logged, str):
+        return from_epoch(logged)
+    try:
+        moment = datetime.fromisoformat(logged)
+    except ValueError:
+        return from_other_text(logged.strip(), zone)
+    if moment.tzinfo is None:
+        # Some runs of digits pass for ISO 8601's basic format.
+        if logged.replace(".", "", 1).isdigit():
+            return from_other_text(logged, zone)
+        moment = moment.replace(tzinfo=zone)
+    return round(moment.timestamp() * SECOND)
+
+
+def from_epoch(number: float) -> int:
+    """Tell seconds, milli-, micro- and nanoseconds apart by size."""
+    if number < 1e11:
+        return round(number * SECOND)
+    if number < 1e14:
+        return round(number * 1000)
+    return int(number if number < 1e17 else number // 1000)
+
+
+def from_other_text(text: str, zone: tzinfo) -> int:
+    if text.replace(".", "", 1).isdigit():
+        return from_epoch(int(text) if text.isdigit() else float(text))
+    if text[:1].isalpha():
+        from email.utils import parsedate_to_datetime
+
+        moment = parsedate_to_datetime(text)
+    else:
+        # Only year first: 03/04/2026 is a different day in different countries.
+        text = text.upper().replace("/", "-").replace(" +", "+").replace(" -", "-")
+        name = text[-3:] if text.endswith(("UTC", "GMT")) else ""
+        moment = datetime.fromisoformat(text.removesuffix(name).strip())
+        zone = UTC if name else zone
+    return round(moment.replace(tzinfo=moment.tzinfo or zone).timestamp() * SECOND)
+
+
+def set_start(row: Request, logged: Time | None, zone: tzinfo = UTC) -> None:
+    """Set a row's start. An impossible time is flagged and left out, so it moves no window."""
+    if logged is None or logged == "":
+        return
+    try:
+        started_at = microseconds(logged, zone)
+    except (ValueError, OverflowError):
+        flag(row, "the time is not ISO 8601 or an epoch number: read as no time")
+        return
+    if EARLIEST <= started_at <= LATEST:
+        row.started_at = started_at
+    else:
+        flag(row, "the time is before 2015 or over a year ahead: read as no time")
+
+
+def set_end(row: Request, logged: Time | None, zone: tzinfo = UTC) -> None:
+    """Set a row's start from its end, less its latency if that is known."""
+    set_start(row, logged, zone)
+    if row.started_at is not None and row.latency_ms:
+        row.started_at -= round(row.latency_ms * 1000)
+
+
+def elapsed_ms(row: Request, logged: Time | None, zone: tzinfo = UTC) -> float | None:
+    """Return the time from a row's start to a later moment, if both are known and in order."""
+    if not logged or row.started_at is None:
+        return None
+    try:
+        moment = microseconds(logged, zone)
+    except (ValueError, OverflowError):
+        return None
+    return (moment - row.started_at) / 1000 if row.started_at <= moment <= LATEST else None
