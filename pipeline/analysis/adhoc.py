@@ -1,0 +1,81 @@
+"""Runs a user's own SQL, which may read any file but write none."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+from ..config import suggestion
+from ..errors import CachetallyError
+from ..store import UNTIMED
+from .catalog import public_views
+from .warehouse import Warehouse
+
+# CREATE, INSERT and the like reach only the connection's own memory.
+HARMLESS = {"SELECT", "EXPLAIN", "MULTI", "PRAGMA", "CREATE", "CREATE_FUNC", "INSERT", "DROP"}
+# These also hide inside harmless statements, as in a CTE or after EXPLAIN ANALYZE.
+WRITES_FILES = re.compile(
+    rb'(copy|export|attach|persistent)\b|"?(query|json_execute_serialized_sql)"?\s*\(',
+    re.IGNORECASE,
+)
+MISSING_TABLE = re.compile(r"Table with name (.+?) does not exist")
+
+
+def prepare(warehouse: Warehouse, sql: str) -> str:
+    """Create the views that the SQL needs, run all but its last statement and return that one."""
+    connection = warehouse.connection
+    statements = connection.extract_statements(sql)
+    if not statements:
+        raise CachetallyError("There is no SQL to run.")
+    encoded = sql.encode()
+    if any(statement.type.name not in HARMLESS for statement in statements) or any(
+        WRITES_FILES.match(encoded, start) for start, _ in duckdb.tokenize(sql)
+    ):
+        raise CachetallyError(
+            "A query cannot write files or change settings. To save its result, use --output."
+        )
+    warehouse.require_for(sql)
+    if re.search(r"information_schema|duckdb_(columns|views)|show (all )?tables", sql.lower()):
+        warehouse.require(*public_views())
+    connection.execute("set lock_configuration = true")
+    for statement in statements[:-1]:
+        connection.execute(statement).fetchall()
+    return statements[-1].query
+
+
+@contextmanager
+def explained_errors() -> Iterator[None]:
+    """Turn DuckDB's exceptions into its message alone."""
+    try:
+        yield
+    except duckdb.Error as error:
+        message = str(error)
+        # DuckDB can suggest only the views that exist, and few have been created.
+        if missing := MISSING_TABLE.search(message):
+            message = f"{missing[0]}. {suggestion(missing[1], public_views())}"
+        raise CachetallyError(message) from error
+
+
+def caveats(warehouse: Warehouse) -> Iterator[str]:
+    """Say what the views that a query used leave out or count twice."""
+    scope = warehouse.scope
+    if "rates" in warehouse.created and (unpriced := warehouse.settings.unpriced()):
+        yield (
+            f"Dollars leave out {', '.join(unpriced)}, for want of a price. "
+            "See [[prices]] and [models] in the config."
+        )
+    if not warehouse.created & {"stored_requests", "stored_reuse", "stored_gaps"}:
+        return
+    for name in warehouse.selection.workloads:
+        if name not in (known := warehouse.settings.workload_names.values()):
+            yield f"No workload is called '{name}'. {suggestion(name, known)}"
+    if (untimed := warehouse.snapshot.days.get(UNTIMED)) and not warehouse.window.has_untimed:
+        yield f"--since and --until leave out {untimed.rows:,} requests that have no time."
+    if scope.has_several_layers:
+        sql = "select count(*) as copies from open_copies where is_extra"
+        if copies := warehouse.rows(sql)[0]["copies"]:
+            yield (
+                f"{copies:,} calls in the window were logged by two layers and count twice. "
+                "See the view layer_overlaps, and set analysis.layer in the config."
+            )

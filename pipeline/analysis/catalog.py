@@ -1,0 +1,117 @@
+"""The views and macros in sql/, and which of them a piece of SQL refers to."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from .. import sql as sql_package
+from ..schema import Reject, Request, columns
+from .literals import literal
+
+SQL_FOLDER = Path(sql_package.__file__).parent
+# These views show a stored row type, and take their column comments from its declaration.
+STORED_ROWS = {"requests": Request, "rejects": Reject}
+
+TOKEN = re.compile(r"--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'|\"(?:[^\"]|\"\")*\"|\w+|[(),.;]", re.DOTALL)
+QUALIFIER = re.compile(r"\b(memory\.)?main\.|\bmemory\.")
+VIEW_COMMENT = re.compile(r"comment on view \w+ is\s+((?:'(?:[^']|'')*'\s*)+);")
+BEFORE_TABLE = {
+    "from",
+    "join",
+    "describe",
+    "desc",
+    "summarize",
+    "show",
+    "table",
+    "pivot",
+    "unpivot",
+}
+AFTER_TABLES = {"select", "where", "group", "order", "having", "window", "qualify", ";"}
+
+
+@dataclass(frozen=True)
+class SqlFile:
+    """One view or macro."""
+
+    name: str
+    path: Path
+
+    @property
+    def text(self) -> str:
+        return self.path.read_text(encoding="utf-8")
+
+    @property
+    def is_public(self) -> bool:
+        return self.path.parent.name != "parts" and self.path.parent.name != "report"
+
+    @property
+    def statements(self) -> str:
+        """Return the file's SQL, with the comments that the schema declares."""
+        stored = columns(STORED_ROWS[self.name]) if self.name in STORED_ROWS else {}
+        return self.text + "".join(
+            f'comment on column {self.name}."{name}" is {literal(column.description)};\n'
+            for name, column in stored.items()
+            if column.sql_type != "struct"
+        )
+
+
+@cache
+def sql_files() -> dict[str, SqlFile]:
+    """Return every view and macro by name. sql/derive/ holds jobs, which are not views."""
+    paths = sorted(SQL_FOLDER.glob("*/**/*.sql"))
+    return {
+        path.stem: SqlFile(path.stem, path)
+        for path in paths
+        if path.relative_to(SQL_FOLDER).parts[0] != "derive"
+    }
+
+
+def public_views() -> dict[str, str]:
+    """Return the comment of every view that users are meant to query, without creating any."""
+    views = {}
+    for name, file in sorted(sql_files().items()):
+        if file.is_public and (found := VIEW_COMMENT.search(file.text)):
+            pieces = [piece[1:-1].replace("''", "'") for piece in TOKEN.findall(found[1])]
+            views[name] = "".join(pieces)
+    return views
+
+
+def references(sql: str, known: Collection[str]) -> list[str]:
+    """Return the known names that SQL uses as a table or calls as a macro.
+
+    Columns and CTEs often share a view's name (`requests`, `misses`), and creating a view that is
+    not needed can cost a whole derivation.
+    """
+    words = [
+        token.strip("\"'")
+        for token in TOKEN.findall(QUALIFIER.sub("", sql.lower()))
+        if not token.startswith(("--", "/*"))
+    ]
+    found: dict[str, None] = {}
+    shadowed: set[str] = set()
+    # One entry per open bracket: whether it is in a list of tables, and the CTE that it defines.
+    brackets: list[tuple[bool, str | None]] = []
+    is_in_tables = False
+    for index, word in enumerate(words):
+        before = words[index - 1] if index else ""
+        if word == "(":
+            ahead = [part for part in words[max(index - 4, 0) : index] if part != "materialized"]
+            brackets.append((is_in_tables, ahead[-2] if ahead[-1:] == ["as"] else None))
+            is_in_tables = before in BEFORE_TABLE or (is_in_tables and before != "using")
+        elif word == ")" and brackets:
+            is_in_tables, cte = brackets.pop()
+            shadowed.add(cte or "")
+        elif word in BEFORE_TABLE - {"desc"} and before != "distinct":
+            is_in_tables = True
+        elif word in AFTER_TABLES:
+            is_in_tables = False
+            if word == ";":
+                shadowed.clear()
+        elif word in known and word not in shadowed:
+            is_called = words[index + 1 : index + 2] == ["("]
+            is_listed = is_in_tables and before in (",", "(")
+            if is_called or is_listed or before in BEFORE_TABLE:
+                found[word] = None
+    return list(found)

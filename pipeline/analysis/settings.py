@@ -1,0 +1,248 @@
+"""The config and the selection as SQL macros and small tables.
+
+Under defaults each macro is its argument or a constant, and DuckDB folds it away.
+"""
+
+import datetime
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from ..config import Workload
+from ..prices import CacheRule, rules_table
+from ..prices.names import is_named
+from ..prices.table import PriceKey, Rate, overrides, prices_version, rate_inputs
+from ..store import Day
+from ..store.manifest import Tally
+from .literals import case, create_table, is_among, literal
+from .scope import Scope
+from .selection import ONE_DAY
+
+UNLABELLED = "unlabelled"
+RULE_TYPES = {
+    "provider": "varchar",
+    "model": "varchar",
+    "mechanism": "varchar",
+    "min_tokens": "bigint",
+    "step_tokens": "bigint",
+    "default_ttl_seconds": "bigint",
+    "ttl_choices": "bigint[]",
+    "lookback_blocks": "bigint",
+    "can_prewarm": "boolean",
+    "reads_count_against_limit": "boolean",
+}
+SQL_TYPES = {str | None: "varchar", datetime.date: "date", int: "bigint"}
+
+
+class Settings:
+    """Each method named in `NAMES` returns the SQL that creates the macro or table of its name."""
+
+    NAMES = (
+        "workload_name",
+        "workload_team",
+        "model_name",
+        "is_in_window",
+        "is_chosen",
+        "local_time",
+        "default_ttl",
+        "token_limit",
+        "counted_layer",
+        "settings",
+        "workload_settings",
+        "cache_rules",
+        "rates",
+        "ingest_runs",
+    )
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.config = scope.config
+
+    @cached_property
+    def workload_names(self) -> dict[str, str]:
+        """The name that each stored workload is shown under."""
+        days = self.scope.snapshot.days.values()
+        labels = sorted({workload or UNLABELLED for day in days for workload in day.workloads})
+        renames = [
+            (pattern, name)
+            for name, workload in self.config.workloads.items()
+            for pattern in workload.matches
+        ]
+        return {
+            label: next((name for pattern, name in renames if fnmatchcase(label, pattern)), label)
+            for label in labels
+        }
+
+    @cached_property
+    def rules(self) -> list[CacheRule]:
+        return rules_table((key[:2] for key in self.scope.price_keys), self.config)
+
+    def workload_name(self) -> str:
+        label = f"coalesce(workload, {literal(UNLABELLED)})"
+        return _macro("workload_name(workload)", _renaming(label, self.workload_names))
+
+    def workload_team(self) -> str:
+        teams = [
+            (f"workload_name(workload) = {literal(name)}", workload.team)
+            for name, workload in self.config.workloads.items()
+            if workload.team
+        ]
+        return _macro("workload_team(workload)", case(teams, "null::varchar"))
+
+    def model_name(self) -> str:
+        names = {model: self.config.model_name(model) or model for model in self.scope.models}
+        return _macro("model_name(model)", _renaming("model", names))
+
+    def is_in_window(self) -> str:
+        window, span = self.scope.window, self.scope.span
+        bounds = []
+        if window.since and span and span[0] < window.since:
+            bounds.append(f"started_at >= {literal(window.since)}")
+        if window.until:
+            bounds.append(f"started_at < {literal(window.until)}")
+        test = " and ".join(bounds) or "true"
+        if bounds and window.has_untimed:
+            test = f"coalesce({test}, true)"
+        return _macro("is_in_window(started_at)", test)
+
+    def is_chosen(self) -> str:
+        selection = self.scope.selection
+        tests = []
+        if selection.workloads:
+            tests.append(is_among("workload_name(workload)", selection.workloads))
+        if selection.providers:
+            tests.append(is_among("provider", map(str.lower, selection.providers)))
+        if selection.models:
+            models = [
+                model
+                for model in self.scope.models
+                if any(is_named(self.config.model_name(model), name) for name in selection.models)
+            ]
+            tests.append(is_among("model", models))
+        return _macro("is_chosen(workload, provider, model)", " and ".join(tests) or "true")
+
+    def local_time(self) -> str:
+        zone = self.scope.window.timezone
+        in_zone = f"timezone({literal(zone)}, timezone('UTC', utc_time))"
+        return _macro("local_time(utc_time)", "utc_time" if zone.upper() == "UTC" else in_zone)
+
+    def default_ttl(self) -> str:
+        others = [
+            (
+                f"provider is not distinct from {literal(rule.provider)}"
+                f" and model = {literal(rule.model)}",
+                rule.default_ttl_seconds,
+            )
+            for rule in self.rules
+            if rule.default_ttl_seconds != 300
+        ]
+        return _macro("default_ttl(provider, model)", case(others, "300"))
+
+    def token_limit(self) -> str:
+        branches = []
+        for limit in sorted(self.config.rate_limits, key=lambda limit: limit.account is None):
+            models = [rule.model for rule in self.rules if is_named(rule.model, limit.model)]
+            test = is_among("model", models)
+            if limit.account is not None:
+                test += f" and account = {literal(limit.account)}"
+            branches.append((test, limit.input_tokens_per_minute))
+        return _macro("token_limit(account, model)", case(branches, "null::bigint"))
+
+    def counted_layer(self) -> str:
+        return _macro("counted_layer()", f"{literal(self.config.analysis.layer)}::varchar")
+
+    def settings(self) -> str:
+        scope, window = self.scope, self.scope.window
+        data_since, data_until = scope.span or (None, None)
+        days = [day for name, day in scope.timed_days.items() if name in scope.days]
+        window_days = 1.0
+        if days:
+            first_at = max(days[0].first_at, window.since or days[0].first_at)
+            last_at = min(days[-1].last_at, window.until or days[-1].last_at)
+            window_days = max((last_at - first_at) / ONE_DAY, 1.0)
+        values = {
+            "timezone": ("varchar", window.timezone),
+            "since": ("timestamp", window.since),
+            "until": ("timestamp", window.until),
+            "window_days": ("double", window_days),
+            "data_since": ("timestamp", data_since),
+            "data_until": ("timestamp", data_until),
+            "is_filtered": ("boolean", bool(scope.selection.workloads)),
+            "keepalive_minutes": ("bigint", self.config.analysis.keepalive_minutes),
+            "min_saving_usd": ("double", self.config.analysis.min_saving_usd),
+            "max_reject_share": ("double", self.config.check.max_reject_share),
+            "prices_version": ("varchar", prices_version()),
+            "prices_checked_on": ("date", overrides()["checked_on"]),
+        }
+        types = {name: kind for name, (kind, _) in values.items()}
+        return create_table("settings", types, [[value for _, value in values.values()]])
+
+    def workload_settings(self) -> str:
+        rows = []
+        for name in sorted(set(self.workload_names.values())):
+            workload = self.config.workloads.get(name, Workload())
+            rows.append((name, workload.billing, workload.team))
+        types = dict.fromkeys(("workload", "billing", "team"), "varchar")
+        return create_table("workload_settings", types, rows)
+
+    def cache_rules(self) -> str:
+        rows = ([getattr(rule, name) for name in RULE_TYPES] for rule in self.rules)
+        return create_table("cache_rules", RULE_TYPES, rows)
+
+    def rates(self) -> str:
+        fields = msgspec.structs.fields(Rate)
+        types = {field.name: SQL_TYPES.get(field.type, "double") for field in fields}
+        return create_table("rates", types, map(msgspec.structs.astuple, self._rates))
+
+    def ingest_runs(self) -> str:
+        counts = [field.name for field in msgspec.structs.fields(Tally) if field.type is int]
+        types = {"finished_at": "timestamp"} | dict.fromkeys(counts, "bigint")
+        rows = ([getattr(run, name) for name in types] for run in self.scope.snapshot.runs)
+        return create_table("ingest_runs", types, rows)
+
+    def unpriced(self) -> list[str]:
+        """Name the models in the window's days that have no price, or none in a tier they used."""
+        priced = {(rate.provider, rate.model, rate.geo, rate.tier) for rate in self._rates}
+        keys = (key for key in self._price_keys(self.scope.days.values()) if key not in priced)
+        names = (
+            f"{key.model or 'calls with no model'}"
+            + ("" if key.tier in (None, "standard") else f" ({key.tier})")
+            for key in keys
+        )
+        return sorted(set(names))
+
+    def _price_keys(self, days: Iterable[Day]) -> list[PriceKey]:
+        keys = {
+            PriceKey(provider, self.config.model_name(model), geo, tier)
+            for day in days
+            for provider, model, geo, tier in day.price_keys
+        }
+        return sorted(keys, key=str)
+
+    @cached_property
+    def _rates(self) -> list[Rate]:
+        keys = self._price_keys(self.scope.snapshot.days.values())
+
+        def write(path: Path) -> None:
+            from ..prices.rates import rates_table
+
+            path.write_bytes(msgspec.json.encode(rates_table(keys, self.config)))
+
+        path = self.scope.cached("rates-{}.json", rate_inputs(keys, self.config), write)
+        return msgspec.json.decode(path.read_bytes(), type=list[Rate])
+
+
+def _macro(signature: str, expression: str) -> str:
+    return f"create or replace macro {signature} as ({expression});"
+
+
+def _renaming(expression: str, names: dict[str, str]) -> str:
+    stored_names: dict[str, list[str]] = {}
+    for stored, name in names.items():
+        if stored != name:
+            stored_names.setdefault(name, []).append(stored)
+    branches = ((is_among(expression, stored), name) for name, stored in stored_names.items())
+    return case(branches, expression)

@@ -1,0 +1,158 @@
+"""A DuckDB connection on one snapshot of the store, in which views appear as they are needed."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..config import Config, load_config
+from ..schema import Reject, columns
+from ..store import Snapshot, Store
+from ..store.engine import open_duckdb
+from .catalog import public_views, references, sql_files
+from .overlap import select_copies
+from .scope import Scope, select_files, write_parquet
+from .selection import ONE_DAY, Selection
+from .settings import Settings
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Parameters = Sequence[Any] | Mapping[str, Any] | None
+
+EVERYTHING = Selection()
+# How far `earlier_usage` reaches back, for baselines that must survive a cut window.
+HISTORY_DAYS = 28
+
+
+class Warehouse:
+    """Creates a view, and prices or derives what it stands on, only when it is asked for."""
+
+    def __init__(
+        self,
+        store: Store,
+        config: Config,
+        selection: Selection = EVERYTHING,
+        executor: Executor | None = None,
+        snapshot: Snapshot | None = None,
+    ) -> None:
+        self.store = store
+        self.config = config
+        self.selection = selection
+        self.executor = executor
+        self.snapshot = snapshot or store.snapshot()
+        self.scope = Scope(store, self.snapshot, config, selection)
+        self.window = self.scope.window
+        self.connection = open_duckdb(config)
+        self.created: set[str] = set()
+        self._materialized: set[str] = set()
+        self._statements: dict[str, str] = {}
+        self.settings = Settings(self.scope)
+        self._provided: dict[str, Callable[[], str]] = {
+            "stored_requests": lambda: self._stored("requests", self._select_requests()),
+            "stored_reuse": lambda: self._stored("reuse", self._select_derived("reuse")),
+            "stored_gaps": lambda: self._stored("gaps", self._select_derived("gaps")),
+            "stored_rejects": lambda: _view("stored_rejects", self._select_rejects()),
+            "stored_copies": lambda: _view("stored_copies", select_copies(self.scope)),
+            "earlier_usage": lambda: _view("earlier_usage", self._select_earlier_usage()),
+        } | {name: getattr(self.settings, name) for name in Settings.NAMES}
+        self._known = self._provided.keys() | sql_files().keys()
+
+    def require(self, *names: str) -> None:
+        """Create these views, tables or macros, and all that they depend on."""
+        for name in self._in_order(names, set(self.created)):
+            self.connection.execute(self._statements[name])
+            self.created.add(name)
+
+    def require_for(self, sql: str) -> None:
+        """Create whatever a piece of SQL refers to."""
+        self.require(*references(sql, self._known))
+
+    def rows(self, sql: str, parameters: Parameters = None) -> list[dict[str, Any]]:
+        self.require_for(sql)
+        result = self.connection.execute(sql, parameters)
+        names = [column[0] for column in result.description]
+        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def frame(self, sql: str) -> "pl.DataFrame":
+        self.require_for(sql)
+        return self.connection.execute(sql).pl()
+
+    def materialize(self, *names: str) -> None:
+        """Compute views once, in the order given. Every view then reads the results."""
+        for name in names:
+            if name in self._materialized:
+                continue
+            self.require(name)
+            self.connection.execute(f"""
+                create table materialized_{name} as select * from {name};
+                create or replace view {name} as select * from materialized_{name};
+            """)
+            self._materialized.add(name)
+
+    def script(self, names: Iterable[str] | None = None) -> str:
+        """Return SQL that creates these views, or all public ones, in any DuckDB connection."""
+        ordered = self._in_order(public_views() if names is None else names, set())
+        return "\n\n".join(self._statements[name].strip() for name in ordered) + "\n"
+
+    def _in_order(self, names: Iterable[str], seen: set[str]) -> Iterator[str]:
+        for name in names:
+            if name in seen:
+                continue
+            seen.add(name)
+            if name not in self._statements:
+                provide = self._provided.get(name)
+                self._statements[name] = provide() if provide else sql_files()[name].statements
+            yield from self._in_order(references(self._statements[name], self._known), seen)
+            yield name
+
+    def _stored(self, table: str, query: str) -> str:
+        if self.config.analysis.layer and self.scope.has_several_layers:
+            query += " anti join dropped_copies using (request_id)"
+        return _view(f"stored_{table}", query)
+
+    def _select_requests(self) -> str:
+        return self.scope.select_requests(self.scope.days.values())
+
+    def _select_rejects(self) -> str:
+        types = {name: column.sql_type for name, column in columns(Reject).items()}
+        return select_files(self.store.fetch(self.snapshot.reject_files), types)
+
+    def _select_derived(self, table: str) -> str:
+        return select_files(self._derived[table], {})
+
+    @cached_property
+    def _derived(self) -> dict[str, list[Path]]:
+        from .derive import derive
+
+        return derive(self.store, self.snapshot, list(self.scope.days), self.config, self.executor)
+
+    def _select_earlier_usage(self) -> str:
+        """Return a query for `hourly_usage` as it was in the weeks before the window."""
+        since, span = self.window.since, self.scope.span
+        if not (since and span and span[0] < since):
+            return "select * from hourly_usage where false"
+        weeks_before = dataclasses.replace(
+            self.selection, since=f"{since - HISTORY_DAYS * ONE_DAY}Z", until=f"{since}Z"
+        )
+        earlier = Warehouse(self.store, self.config, weeks_before, snapshot=self.snapshot)
+
+        def write(path: Path) -> None:
+            earlier.require("hourly_usage")
+            write_parquet(earlier.connection, "select * from hourly_usage", path)
+
+        with earlier.connection:
+            inputs = earlier.script(["hourly_usage"]).encode()
+            return select_files([self.scope.cached("usage-{}.parquet", inputs, write)], {})
+
+
+def open_warehouse(location: str, config_path: Path | None, selection: Selection) -> Warehouse:
+    """Return a warehouse for a store and a config file as a user names them."""
+    config = load_config(config_path)
+    return Warehouse(Store(location, config), config, selection)
+
+
+def _view(name: str, query: str) -> str:
+    return f"create or replace view {name} as {query};"

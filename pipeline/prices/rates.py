@@ -1,0 +1,248 @@
+"""Resolves rates: list prices, then our overrides, then the config's contracts and discounts."""
+
+import datetime
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise, product
+from typing import Any, TypeVar
+
+from genai_prices import types
+
+from ..config import Config, Discount, Price
+from ..errors import CachetallyError
+from .listings import find_listing
+from .names import is_named, undated_name
+from .rules import CacheRule, cache_rule, matches
+from .table import PriceKey, Rate, overrides
+
+Prices = dict[str, float]  # By kind, in dollars per million tokens or searches.
+Term = TypeVar("Term", Price, Discount)
+
+WRITE_KINDS = {300: "write_5m", 1800: "write_30m", 3600: "write_1h", 43200: "write_12h"}
+CONTRACT_KINDS = ("input", "output", "read", *WRITE_KINDS.values())
+LISTED_KINDS = {
+    "input_mtok": "input",
+    "output_mtok": "output",
+    "cache_read_mtok": "read",
+    "cache_write_1h_mtok": "write_1h",
+    "input_audio_mtok": "audio_input",
+    "output_audio_mtok": "audio_output",
+}
+# The keys under which genai-prices' variants name what logs call a tier.
+TIER_CONTEXTS = ("processing", "service_tier", "speed")
+FIRST_DATE, LAST_DATE = datetime.date(1970, 1, 1), datetime.date(9999, 1, 1)
+MINUTES_PER_DAY = 1440
+MOST_TOKENS = 2**62
+
+
+def rates_table(keys: Iterable[PriceKey], config: Config) -> list[Rate]:
+    """Return the rates of every key that has any. Ranges of one key never overlap."""
+    return [rate for key in keys if key.model for rate in Tariff.of(key, config).rates()]
+
+
+@dataclass
+class Tariff:
+    """Everything that bears on the price of one key."""
+
+    key: PriceKey
+    rule: CacheRule
+    listing: types.ModelInfo | None
+    tier_factor: float | None
+    adjustments: list[dict[str, Any]]
+    contracts: list[Price]
+    discounts: list[Discount]
+
+    @classmethod
+    def of(cls, key: PriceKey, config: Config) -> "Tariff":
+        model = key.model or ""
+        # The config can map an opaque profile to a name that carries its geography.
+        geo = "global" if model.startswith("global.") else key.geo
+        names = key._replace(model=undated_name(model), geo=geo)._asdict()
+        tiers = (entry for entry in overrides()["tiers"] if matches(entry, **names))
+        contracts = [
+            price
+            for price in config.prices
+            if price.tier in (None, key.tier or "standard") and price.geo in (None, geo)
+        ]
+        return cls(
+            key=key,
+            rule=cache_rule(key.provider, model),
+            listing=find_listing(key.provider, model, geo) or _added_listing(names),
+            tier_factor=next((entry["factor"] for entry in tiers), None),
+            adjustments=[entry for entry in overrides()["adjustments"] if matches(entry, **names)],
+            contracts=_narrowest_last(contracts, key),
+            discounts=_narrowest_last(config.discounts, key),
+        )
+
+    def rates(self) -> Iterator[Rate]:
+        for dates, minutes, lengths in product(*map(pairwise, self._edges())):
+            moment = _midnight(dates[0]) + datetime.timedelta(minutes=minutes[0])
+            if prices := self._prices(moment, lengths[0]):
+                prices["write"] = prices[WRITE_KINDS[self.rule.default_ttl_seconds]]
+                per_token = {f"{kind}_rate": price / 1e6 for kind, price in prices.items()}
+                yield Rate(*self.key, *dates, *minutes, *lengths, **per_token)
+
+    def _edges(self) -> tuple[list[datetime.date], list[int], list[int]]:
+        """Return the dates, minutes of the day and prompt lengths at which a price may change."""
+        dates, minutes, lengths = {FIRST_DATE, LAST_DATE}, {0, MINUTES_PER_DAY}, {0, MOST_TOKENS}
+        dates.update(entry["before"] for entry in self.adjustments if "before" in entry)
+        for contract in self.contracts:
+            dates.update(_validity(contract))
+        for period in [*_periods(self.listing), *self._variants()]:
+            match period.constraint:
+                case types.StartDateConstraint(start):
+                    dates.add(start)
+                case types.TimeOfDateConstraint(opens, closes):
+                    minutes.update(time.hour * 60 + time.minute for time in (opens, closes))
+            for price in vars(period.prices).values():
+                if isinstance(price, types.TieredPrices):
+                    lengths.update(band.start + 1 for band in price.tiers)
+        return sorted(dates), sorted(minutes), sorted(lengths)
+
+    def _prices(self, moment: datetime.datetime, tokens: int) -> Prices | None:
+        for contract in reversed(self.contracts):
+            start, stop = _validity(contract)
+            if start <= moment.date() < stop:
+                return self._contract_prices(contract, moment, tokens)
+        prices = self._tier_prices(moment, tokens)
+        if prices is None:
+            return None
+        for entry in self.adjustments:
+            if moment.date() < entry.get("before", LAST_DATE):
+                prices = _scaled(prices, entry["factor"], entry.get("rate"))
+        share = 1 - self.discounts[-1].percent / 100 if self.discounts else 1
+        return {kind: price * share for kind, price in prices.items()}
+
+    def _contract_prices(
+        self, contract: Price, moment: datetime.datetime, tokens: int
+    ) -> Prices | None:
+        """Return a contract's prices, which move with tier and length as the list's do."""
+        agreed = {kind: getattr(contract, kind) for kind in CONTRACT_KINDS}
+        agreed = {kind: price for kind, price in agreed.items() if price is not None}
+        standard = self._standard_prices(moment, 0)
+        if not standard or not standard["input"]:
+            if missing := [kind for kind in ("input", "output", "read") if kind not in agreed]:
+                raise CachetallyError(
+                    f"{contract.model} has no list price to fill in from: "
+                    f"add {' and '.join(missing)} to its [[prices]] entry"
+                )
+            factor = 1 if contract.tier else self.tier_factor
+            return None if factor is None else _scaled(self._completed(agreed), factor)
+        base = self._tier_prices(moment, 0) if contract.tier else standard
+        listed = self._tier_prices(moment, tokens)
+        if contract.tier and not (base and listed):
+            base, listed = standard, self._standard_prices(moment, tokens)
+        if not (base and listed):
+            return None
+        input_share = agreed.get("input", base["input"]) / base["input"]
+        prices = dict(agreed)
+        for kind, price in listed.items():
+            if kind in agreed:
+                prices[kind] *= price / base[kind] if base.get(kind) else 1
+            else:
+                is_cache_price = kind == "read" or kind in WRITE_KINDS.values()
+                prices[kind] = price * input_share if is_cache_price else price
+        return prices
+
+    def _standard_prices(self, moment: datetime.datetime, tokens: int) -> Prices | None:
+        if self.listing is None:
+            return None
+        prices = self._read(self.listing.get_prices(moment), tokens)
+        return self._completed(prices) if "input" in prices else None
+
+    def _tier_prices(self, moment: datetime.datetime, tokens: int) -> Prices | None:
+        standard = self._standard_prices(moment, tokens)
+        if standard is None:
+            return None
+        variants = self._variants()
+        for variant in variants:
+            if variant.constraint is None or variant.constraint.active(moment):
+                stated = self._read(variant.prices, tokens)
+                return _scaled(standard, _input_ratio(stated, standard)) | stated
+        # A variant often starts on the day it was recorded, long after the tier was first sold.
+        for variant in reversed(variants):
+            if isinstance(variant.constraint, types.StartDateConstraint):
+                then = self._standard_prices(_midnight(variant.constraint.start_date), tokens)
+                stated = self._read(variant.prices, tokens)
+                return _scaled(standard, _input_ratio(stated, then or standard))
+        return None if self.tier_factor is None else _scaled(standard, self.tier_factor)
+
+    def _variants(self) -> list[types.PriceVariant]:
+        wanted = [{context: self.key.tier} for context in TIER_CONTEXTS]
+        variants = self.listing.price_variants if self.listing else None
+        return [variant for variant in variants or [] if variant.when in wanted]
+
+    def _read(self, listed: types.ModelPrice, tokens: int) -> Prices:
+        """Return the prices that an entry states for a prompt of this length."""
+        kinds = LISTED_KINDS | {"cache_write_mtok": WRITE_KINDS[self.rule.default_ttl_seconds]}
+        prices = {}
+        for name, price in vars(listed).items():
+            if isinstance(price, types.TieredPrices):
+                reached = [band.price for band in price.tiers if tokens > band.start]
+                price = reached[-1] if reached else price.base
+            if price is not None and name in kinds:
+                prices[kinds[name]] = float(price)
+            elif price is not None and name == "web_searches_kcount":
+                prices["search"] = float(price) * 1000
+        return prices
+
+    def _completed(self, prices: Prices) -> Prices:
+        """Fill in the kinds that are not stated. With no price of its own, input is input."""
+        multiples = {self.rule.default_ttl_seconds: 1.0} | self.rule.write_multiples
+        writes = {WRITE_KINDS[ttl]: prices["input"] * times for ttl, times in multiples.items()}
+        return {"output": 0.0, "read": prices["input"]} | writes | prices
+
+
+def _added_listing(names: dict[str, Any]) -> types.ModelInfo | None:
+    for entry in overrides()["models"]:
+        if matches(entry, **names):
+            stated = {
+                name: Decimal(str(entry[kind]))
+                for name, kind in LISTED_KINDS.items()
+                if kind in entry
+            }
+            name = entry["model"]
+            return types.ModelInfo(
+                name, types.ClauseEquals(name), prices=types.ModelPrice(**stated)
+            )
+    return None
+
+
+def _periods(listing: types.ModelInfo | None) -> list[types.ConditionalPrice]:
+    if listing is None:
+        return []
+    if isinstance(listing.prices, list):
+        return listing.prices
+    return [types.ConditionalPrice(prices=listing.prices)]
+
+
+def _narrowest_last(terms: list[Term], key: PriceKey) -> list[Term]:
+    """Return the contracts or discounts that cover a key, the one that wins at the end."""
+    covering = [
+        term
+        for term in terms
+        if term.provider in (None, key.provider)
+        and (term.model is None or is_named(key.model, term.model))
+    ]
+    scopes = ("tier", "geo", "model", "provider", "since", "until")
+    return sorted(covering, key=lambda term: [bool(getattr(term, name, None)) for name in scopes])
+
+
+def _validity(contract: Price) -> tuple[datetime.date, datetime.date]:
+    last_day = min(contract.until or LAST_DATE, LAST_DATE - datetime.timedelta(days=1))
+    return contract.since or FIRST_DATE, last_day + datetime.timedelta(days=1)
+
+
+def _midnight(day: datetime.date) -> datetime.datetime:
+    return datetime.datetime.combine(day, datetime.time(), datetime.UTC)
+
+
+def _input_ratio(stated: Prices, standard: Prices) -> float:
+    return stated.get("input", standard["input"]) / standard["input"] if standard["input"] else 1
+
+
+def _scaled(prices: Prices, factor: float, only: str | None = None) -> Prices:
+    """Multiply one kind of price, or all that are per token."""
+    kinds = [only] if only else [kind for kind in prices if kind != "search"]
+    return prices | {kind: prices[kind] * factor for kind in kinds}
