@@ -96,14 +96,14 @@ class CopyFinder:
         self.connection.execute(GROUP_COPIES).execute("drop table keys")
         numbers = self.connection.execute('select distinct "group" from copies order by all')
         for (number,) in numbers.fetchall():
-            found = self.connection.execute(
+            found = self.connection.sql(
                 """
                 select chunk, list(position) as positions from copies
                 where "group" = ?
                 group by chunk
                 order by chunk
                 """,
-                [number],
+                params=[number],
             ).to_arrow_table()
             yield [
                 (self.chunks[chunk.as_py()], positions.values)

@@ -1,6 +1,5 @@
 """The manifest: one small JSON file that says which files make up the store."""
 
-from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -51,8 +50,9 @@ class Tally(msgspec.Struct):
     skip_reasons: dict[str, int] = {}
 
     def skip(self, reasons: dict[str, int]) -> None:
-        self.skipped += sum(reasons.values())
-        self.skip_reasons = dict(Counter(self.skip_reasons) + Counter(reasons))
+        for reason, records in reasons.items():
+            self.skipped += records
+            self.skip_reasons[reason] = self.skip_reasons.get(reason, 0) + records
 
 
 class Run(Tally, kw_only=True):

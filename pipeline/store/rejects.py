@@ -1,6 +1,7 @@
 """Keeps the rejects in step with the logs."""
 
 from collections.abc import Callable, Collection
+from itertools import chain
 from pathlib import Path
 
 import duckdb
@@ -32,6 +33,7 @@ def update_rejects(
     store: Store,
     snapshot: Snapshot,
     chunks: list[Chunk],
+    unreadable: dict[str, str],
     read: Collection[str],
     is_outdated: Callable[[str], bool],
 ) -> list[str]:
@@ -45,12 +47,16 @@ def update_rejects(
     stored.create_view("stored_rejects")
     sources = [name for (name,) in stored.select("source").distinct().fetchall()]
     read_again = [source for source in sources if source in read]
-    if not chunks and not read_again:
+    if not chunks and not unreadable and not read_again:
         return snapshot.reject_files
 
     for table, names in ("read_again", read_again), ("gone", list(filter(is_outdated, sources))):
         connection.register(table, pa.table({"source": pa.array(names, pa.string())}))
-    connection.register("staged_rejects", stream(schema, (chunk.read() for chunk in chunks)))
+    whole_files = pa.Table.from_pylist(
+        [{"source": name, "line": 0, "reason": why} for name, why in unreadable.items()], schema
+    )
+    tables = chain([whole_files], (chunk.read() for chunk in chunks))
+    connection.register("staged_rejects", stream(schema, tables))
     connection.execute("create or replace table new_rejects as select * from staged_rejects")
 
     def write(draft: Path) -> None:

@@ -31,10 +31,8 @@ class Chunk:
         elif rows is not None:
             table = table.take(rows)
         if self.lines_before and "line" in table.column_names:
-            lines = table["line"]
-            # Line 0 of a reject stands for the whole file, but only a first piece reports that.
             index = table.column_names.index("line")
-            table = table.set_column(index, "line", pc.add(lines, self.lines_before))
+            table = table.set_column(index, "line", pc.add(table["line"], self.lines_before))
         return table
 
 

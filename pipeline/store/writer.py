@@ -48,13 +48,15 @@ def writing(store: Store) -> Iterator["Writer"]:
     store.folder.mkdir(parents=True, exist_ok=True)
     # The operating system holds the lock, so it ends with the process.
     lock = FileLock(store.folder / STORE_LOCK)
+    has_waited = False
     try:
         lock.acquire(blocking=False)
     except Timeout:
+        has_waited = True
         print(f"Waiting for another run to finish with {store.location}", file=sys.stderr)
         lock.acquire()
     try:
-        writer = Writer(store)
+        writer = Writer(store, has_waited)
         try:
             yield writer
         finally:
@@ -77,8 +79,9 @@ def _require_unused(store: Store) -> None:
 class Writer:
     """The right to change a store, with a scratch folder."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, has_waited: bool) -> None:
         self.store = store
+        self.has_waited = has_waited
         self.staging = store.folder / STAGING
         self.expired: set[str] = set()
         shutil.rmtree(self.staging, ignore_errors=True)

@@ -1,0 +1,68 @@
+"""`cachetally ingest`, and the parts of it that `run` shares."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from .options import NEEDS_ATTENTION, combine, map_option, scheduler_option, store_options
+
+if TYPE_CHECKING:
+    from ..config import Config
+    from ..jobs.ingest_summary import IngestSummary
+
+DEFAULT_REPORTS = Path("reports")
+
+ingest_options = combine(
+    click.argument("logs", nargs=-1, required=True), map_option, scheduler_option
+)
+
+
+def load_ingest_config(config_path: Path | None, mappings: tuple[str, ...]) -> "Config":
+    """Return the config with the --map options applied."""
+    from ..config import load_config
+
+    config = load_config(config_path)
+    if not mappings:
+        return config
+    from ..ingest.mapping import with_mappings
+
+    return with_mappings(config, mappings)
+
+
+def print_ingest_summary(summary: "IngestSummary") -> None:
+    for line in summary.lines():
+        click.echo(line)
+    for warning in summary.warnings():
+        click.echo(warning, err=True)
+
+
+@click.command()
+@store_options
+@ingest_options
+@click.option("--reread", is_flag=True, help="Read unchanged files too, as after an upgrade.")
+def ingest(
+    logs: tuple[str, ...],
+    store: str,
+    config_path: Path | None,
+    mappings: tuple[str, ...],
+    scheduler: str | None,
+    reread: bool,
+) -> None:
+    """Add logs to the store: files, folders, globs, s3:// prefixes, or - for standard input.
+
+    \b
+    Example:
+      cachetally ingest logs/ 'archive/2026-*.jsonl.gz'
+    """
+    from ..jobs.ingest import ingest as ingest_logs
+    from ..jobs.workers import executor
+    from ..store import Store
+
+    config = load_ingest_config(config_path, mappings)
+    reports = [str(DEFAULT_REPORTS)] if (DEFAULT_REPORTS / "index.html").exists() else []
+    with executor(scheduler) as workers:
+        summary = ingest_logs(logs, Store(store, config), config, workers, reports, reread)
+    print_ingest_summary(summary)
+    if summary.needs_attention:
+        raise SystemExit(NEEDS_ATTENTION)

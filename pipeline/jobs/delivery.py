@@ -1,0 +1,112 @@
+"""What one run read, applied to a state of the store."""
+
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from msgspec.structs import asdict, replace
+
+from ..config import Config
+from ..errors import CachetallyError
+from ..locations import is_remote
+from ..store import Snapshot, ledger
+from ..store.manifest import Run
+from ..store.writer import Writer
+from .ingest_summary import IngestSummary
+from .reading import Staged
+from .survey import Survey, mapping_hash
+
+RUNS_KEPT = 400
+
+
+class Delivery:
+    """Applying it again, after another writer's commit, reads no log a second time."""
+
+    summary: IngestSummary
+
+    def __init__(
+        self, paths: Sequence[str], survey: Survey, staged: Staged, writer: Writer, config: Config
+    ) -> None:
+        self.searched = tuple(path.rstrip("/") + "/" for path in paths if is_remote(path))
+        self.survey = survey
+        self.staged = staged
+        self.writer = writer
+        self.config = config
+        self.errors = {each.piece.source: each.error for each in staged.outcomes if each.error}
+        if len(self.errors) == len(survey.changed) and not survey.unchanged:
+            source, error = next(iter(self.errors.items()))
+            raise CachetallyError(f"Could not read {source}: {error}")
+        self.entries = self._ledger_entries()
+
+    def apply(self, before: Snapshot) -> Snapshot:
+        from ..store.engine import open_duckdb
+        from ..store.rejects import update_rejects
+        from ..store.requests import RequestUpdate
+
+        store, staging = self.writer.store, self.writer.staging
+        with open_duckdb(self.config, spill_in=staging) as connection:
+            update = RequestUpdate(connection, store, before, staging)
+            update.add(self.staged.requests, self._is_outdated, self.survey.misread)
+            reject_files = update_rejects(
+                connection,
+                store,
+                before,
+                self.staged.rejects,
+                self.errors,
+                self.entries,
+                self._is_outdated,
+            )
+        after = replace(
+            before,
+            request_files=update.files,
+            reject_files=reject_files,
+            ledger=ledger.record(store, before, self.entries),
+        )
+        self.summary = self._summarise(after, after.rows - before.rows, update.pruned_rows)
+        run = Run(**asdict(self.summary.tally), finished_at=datetime.now(UTC).replace(tzinfo=None))
+        return replace(after, runs=[*before.runs, run][-RUNS_KEPT:])
+
+    def _is_outdated(self, source: str) -> bool:
+        """Say whether a log has changed or gone since earlier runs read it."""
+        if source in self.entries or source in self.survey.unchanged:
+            return source in self.entries
+        return source.startswith(self.searched) if is_remote(source) else not os.path.exists(source)
+
+    def _ledger_entries(self) -> dict[str, ledger.Entry]:
+        outcomes = self.staged.outcomes
+        with_requests = {each.piece.source for each in outcomes if each.rows}
+        recognised = {each.piece.source for each in outcomes if each.is_recognised}
+        mapping, id_path = mapping_hash(self.config), self.config.mapping.fields.get("request_id")
+        return {
+            source: ledger.Entry(
+                None if source in self.errors else version,
+                mapping,
+                id_path,
+                source in with_requests,
+                source in recognised or source in self.errors,
+            )
+            for source, _, version in self.survey.changed
+        }
+
+    def _summarise(self, after: Snapshot, added: int, pruned: int) -> IngestSummary:
+        summary = self.survey.summary(after)
+        summary.unrecognised += [name for name, at in self.entries.items() if not at.is_recognised]
+        summary.unreadable = self.errors
+        tally = summary.tally
+        tally.unrecognised_files = len(summary.unrecognised)
+        tally.unreadable_files = len(self.errors)
+        tally.added = max(added, 0)
+        tally.merged = -tally.added - pruned
+        for outcome in self.staged.outcomes:
+            tally.records += outcome.records
+            tally.merged += outcome.rows + outcome.merged
+            tally.rejected += outcome.rejected
+            if outcome.skipped:
+                tally.skip(outcome.skipped)
+            if outcome.rejected:
+                summary.rejects_by_source[outcome.piece.source] += outcome.rejected
+            if outcome.flagged:
+                summary.flags.update(outcome.flagged)
+        if pruned:
+            tally.skip({f"before {after.pruned_before}, which was pruned": pruned})
+        return summary

@@ -1,0 +1,45 @@
+"""Logs into the store: find what changed, read it, merge it and commit."""
+
+from collections.abc import Collection, Sequence
+from concurrent.futures import Executor
+
+from ..config import Config
+from ..locations import find_files
+from ..store import Store
+from ..store.writer import needs_tidying, own_locations, writing
+from .ingest_summary import IngestSummary
+from .survey import survey_logs
+
+
+def ingest(
+    paths: Sequence[str],
+    store: Store,
+    config: Config,
+    executor: Executor,
+    exclude: Collection[str] = (),
+    reread: bool = False,
+) -> IngestSummary:
+    """Add the logs at `paths` to the store. A search of folders leaves out `exclude`."""
+    snapshot, _ = store.read_manifest()
+    exclude = [*exclude, *own_locations(store)]
+    files = find_files(paths, config, exclude)
+    if snapshot is not None and not needs_tidying(store, snapshot):
+        survey = survey_logs(files, store, snapshot, config, reread)
+        if not survey.changed:
+            return survey.summary(snapshot)
+
+    with writing(store) as writer:
+        if writer.has_waited:
+            files = find_files(paths, config, exclude)
+        snapshot = store.snapshot()
+        survey = survey_logs(files, store, snapshot, config, reread)
+        if not survey.changed:
+            return survey.summary(writer.commit(lambda unchanged: unchanged))
+
+        from .delivery import Delivery
+        from .reading import read_files
+
+        staged = read_files(survey.changed, writer.staging, config, executor)
+        delivery = Delivery(paths, survey, staged, writer, config)
+        writer.commit(delivery.apply)
+        return delivery.summary

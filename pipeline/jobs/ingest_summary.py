@@ -1,0 +1,77 @@
+"""What an ingest did, in words."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ..store.manifest import Tally
+from ..terminal import printable
+
+MAX_REJECT_SHARE = 0.01
+MAX_NAMED = 10
+
+
+@dataclass
+class IngestSummary:
+    tally: Tally
+    stored_requests: int = 0
+    unrecognised: list[str] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
+    rejects_by_source: Counter[str] = field(default_factory=Counter)
+    flags: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def needs_attention(self) -> bool:
+        """Over 1% of records were rejected, a file could not be read, or no log was understood."""
+        tally = self.tally
+        return (
+            tally.rejected > MAX_REJECT_SHARE * tally.records
+            or bool(self.unreadable)
+            or 0 < len(self.unrecognised) == tally.files + tally.unchanged_files
+        )
+
+    def lines(self) -> Iterator[str]:
+        tally = self.tally
+        unchanged = f" ({tally.unchanged_files:,} unchanged)" if tally.unchanged_files else ""
+        yield (
+            f"Read {counted(tally.records, 'record')} from {counted(tally.files, 'file')}"
+            f"{unchanged}: {counted(tally.added, 'new request')}, {tally.merged:,} merged, "
+            f"{tally.skipped:,} skipped, {tally.rejected:,} rejected."
+        )
+        if tally.skip_reasons:
+            reasons = Counter(tally.skip_reasons).most_common(MAX_NAMED)
+            yield printable(f"Skipped: {'; '.join(f'{why} ({n:,})' for why, n in reasons)}.")
+        yield f"The store holds {counted(self.stored_requests, 'request')}."
+
+    def warnings(self) -> Iterator[str]:
+        return map(printable, self._warnings())
+
+    def _warnings(self) -> Iterator[str]:
+        if not self.tally.files + self.tally.unchanged_files:
+            yield "Found no log files."
+        yield from _first(
+            [f"Could not read {name}: {why}" for name, why in self.unreadable.items()]
+        )
+        yield from _first([f"Nothing recognised in {source}" for source in self.unrecognised])
+        if self.unrecognised:
+            yield "`cachetally inspect FILE` shows what a file holds and how to map it."
+        yield from _first(
+            [
+                f"Rejected {counted(count, 'record')} in {source}"
+                for source, count in self.rejects_by_source.most_common()
+            ]
+        )
+        if self.tally.rejected:
+            yield '`cachetally query "from rejects"` gives each line and its reason.'
+        for flag, count in self.flags.most_common(MAX_NAMED):
+            yield f"Flagged {counted(count, 'record')}: {flag}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _first(lines: list[str]) -> Iterator[str]:
+    yield from lines[:MAX_NAMED]
+    if len(lines) > MAX_NAMED:
+        yield f"... and likewise for {counted(len(lines) - MAX_NAMED, 'more file')}"
