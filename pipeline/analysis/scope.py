@@ -2,7 +2,7 @@
 
 import datetime
 import glob
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -85,10 +85,17 @@ class Scope:
     def has_several_layers(self) -> bool:
         return len({layer for day in self.snapshot.days.values() for layer in day.layers}) > 1
 
-    def select_requests(self, days: Iterable[Day]) -> str:
+    def select_requests(self, days: Collection[Day]) -> str:
         """Return a query for the stored rows of these days."""
         files = self.store.fetch([name for day in days for name in day.files])
-        return select_files(files, {n: sql_type(column) for n, column in columns(Request).items()})
+        types = {name: sql_type(column) for name, column in columns(Request).items()}
+        filled = {name for day in days for name in day.columns}
+        # A constant costs nothing to read or to compute with, unlike a stored column of nulls.
+        listed = (
+            f'"{name}"' if name in filled else f'null::{kind} as "{name}"'
+            for name, kind in types.items()
+        )
+        return f"select {', '.join(listed)} from ({select_files(files, types)})"
 
     def cached(self, name: str, inputs: bytes, write: Callable[[Path], None]) -> Path:
         """Return the disposable file made from these inputs. `name` has {} for their hash."""

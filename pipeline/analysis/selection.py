@@ -74,6 +74,26 @@ def parse_moment(text: str, timezone: str, *, is_end: bool = False) -> datetime.
         ) from None
 
 
+def utc_offsets(
+    timezone: str, first_at: datetime.datetime, last_at: datetime.datetime
+) -> list[tuple[datetime.datetime, int]]:
+    """Return a zone's offsets in microseconds around a span, each with the UTC time it ends at."""
+    zone = _zone(timezone)
+
+    def offset(moment: datetime.datetime) -> int:
+        local = moment.replace(tzinfo=datetime.UTC).astimezone(zone).replace(tzinfo=None)
+        return (local - moment) // datetime.timedelta.resolution
+
+    offsets = []
+    day = datetime.datetime.combine(first_at.date(), datetime.time()) - ONE_DAY
+    while day <= last_at + ONE_DAY:
+        if offset(day + ONE_DAY) != offset(day):
+            minutes = (day + datetime.timedelta(minutes=minute) for minute in range(1441))
+            offsets.append((next(at for at in minutes if offset(at) != offset(day)), offset(day)))
+        day += ONE_DAY
+    return [*offsets, (day, offset(day))]
+
+
 def _zone(name: str) -> datetime.tzinfo:
     try:
         return find_zone(name)

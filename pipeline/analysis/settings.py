@@ -19,7 +19,7 @@ from ..store import Day
 from ..store.manifest import Tally
 from .literals import case, create_table, is_among, literal
 from .scope import Scope
-from .selection import ONE_DAY
+from .selection import ONE_DAY, utc_offsets
 
 UNLABELLED = "unlabelled"
 RULE_TYPES = {
@@ -125,9 +125,16 @@ class Settings:
         return _macro("is_chosen(workload, provider, model)", " and ".join(tests) or "true")
 
     def local_time(self) -> str:
-        zone = self.scope.window.timezone
-        in_zone = f"timezone({literal(zone)}, timezone('UTC', utc_time))"
-        return _macro("local_time(utc_time)", "utc_time" if zone.upper() == "UTC" else in_zone)
+        """Spell out the zone's offsets over the stored days: DuckDB's own conversion is slow."""
+        now = datetime.datetime.now(datetime.UTC).replace(tzinfo=None)
+        *earlier, (_, last_offset) = utc_offsets(
+            self.scope.window.timezone, *self.scope.span or (now, now)
+        )
+        offset = case(
+            ((f"utc_time < {literal(end)}", micros) for end, micros in earlier), str(last_offset)
+        )
+        shifted = f"make_timestamp(epoch_us(utc_time) + {offset})"
+        return _macro("local_time(utc_time)", shifted if earlier or last_offset else "utc_time")
 
     def default_ttl(self) -> str:
         others = [

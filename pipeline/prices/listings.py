@@ -4,7 +4,7 @@ genai-prices matches many names by prefix, so its own look-up would price an unk
 claude-opus-4-10 as claude-opus-4-1. Here a name must equal a listed one, spelling and date apart.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from genai_prices import types
@@ -41,9 +41,15 @@ def _find_at(seller_id: str, model: str, is_global: bool) -> types.ModelInfo | N
         or by_bare_name.get(undated_name(model), [])
         or by_undated_name.get(undated_name(model), [])
     )
-    # Bedrock lists a model twice, at its global and at its regional price.
-    in_geo = [listing for listing in listings if listing.id.startswith("global.") == is_global]
-    listings = in_geo or listings
+    # Bedrock lists a model at its global and its regional price. OpenRouter keeps old entries
+    # that have no vendor in their id.
+    preferences: list[Callable[[str], bool]] = [
+        lambda listed: listed.startswith("global.") == is_global,
+        lambda listed: "/" in listed,
+        lambda listed: bare_name(listed) == bare_name(model),
+    ]
+    for preferred in preferences:
+        listings = [listing for listing in listings if preferred(listing.id)] or listings
     if listings and all(listing.prices == listings[0].prices for listing in listings):
         return listings[0]
     return None

@@ -21,7 +21,7 @@ assigned as (
     select
         *,
         case
-            when unstated_tokens is null or unstated_tokens <= 0 then 0
+            when unstated_tokens <= 0 then 0
             when default_ttl(provider, model) = 1800
                 then if(marker_ttl_seconds = 43200, 43200, 1800)
             else if(marker_ttl_seconds = 3600, 3600, 300)

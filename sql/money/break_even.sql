@@ -3,7 +3,7 @@ with last_use as (
     select
         provider,
         model,
-        coalesce(max(last_at)::date, current_date) as used_on
+        coalesce(max(last_at), today_at_noon())::date as used_on
     from hourly_usage
     group by all
 ),

@@ -3,17 +3,16 @@ with by_class as (
     select
         *,
         -- Audio has a rate of its own on some models, and is taken to be uncached.
-        coalesce(
-            least(coalesce(audio_input_tokens, 0), uncached_tokens)
-            * (audio_input_rate - input_rate),
+        if(
+            audio_input_tokens > 0 and audio_input_rate is not null,
+            least(audio_input_tokens, uncached_tokens) * (audio_input_rate - input_rate),
             0
         ) as audio_premium_usd,
         coalesce(cache_read_tokens, 0) * read_rate as read_usd,
-        -- A TTL that the model does not offer is billed as its default TTL.
-        coalesce(write_5m_tokens, 0) * coalesce(write_5m_rate, write_rate)
-        + coalesce(write_1h_tokens, 0) * coalesce(write_1h_rate, write_rate)
-        + coalesce(write_30m_tokens, 0) * coalesce(write_30m_rate, write_rate)
-        + coalesce(write_12h_tokens, 0) * coalesce(write_12h_rate, write_rate) as write_usd,
+        -- write_rate is for the model's default TTL, of 5 or 30 minutes. Longer ones cost extra.
+        coalesce(cache_write_tokens, 0) * write_rate
+        + coalesce(write_1h_tokens * (write_1h_rate - write_rate), 0)
+        + coalesce(write_12h_tokens * (write_12h_rate - write_rate), 0) as write_usd,
         output_tokens * output_rate
         + coalesce(audio_output_tokens * (audio_output_rate - output_rate), 0) as output_usd,
         coalesce(web_searches, 0) * coalesce(search_rate, 0 * input_rate) as search_usd

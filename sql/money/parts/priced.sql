@@ -1,18 +1,17 @@
 -- Every row of a table with its rates, in dollars per token and null if it has no price.
 -- The table needs started_at, provider, model, geo, tier, prompt_tokens and context_tokens.
--- A row with no time gets the prices of today.
 create or replace macro priced(table_name) as table
 with calls as (
     select
         *,
-        coalesce(started_at::date, current_date) as priced_on,
-        coalesce(epoch_us(started_at) // 60000000 % 1440, 720) as priced_minute,
+        coalesce(started_at, today_at_noon()) as priced_at,
+        epoch_us(priced_at) % 86400000000 as priced_time,
         coalesce(context_tokens, prompt_tokens) as priced_tokens
     from query_table(table_name)
 )
 
 select
-    calls.* exclude (priced_on, priced_minute, priced_tokens),
+    calls.* exclude (priced_at, priced_time, priced_tokens),
     rates.input_rate,
     rates.output_rate,
     rates.read_rate,
@@ -31,9 +30,9 @@ left join rates
         and calls.provider is not distinct from rates.provider
         and calls.geo is not distinct from rates.geo
         and calls.tier is not distinct from rates.tier
-        and calls.priced_on >= rates.from_date
-        and calls.priced_on < rates.to_date
-        and calls.priced_minute >= rates.from_minute
-        and calls.priced_minute < rates.to_minute
+        and calls.priced_at >= rates.from_date::timestamp
+        and calls.priced_at < rates.to_date::timestamp
+        and calls.priced_time >= rates.from_minute * 60000000
+        and calls.priced_time < rates.to_minute * 60000000
         and calls.priced_tokens >= rates.from_tokens
         and calls.priced_tokens < rates.to_tokens;
