@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO
 
 from .batch import HALF_WRITTEN, Batch, UnreadableError, batched
@@ -14,6 +15,7 @@ from .wrappers import unwrap, why_unreadable
 __all__ = [
     "HALF_WRITTEN",
     "Batch",
+    "container_name",
     "is_splittable",
     "read_batches",
     "read_line_batches",
@@ -49,6 +51,7 @@ def content_batches(content: Content) -> Iterator[Batch]:
         from .parquet import parquet_items
 
         content.is_compressed = True
+        content.layers.append("Parquet")
         return batched(parquet_items(content))
     if archive := archive_signature(content.head):
         if archive["spreadsheet"]:
@@ -56,10 +59,21 @@ def content_batches(content: Content) -> Iterator[Batch]:
         raise UnreadableError("the file is an archive: unpack it, and give its folder")
     content.decode()
     if is_container_log(content.head):
+        content.layers.append("container log")
         return rejoin(text_batches(content.chunks))
     if header := find_header(content.head):
+        content.layers.append(f"table with {header.delimiter!r} between cells")
         return batched(table_items(content.chunks, header))
+    content.layers.append("JSON" if content.head.lstrip().startswith((b"{", b"[")) else "text")
     return text_batches(content.chunks)
+
+
+def container_name(stream: BinaryIO) -> str:
+    """Say what holds a file's records, such as `JSON in gzip`."""
+    content = Content(stream)
+    with suppress(UnreadableError):
+        content_batches(content)
+    return " in ".join(reversed(content.layers)) or "archive"
 
 
 def is_splittable(head: bytes) -> bool:

@@ -67,6 +67,8 @@ class Content:
     def __init__(self, stream: BinaryIO) -> None:
         self.failure: str | None = None
         self.is_compressed = False
+        # What the file turned out to be, from the outside in.
+        self.layers: list[str] = []
         self._stored_bytes = 0
         self.head, self.chunks = peek(self._read(stream))
         for _ in range(MAX_LAYERS):
@@ -74,6 +76,7 @@ class Content:
                 break
             self.is_compressed = True
             codec = next(CODECS[magic] for magic in CODECS if self.head.startswith(magic))
+            self.layers.append(codec)
             self.head, self.chunks = peek(self._expand(self.chunks, codec))
 
     def decode(self) -> None:

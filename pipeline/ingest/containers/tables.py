@@ -11,11 +11,11 @@ from .batch import MAX_RECORD_BYTES, TOO_LARGE, Item, UnreadableError
 from .lines import line_blocks
 from .rows import RowEncoder
 
-DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t"
 MAX_TITLE_ROWS = 20
 NULLS = frozenset({"", "NULL", "null", "None", "NaN", "nan", "\\N"})
 
-column_name = re.compile(r"(?:[^\W\d]|[@$#])[^{}\"=:,;|\t]{0,80}").fullmatch
+column_name = re.compile(r"(?:[^\W\d]|[@$#])[^{}\"=:,;\t]{0,80}").fullmatch
 telling_name = re.compile(r"token|usage|response|message", re.IGNORECASE).search
 grouped_digits = re.compile(r"[1-9]\d{0,2}(?:([,.' \xa0\u202f])\d{3})(?:\1\d{3})*").fullmatch
 decimal_comma = re.compile(r"-?\d+,\d+(?:[eE][+-]?\d+)?").fullmatch

@@ -5,15 +5,21 @@ import re
 from ..reader import Reader
 from .bedrock_logs import InvocationLogReader
 from .claude_code import TranscriptReader
+from .codex import RolloutReader
 from .langfuse import LangfuseReader
 from .litellm import LiteLLMReader
+from .otel import SpanReader
 from .responses import ResponseReader
+from .usage_reports import UsageReportReader
 
 # The first reader that knows a record gets it. ResponseReader takes any shape, so it comes last.
 READERS: tuple[type[Reader], ...] = (
     InvocationLogReader,
     LiteLLMReader,
     LangfuseReader,
+    SpanReader,
+    UsageReportReader,
+    RolloutReader,
     TranscriptReader,
     ResponseReader,
 )
