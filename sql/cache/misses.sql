@@ -1,0 +1,44 @@
+create or replace view misses as
+select
+    request_id,
+    cause,
+    detail,
+    lost_tokens,
+    lost_usd,
+    evidence,
+    sign,
+    previous_request_id,
+    gap_seconds,
+    started_at,
+    local_day(started_at) as day,
+    workload,
+    provider,
+    model,
+    deployment
+from losses;
+
+comment on view misses is
+'One row per request and cause: tokens that it was expected to read and did not.';
+comment on column misses.request_id is 'The request. Give it to `cachetally explain`.';
+comment on column misses.cause is
+'The first that fits of model_switched, compacted, too_short, not_enabled, expired, '
+'prefix_changed, breakpoint, rerouted, concurrent and unexplained.';
+comment on column misses.detail is
+'For prefix_changed: timestamp, random_id, tool_order, key_order, tools, system, history or '
+'settings; null where only counts show it. For breakpoint: after_varying_content, '
+'beyond_lookback or unmarked.';
+comment on column misses.lost_tokens is 'Tokens lost to this cause.';
+comment on column misses.lost_usd is
+'What was paid for them, less their read price. A ceiling, not a saving. Null if unpriced.';
+comment on column misses.evidence is 'body, key, session, tokens, assumed or provider.';
+comment on column misses.sign is
+'How counts showed a changed prefix: version (of the agent), shrank, fell_back (to the head) or '
+'always_rewritten.';
+comment on column misses.previous_request_id is 'The request that it should have matched.';
+comment on column misses.gap_seconds is 'Time since that request, start to start.';
+comment on column misses.started_at is 'Start of the request in UTC.';
+comment on column misses.day is 'Day of the request in the chosen time zone.';
+comment on column misses.workload is 'The application.';
+comment on column misses.provider is 'Who bills the call.';
+comment on column misses.model is 'The serving model.';
+comment on column misses.deployment is 'The deployment that a gateway chose.';

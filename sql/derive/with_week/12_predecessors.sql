@@ -1,0 +1,101 @@
+-- For each use that asks: the call that last sent the prefix, and the one that last wrote or
+-- refreshed a cache entry for it. Every use refreshes, so these two decide every TTL at once.
+create or replace temp table predecessors as
+with followed_blocks as (
+    select
+        call_id,
+        use_key,
+        kind,
+        depth,
+        is_ask,
+        is_reachable,
+        tokens as own_tokens,
+        lag(call_id) over by_prefix as previous_id,
+        last_value(if(is_entry, call_id, null) ignore nulls) over week_before as last_entry_id,
+        last_value(ttl_seconds ignore nulls) over week_before as entry_ttl_seconds,
+        -- Whoever ended a prompt or its cached part here has shown the prefix's true size.
+        coalesce(
+            if(is_exact, tokens, null),
+            last_value(if(is_exact, tokens, null) ignore nulls) over week_before
+        ) as exact_tokens
+    from history
+    where kind in ('block', 'loose')
+    window
+        by_prefix as (partition by use_key order by call_id),
+        week_before as (by_prefix range between 7 * ids_per_day() preceding and 1 preceding)
+),
+
+blocks as (
+    select
+        *,
+        -- Only a marker sets a TTL, and only a marker makes an entry.
+        if(entry_ttl_seconds is null, null, last_entry_id) as entry_id
+    from followed_blocks
+    where is_ask and previous_id is not null
+),
+
+followed_counts as (
+    select
+        *,
+        lag(call_id) over by_prefix as previous_id,
+        lag(tokens) over by_prefix as previous_tokens,
+        last_value(ttl_seconds ignore nulls) over week_before as entry_ttl_seconds
+    from history
+    where kind not in ('block', 'loose')
+    window
+        by_prefix as (partition by use_key order by call_id),
+        week_before as (by_prefix range between 7 * ids_per_day() preceding and 1 preceding)
+)
+
+-- Of a run of blocks with the same past, only the deepest matters, unless each could be read.
+select
+    call_id,
+    kind,
+    previous_id,
+    entry_id,
+    entry_ttl_seconds,
+    is_reachable,
+    arg_max(use_key, depth) as use_key,
+    max(depth) as depth,
+    arg_max(coalesce(exact_tokens, own_tokens), depth) as tokens,
+    arg_max(exact_tokens is not null, depth) as is_exact
+from blocks
+group by
+    call_id,
+    kind,
+    previous_id,
+    entry_id,
+    entry_ttl_seconds,
+    is_reachable,
+    if(entry_id is not null and is_reachable, depth, null)
+
+union all by name
+
+select
+    call_id,
+    kind,
+    previous_id,
+    previous_id as entry_id,
+    entry_ttl_seconds,
+    is_reachable,
+    use_key,
+    depth,
+    least(tokens, previous_tokens) as tokens,
+    is_exact
+from followed_counts
+where is_ask and previous_id is not null
+
+union all by name
+
+select
+    call_id,
+    'resumed' as kind,
+    previous_id,
+    previous_id as entry_id,
+    ttl_seconds as entry_ttl_seconds,
+    true as is_reachable,
+    use_key,
+    0 as depth,
+    tokens,
+    true as is_exact
+from resumed_links;
