@@ -9,7 +9,7 @@ from .counts import flag
 # Providers' ids are longer. A shorter one is a gateway's or a caller's, and may come again.
 MIN_RANDOM_LENGTH = 20
 MAX_REMEMBERED_IDS = 250_000
-BLANKED = "0" * 32
+REDACTED, BLANKED = "REDACTED", "0" * 40
 NO_IDS = frozenset({"none", "null", "unknown", "undefined", "n/a", "-", "redacted", "msg_", "0"})
 
 
@@ -24,10 +24,6 @@ def with_suffix(request_id: str, *differences: object) -> str:
     return f"{request_id}~{xxh3_64_hexdigest(msgspec.json.encode(differences))[:10]}"
 
 
-def is_placeholder(request_id: str) -> bool:
-    return "REDACTED" in request_id or BLANKED in request_id
-
-
 def says_nothing(request_id: str) -> bool:
     """Tell whether an id is only a logger's word for having none."""
     return request_id.strip("[]<>").lower() in NO_IDS
@@ -37,7 +33,17 @@ class ReusedIds:
     """Keeps apart calls in one file that share a weak id. Copies of a call agree on its input."""
 
     def __init__(self) -> None:
+        self.first_contents: dict[str, str] = {}
         self.firsts: dict[tuple[str, bool, bool], tuple[int, int | None, int | None]] = {}
+
+    def tell_apart_placeholder(self, row: Request, request_id: str, record: bytes) -> None:
+        """Give the row a suffix if a record with other content had its id, which was censored."""
+        content = derived_id(record, row.agent_id)
+        if len(self.first_contents) >= MAX_REMEMBERED_IDS:
+            self.first_contents.clear()
+        if self.first_contents.setdefault(request_id, content) != content:
+            row.request_id = with_suffix(request_id, content)
+            flag(row, "the id is a placeholder: told apart by the record's content")
 
     def tell_apart(self, row: Request) -> None:
         """Give the row a suffix if an earlier call had its id, another input and another time."""

@@ -1,8 +1,8 @@
 """Callers' labels and tags, with any credential in them left out."""
 
 import re
-from collections.abc import Mapping
 from functools import lru_cache
+from typing import Any
 
 import msgspec
 from xxhash import xxh3_64_hexdigest
@@ -20,6 +20,7 @@ SECRET_NAME = re.compile(
 )
 # A longer value is no tag, and may be a prompt.
 MAX_TAG_LENGTH = 256
+SCALARS = (str, int, float)
 
 
 @lru_cache(maxsize=4096)
@@ -28,18 +29,12 @@ def safe_label(label: str) -> str:
     return SECRET.sub(lambda found: "hidden-" + xxh3_64_hexdigest(found[0].encode())[:8], label)
 
 
-def tags_json(tags: Mapping[str, object] | list[object]) -> str | None:
+def tags_json(tags: dict[str, Any] | list[Any]) -> str | None:
     """Return tags as a JSON object. In a list, `name:value` is a pair and any other tag is true."""
-    pairs = tags.items() if isinstance(tags, Mapping) else map(split_tag, tags)
-    kept = {
-        safe_label(name): safe_label(value) if isinstance(value, str) else value
-        for name, value in pairs
-        if name
-        and isinstance(value, str | int | float)
-        and len(f"{name}{value}") <= MAX_TAG_LENGTH
-        and not SECRET_NAME.search(name)
-    }
-    return msgspec.json.encode(kept, order="sorted").decode() if kept else None
+    pairs = tags.items() if isinstance(tags, dict) else map(split_tag, tags)
+    members = [member(name, value) for name, value in pairs if isinstance(value, SCALARS)]
+    kept = ",".join(text for _, text in sorted(dict(filter(None, members)).items()))
+    return f"{{{kept}}}" if kept else None
 
 
 def split_tag(tag: object) -> tuple[str, object]:
@@ -49,9 +44,10 @@ def split_tag(tag: object) -> tuple[str, object]:
     return name.strip(), value.strip() if colon else True
 
 
-def workload_in(tags: Mapping[str, object]) -> str | None:
-    """Return the application that a caller's tags name."""
-    for name in ("workload", "app", "application", "service", "project"):
-        if isinstance(value := tags.get(name), str) and value:
-            return safe_label(value)
-    return None
+@lru_cache(maxsize=4096, typed=True)
+def member(name: str, value: str | float) -> tuple[str, str] | None:
+    """Return a tag's name and its JSON, if it is safe to keep."""
+    if not name or len(f"{name}{value}") > MAX_TAG_LENGTH or SECRET_NAME.search(name):
+        return None
+    safe = {safe_label(name): safe_label(value) if isinstance(value, str) else value}
+    return name, msgspec.json.encode(safe)[1:-1].decode()

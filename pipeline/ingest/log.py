@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from msgspec import Raw
+from msgspec.structs import astuple
 
 from ..prompts import fingerprint
 from ..schema import Reject, Request
-from .ids import MIN_RANDOM_LENGTH, ReusedIds, derived_id, is_placeholder
+from .ids import BLANKED, MIN_RANDOM_LENGTH, REDACTED, ReusedIds, derived_id
+
+COLUMNS = Request.__struct_fields__
 
 
 class Piece(NamedTuple):
@@ -67,7 +70,9 @@ class Log:
         if not request_id:
             row.request_id = derived_id(self.record, row.agent_id)
             self.outcome.derived += 1
-        elif len(request_id) < MIN_RANDOM_LENGTH or is_placeholder(request_id):
+        elif REDACTED in request_id or BLANKED in request_id:
+            self.reused_ids.tell_apart_placeholder(row, request_id, self.record)
+        elif len(request_id) < MIN_RANDOM_LENGTH:
             self.reused_ids.tell_apart(row)
         if self.labels:
             for name, label in self.labels.items():
@@ -100,11 +105,25 @@ class Log:
     def flush(self, sink: Sink, *, is_final: bool = False) -> None:
         """Hand on what was read. Until the end, the last row stays, as a copy may follow it."""
         rows = self.rows
+        if not rows and not self.rejects:
+            return
         self.rows = [] if is_final or not rows else [rows.pop()]
         outcome = self.outcome
         outcome.rows += len(rows)
         outcome.rejected += len(self.rejects)
-        outcome.formats.update([row.format or "" for row in rows])
-        outcome.flagged.update([row.flag for row in rows if row.flag])
+        formats = [row.format or "" for row in rows]
+        for name in set(formats):
+            outcome.formats[name] += formats.count(name)
+        if flags := [row.flag for row in rows if row.flag]:
+            outcome.flagged.update(flags)
         sink(rows, self.rejects)
         self.rejects = []
+
+
+def filled_from(earlier: Request, row: Request) -> Request:
+    """Complete a later copy of a row with the id and whatever else only the earlier one has."""
+    row.request_id = earlier.request_id
+    for name, known, value in zip(COLUMNS, astuple(earlier), astuple(row), strict=True):
+        if value is None and known is not None:
+            setattr(row, name, known)
+    return row

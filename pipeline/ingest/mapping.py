@@ -69,8 +69,8 @@ class Mapper:
             raise CachetallyError(f"mapping: unknown field {name!r}. Did you mean {nearest!r}?")
         self.never_found = set(self.paths)
 
-    def apply(self, record: bytes) -> tuple[bytes, dict[str, str]]:
-        """Return the record with the mapped fields added, and the labels for its rows."""
+    def apply(self, record: bytes, labels: dict[str, str]) -> bytes:
+        """Return the record with the mapped fields added, and add the labels for its rows."""
         fields = decode_fields(record)
         found = {
             name: value
@@ -78,7 +78,7 @@ class Mapper:
             if (value := follow(fields, path)) is not None and bytes(value) not in NOTHING
         }
         self.never_found -= found.keys()
-        labels = {
+        labels |= {
             name: safe_label(str(label))
             for name in LABELS
             if name in found and isinstance(label := msgspec.json.decode(found[name]), str | int)
@@ -92,7 +92,7 @@ class Mapper:
                 key: value for key, value in fields.items() if key.lower().endswith("tokens")
             }
             found["usage"] = Raw(encode(usage | counts))
-        return encode(fields | found), labels
+        return encode(fields | found)
 
 
 def follow(fields: Fields, path: str) -> Raw | None:

@@ -2,8 +2,9 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
+
+import msgspec
 
 from ..schema import Request
 
@@ -14,6 +15,7 @@ PROVIDER_NAMES = {
     "amazon-bedrock": "bedrock",
     "bedrock_converse": "bedrock",
     "bedrock_mantle": "bedrock",
+    "litellm_proxy": "",
     "azure_ai": "azure",
     "azure_text": "azure",
     "azure.ai.openai": "azure",
@@ -40,7 +42,9 @@ HOSTS = {
     "together.xyz": "together",
     "x.ai": "x-ai",
 }
-MAKERS = {"claude": "anthropic", "gemini": "google", "deepseek": "deepseek", "gpt": "openai"}
+MAKER = re.compile(
+    r"(?P<anthropic>claude)|(?P<google>gemini)|(?P<deepseek>deepseek)|(?P<openai>gpt|chatgpt|o\d)"
+)
 TIERS = {"default": "standard", "auto": "standard", "on_demand": "standard"}
 
 ARN = re.compile(r"arn:aws[\w-]*:bedrock:([\w-]*):\d*:([\w-]+)/(.+)")
@@ -51,14 +55,14 @@ BEDROCK_HOST = re.compile(r"bedrock-[\w-]+\.([a-z]+(?:-[a-z]+)+-\d)\.")
 GPT_VERSION = re.compile(r"gpt-(\d)(?:\.(\d+))?")
 
 
-class Served(NamedTuple):
+class Served(msgspec.Struct, frozen=True):
     provider: str | None
-    model: str | None
-    geo: str | None
+    model: str | None = None
+    geo: str | None = None
     # The model as logged, if that differs.
-    model_id: str | None
-    # False for models that fill their cache for free and so report no writes.
-    may_report_writes: bool
+    model_id: str | None = None
+    # Such models fill their cache without reporting or charging writes.
+    writes_for_free: bool = False
 
 
 def name_model(
@@ -68,24 +72,26 @@ def name_model(
 
     `provider` is what the log states. `default` is for when neither that nor the model tells.
     """
-    row.provider, row.model, geo, row.model_id, may_report_writes = served(
-        logged, provider, default
-    )
-    if geo:
-        row.geo = geo
-    if not may_report_writes and row.cache_write_tokens is None:
+    known = served(logged, provider, default)
+    row.provider = known.provider
+    row.model = known.model
+    if known.model_id:
+        row.model_id = known.model_id
+    if known.geo:
+        row.geo = known.geo
+    if known.writes_for_free and row.cache_write_tokens is None:
         row.cache_write_tokens = None if row.cache_read_tokens is None else 0
 
 
 @lru_cache(maxsize=4096)
 def served(logged: str | None, provider: str | None, default: str | None) -> Served:
-    provider = provider_name(provider) if provider else None
+    provider = provider_name(provider or "") or None
     if not logged:
-        return Served(provider or default, None, None, None, True)
+        return Served(provider or default)
     name, geo = logged.strip(), None
     if arn := ARN.search(name):
         if arn[2] not in ("inference-profile", "foundation-model"):
-            return Served("bedrock", arn[0], None, None, True)
+            return Served("bedrock", arn[0])
         name = arn[3]
     route, _, name = name.lower().removesuffix("[1m]").rpartition("/")
     if provider is None and (gateway_prefix := provider_name(route.split("/")[0])) in PROVIDERS:
@@ -93,12 +99,13 @@ def served(logged: str | None, provider: str | None, default: str | None) -> Ser
     if bedrock_id := BEDROCK_ID.fullmatch(name):
         # Only Bedrock knows such an id, whichever API a gateway spoke to it.
         provider, geo = "bedrock", bedrock_id[1]
-        name = re.sub(r"(?<=-\w)(.*)-v\d$", r"\1", bedrock_id[2])
+        name = re.sub(r"(-.+)-v1$", r"\1", bedrock_id[2])
     elif "@" in name:
         provider, name = provider or "google", name.replace("@", "-")
-    provider = provider or (default if default == "bedrock" else MAKERS.get(name.split("-")[0]))
+    if provider is None and default != "bedrock" and (maker := MAKER.match(name)):
+        provider = maker.lastgroup
     model_id = None if name == logged else logged
-    return Served(provider or default, name, geo, model_id, may_report_writes(name))
+    return Served(provider or default, name, geo, model_id, writes_for_free(name))
 
 
 def provider_name(logged: str) -> str:
@@ -106,10 +113,10 @@ def provider_name(logged: str) -> str:
     return PROVIDER_NAMES.get(name, name)
 
 
-def may_report_writes(model: str) -> bool:
+def writes_for_free(model: str) -> bool:
     if version := GPT_VERSION.match(model):
-        return (int(version[1]), int(version[2] or 0)) >= (5, 6)
-    return not re.match(r"o\d|chatgpt|codex|gpt-|deepseek|gemini|grok", model)
+        return (int(version[1]), int(version[2] or 0)) < (5, 6)
+    return bool(re.match(r"o\d|chatgpt|codex|gpt-|deepseek|gemini|grok", model))
 
 
 def is_opaque(model: str | None) -> bool:
@@ -123,7 +130,7 @@ def tier_name(logged: str) -> str:
     return TIERS.get(tier, tier)
 
 
-class Endpoint(NamedTuple):
+class Endpoint(msgspec.Struct, frozen=True):
     """What a URL says. Its user name, password and query are dropped: they may hold a key."""
 
     provider: str | None = None

@@ -47,18 +47,23 @@ def read_pieces(
     from .tables import Tables
 
     tables = Tables(keep_requests, keep_rejects)
+    outcomes = []
+    expected = None
     with paused_collector():
-        outcomes = [
-            read_piece(piece, opener, config, tables)
-            for piece, opener in zip(pieces, openers(pieces, config), strict=True)
-        ]
+        for piece, opener in zip(pieces, openers(pieces, config), strict=True):
+            recogniser = Recogniser(Log(piece), config)
+            if expected:
+                recogniser.expect(expected)
+            outcomes.append(read_piece(recogniser, opener, tables))
+            expected = recogniser.expected
         tables.flush()
     return outcomes
 
 
 def scan(source: str, config: Config, sink: Sink) -> Outcome:
     """Read one file, and call the sink with its rows and rejects as they come."""
-    return read_piece(Piece(source), partial(open_source, source, config), config, sink)
+    recogniser = Recogniser(Log(Piece(source)), config)
+    return read_piece(recogniser, partial(open_source, source, config), sink)
 
 
 def body_at(source: str, line: int, request_id: str, config: Config) -> bytes | None:
@@ -84,14 +89,13 @@ def body_at(source: str, line: int, request_id: str, config: Config) -> bytes | 
     return next((body for row, body in bodies if request_id.startswith(row.request_id or "")), None)
 
 
-def read_piece(piece: Piece, opener: Opener, config: Config, sink: Sink) -> Outcome:
-    log = Log(piece)
+def read_piece(recogniser: Recogniser, opener: Opener, sink: Sink) -> Outcome:
+    log = recogniser.log
     outcome = log.outcome
-    if kind := companion_file(piece.source):
+    if kind := companion_file(log.source):
         outcome.records += 1
         log.skip(kind)
         return outcome
-    recogniser = Recogniser(log, config)
     for batch in piece_batches(outcome, opener):
         log.flush(sink)
         recogniser.take_batch(batch)

@@ -40,16 +40,17 @@ class Shape(NamedTuple):
 
 
 @cache
-def shapes_of(reader_type: type[Reader]) -> list[Shape]:
-    shapes = []
-    for record_type in reader_type.shapes:
-        keys = {
-            field.encode_name: literal_values(field.type)
-            for field in msgspec.structs.fields(record_type)
-            if field.required
-        }
-        shapes.append(Shape(reader_type, record_type, keys, decoder(record_type)))
-    return shapes
+def shapes_of(reader_types: tuple[type[Reader], ...]) -> list[Shape]:
+    return [
+        Shape(reader_type, record_type, required_keys(record_type), decoder(record_type))
+        for reader_type in reader_types
+        for record_type in reader_type.shapes
+    ]
+
+
+def required_keys(record_type: type[msgspec.Struct]) -> dict[str, set[bytes] | None]:
+    fields = msgspec.structs.fields(record_type)
+    return {field.encode_name: literal_values(field.type) for field in fields if field.required}
 
 
 def literal_values(annotation: object) -> set[bytes] | None:
@@ -67,7 +68,7 @@ def shortcut(record_type: type[msgspec.Struct]) -> Decode:
     """Return a decoder that refuses records with the key that marks an earlier format."""
     own_keys = set(record_type.__struct_encode_fields__)
     marks: set[str] = set()
-    for shape in (shape for reader_type in READERS for shape in shapes_of(reader_type)):
+    for shape in shapes_of(READERS):
         if shape.record_type is record_type:
             break
         marks |= shape.keys.keys() - own_keys
@@ -80,10 +81,11 @@ def shortcut(record_type: type[msgspec.Struct]) -> Decode:
 
 
 def has_keys(folded: Fields, keys: dict[str, set[bytes] | None]) -> bool:
-    return all(
-        fold(key) in folded and (values is None or bytes(folded[fold(key)]) in values)
-        for key, values in keys.items()
-    )
+    for key, values in keys.items():
+        value = folded.get(fold(key))
+        if value is None or (values is not None and bytes(value) not in values):
+            return False
+    return True
 
 
 def unknown(record: bytes) -> None:
@@ -94,23 +96,34 @@ class Recogniser:
     """Gives each record of a piece to the reader of its format."""
 
     def __init__(
-        self, log: Log, config: Config, reader_types: Iterable[type[Reader]] = READERS
+        self, log: Log, config: Config, reader_types: tuple[type[Reader], ...] = READERS
     ) -> None:
         self.log = log
         self.config = config
-        self.shapes = [shape for reader_type in reader_types for shape in shapes_of(reader_type)]
+        self.shapes = shapes_of(reader_types)
         self.readers: dict[type[Reader], Reader] = {}
         self.mapper = Mapper(config.mapping) if config.mapping.fields else None
+        self.expected: Shape | None = None
         self.decode: Decode = unknown
         self.read: Callable[[Any], None] = unknown
+        # Records that no format knew.
+        self.strangers = 0
+
+    def expect(self, shape: Shape) -> None:
+        self.expected = shape
+        self.decode, self.read = shortcut(shape.record_type), self.reader(shape.reader_type).read
 
     def conclude(self) -> None:
         """Note what only the whole piece can show."""
         outcome = self.log.outcome
-        outcome.is_recognised = self.read is not unknown or not outcome.records
+        outcome.is_recognised = not outcome.records or self.strangers < outcome.records
         if self.mapper and outcome.rows:
             for name in self.mapper.never_found:
                 outcome.flagged[f"the path mapped to {name} is in no record"] += outcome.rows
+
+    def refuse(self, reason: str) -> None:
+        self.strangers += 1
+        self.log.reject(reason)
 
     def take_batch(self, batch: Batch) -> None:
         self.take(batch.lines, batch.records)
@@ -118,16 +131,18 @@ class Recogniser:
             if reason == HALF_WRITTEN:
                 self.log.skip(reason)
             else:
-                self.log.reject(reason)
+                self.refuse(reason)
         self.log.outcome.records += len(batch.records) + len(batch.damaged)
 
     def take(self, lines: Iterable[int], records: Sequence[bytes], depth: int = 0) -> None:
         log, mapper = self.log, self.mapper
+        outer_labels = log.labels if depth else {}
         for log.line, record in zip(lines, records, strict=True):
             log.record = record
             try:
                 if mapper:
-                    record, log.labels = mapper.apply(record)
+                    log.labels = dict(outer_labels)
+                    record = mapper.apply(record, log.labels)
                 self.read(self.decode(record))
             except (Unrecognised, *NOT_JSON):
                 self.search(record, depth)
@@ -142,7 +157,7 @@ class Recogniser:
             fields = decode_fields(record)
         except NOT_JSON:
             if not self.take_wrapped(depth):
-                self.log.reject(why_unreadable(record))
+                self.refuse(why_unreadable(record))
             return
         folded = {fold(key): value for key, value in fields.items()}
         shapes = [shape for shape in self.shapes if has_keys(folded, shape.keys)]
@@ -153,12 +168,12 @@ class Recogniser:
                 or self.take_wrapped(depth)
                 or any(self.offer(shape, None, fields, reasons) for shape in shapes)
             ):
-                self.log.reject(reasons[-1])
+                self.refuse(reasons[-1])
         except msgspec.ValidationError as error:
             self.log.reject(describe(error))
         except NOT_JSON:
             if not self.take_wrapped(depth):
-                self.log.reject(why_unreadable(record))
+                self.refuse(why_unreadable(record))
 
     def offer(self, shape: Shape, record: bytes | None, fields: Fields, reasons: list[str]) -> bool:
         """Let a format read a record, respelled if need be. Return whether it was its own."""
@@ -178,7 +193,7 @@ class Recogniser:
             self.log.skip(str(skipped))
         except Unreadable as unreadable:
             self.log.reject(str(unreadable))
-        self.decode, self.read = shortcut(shape.record_type), reader.read
+        self.expect(shape)
         return True
 
     def take_wrapped(self, depth: int) -> bool:
@@ -188,6 +203,7 @@ class Recogniser:
             self.log.outcome.records += len(inner) - 1
             self.take([self.log.line] * len(inner), inner, depth + 1)
         elif inner is not None:
+            self.strangers += 1
             self.log.skip("not a usage record")
         return inner is not None
 
@@ -206,7 +222,7 @@ class Recogniser:
         piece = self.log.outcome.piece
         if not piece.start:
             return
-        replay = Recogniser(Log(piece), self.config, [type(reader)])
+        replay = Recogniser(Log(piece), self.config, (type(reader),))
         replay.readers[type(reader)] = reader
         reader.log = replay.log
         with open(piece.source, "rb") as stream:

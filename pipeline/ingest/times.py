@@ -1,7 +1,7 @@
 """Times, however they are spelled, as microseconds since 1970."""
 
 import time
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from ..schema import Request
 from .counts import flag
@@ -9,10 +9,14 @@ from .counts import flag
 Time = str | int | float
 
 SECOND = 1_000_000
+MICROSECOND = timedelta(microseconds=1)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 EARLIEST = int(datetime(2015, 1, 1, tzinfo=UTC).timestamp()) * SECOND
 # A machine whose clock is behind must not doubt times from before this release.
 RELEASED = datetime(2027, 1, 1, tzinfo=UTC).timestamp()
 LATEST = int(max(time.time(), RELEASED) + 366 * 86_400) * SECOND
+
+from_iso = datetime.fromisoformat
 
 
 def microseconds(logged: Time, zone: tzinfo = UTC) -> int:
@@ -21,9 +25,14 @@ def microseconds(logged: Time, zone: tzinfo = UTC) -> int:
     `zone` is that of a time with no offset.
     """
     if not isinstance(logged, str):
-        return from_epoch(logged)
+        # Seconds, milli-, micro- and nanoseconds are told apart by their size.
+        if logged < 1e11:
+            return round(logged * SECOND)
+        if logged < 1e14:
+            return round(logged * 1000)
+        return int(logged if logged < 1e17 else logged // 1000)
     try:
-        moment = datetime.fromisoformat(logged)
+        moment = from_iso(logged)
     except ValueError:
         return from_other_text(logged.strip(), zone)
     if moment.tzinfo is None:
@@ -31,21 +40,12 @@ def microseconds(logged: Time, zone: tzinfo = UTC) -> int:
         if logged.replace(".", "", 1).isdigit():
             return from_other_text(logged, zone)
         moment = moment.replace(tzinfo=zone)
-    return round(moment.timestamp() * SECOND)
-
-
-def from_epoch(number: float) -> int:
-    """Tell seconds, milli-, micro- and nanoseconds apart by size."""
-    if number < 1e11:
-        return round(number * SECOND)
-    if number < 1e14:
-        return round(number * 1000)
-    return int(number if number < 1e17 else number // 1000)
+    return (moment - EPOCH) // MICROSECOND
 
 
 def from_other_text(text: str, zone: tzinfo) -> int:
     if text.replace(".", "", 1).isdigit():
-        return from_epoch(int(text) if text.isdigit() else float(text))
+        return microseconds(int(text) if text.isdigit() else float(text))
     if text[:1].isalpha():
         from email.utils import parsedate_to_datetime
 
@@ -54,19 +54,20 @@ def from_other_text(text: str, zone: tzinfo) -> int:
         # Only year first: 03/04/2026 is a different day in different countries.
         text = text.upper().replace("/", "-").replace(" +", "+").replace(" -", "-")
         name = text[-3:] if text.endswith(("UTC", "GMT")) else ""
-        moment = datetime.fromisoformat(text.removesuffix(name).strip())
+        moment = from_iso(text.removesuffix(name).strip())
         zone = UTC if name else zone
-    return round(moment.replace(tzinfo=moment.tzinfo or zone).timestamp() * SECOND)
+    return (moment.replace(tzinfo=moment.tzinfo or zone) - EPOCH) // MICROSECOND
 
 
 def set_start(row: Request, logged: Time | None, zone: tzinfo = UTC) -> None:
     """Set a row's start. An impossible time is flagged and left out, so it moves no window."""
-    if logged is None or logged == "":
+    if logged is None:
         return
     try:
         started_at = microseconds(logged, zone)
     except (ValueError, OverflowError):
-        flag(row, "the time is not ISO 8601 or an epoch number: read as no time")
+        if logged != "":
+            flag(row, "the time is not ISO 8601 or an epoch number: read as no time")
         return
     if EARLIEST <= started_at <= LATEST:
         row.started_at = started_at

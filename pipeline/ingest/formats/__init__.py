@@ -23,16 +23,16 @@ READERS: tuple[type[Reader], ...] = (
     TranscriptReader,
     ResponseReader,
 )
-
-# Files that lie among logs and are none.
-COMPANIONS = re.compile(
-    r"[/\\](?:(data[/\\].*_(?:input|output)\.json(?:\.gz)?)"
-    r"|(amazon-bedrock-logs-permission-check)|(agent-[\w-]+\.meta\.json|sessions-index\.json))$"
-)
-COMPANION_KINDS = ("Bedrock body file", "Bedrock permission check", "Claude Code metadata")
+BODY_FOLDER = re.compile(r"[/\\]data[/\\]")
+AGENT_METADATA = re.compile(r"[/\\](?:agent-[\w-]+\.meta|sessions-index)\.json$")
 
 
 def companion_file(source: str) -> str | None:
-    """Return what a file is, if its name shows that it holds no records."""
-    found = COMPANIONS.search(source)
-    return COMPANION_KINDS[found.lastindex - 1] if found and found.lastindex else None
+    """Return what a file is, if its name shows that it lies among logs and holds no records."""
+    if source.endswith(("_input.json.gz", "_output.json.gz", "_input.json", "_output.json")):
+        return "Bedrock body file" if BODY_FOLDER.search(source) else None
+    if source.endswith("amazon-bedrock-logs-permission-check"):
+        return "Bedrock permission check"
+    if source.endswith((".meta.json", "sessions-index.json")) and AGENT_METADATA.search(source):
+        return "Claude Code metadata"
+    return None

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 from msgspec import Raw
@@ -11,10 +11,10 @@ from ...locations import open_source
 from ...schema import Request
 from ..containers import read_batches
 from ..counts import Count, first_known
-from ..labels import tags_json, workload_in
+from ..labels import safe_label, tags_json
 from ..models import name_model
 from ..reader import Reader, Skipped, Unreadable, Unrecognised
-from ..spellings import unquote
+from ..spellings import fold, members, unquote
 from ..times import Time, set_start
 from .calls import response_row
 from .claude import extra_calls
@@ -23,6 +23,15 @@ from .payloads import CamelPart, Response
 from .streams import assemble, has_usage, innermost
 
 NOT_TEXT = re.compile(r"embed|rerank|image|canvas|reel|stability\.|guardrail")
+# No step of the path can be `..`.
+MOVED_BODY = re.compile(r"/data/((?:\w[\w.-]*/)*\w[\w.-]*)$")
+# The keys of `requestMetadata` that fill a column, in any case and with or without underscores.
+TAG_NAMES = {
+    "workload": ("workload", "app", "application", "service", "project"),
+    "session_id": ("sessionid", "conversationid"),
+    "prefix_id": ("prefixid",),
+    "team": ("team",),
+}
 
 decode_body = msgspec.json.Decoder(Response | list[Response] | None, strict=False).decode
 
@@ -54,7 +63,7 @@ class Invocation(CamelPart):
     inference_region: str | None = None
     request_id: str | None = None
     model_id: str | None = None
-    request_metadata: dict[str, Any] | None = None
+    request_metadata: Raw = Raw()
     input: Input | None = None
     output: Output | None = None
     error_code: str | None = None
@@ -72,9 +81,7 @@ class InvocationLogReader(Reader):
         sent, received = record.input or NO_INPUT, record.output or NO_OUTPUT
         if not generates_text(record.model_id):
             raise Skipped("not a text generation call")
-        response = response_in(
-            received.output_body_json or self.moved(received.output_body_s3_path)
-        )
+        response = response_in(self.body(received.output_body_json, received.output_body_s3_path))
         row = counts(sent, received, response, record.model_id)
         if row is None or (record.error_code and not row.output_tokens):
             if record.error_code or (response and b"uardrail" in self.log.record):
@@ -87,33 +94,38 @@ class InvocationLogReader(Reader):
         row.region = record.inference_region or record.region
         if record.identity and record.identity.arn:
             row.workload, row.user = caller(record.identity.arn)
-        if tags := record.request_metadata:
-            row.tags = tags_json(tags)
-            row.workload = workload_in(tags) or row.workload
-            row.session_id = text(tags, "session_id", "sessionId", "conversation_id")
-            row.prefix_id = text(tags, "prefix_id") or row.prefix_id
-            row.team = text(tags, "team")
+        if record.request_metadata:
+            tagged = read_tags(bytes(record.request_metadata))
+            row.tags, row.session_id, row.team = tagged.tags, tagged.session_id, tagged.team
+            row.workload = tagged.workload or row.workload
+            row.prefix_id = tagged.prefix_id or row.prefix_id
         self.add(row)
-        if body := sent.input_body_json or self.moved(sent.input_body_s3_path):
+        if body := self.body(sent.input_body_json, sent.input_body_s3_path):
             self.log.attach_body(row, body)
         if response and response.usage and response.usage.iterations:
             for extra in extra_calls(response.usage, row):
                 self.add(extra)
 
-    def moved(self, s3_path: str | None) -> bytes:
+    def moved(self, s3_path: str) -> bytes:
         """Return a large body from the `data` folder beside the log, and from nowhere else."""
-        name = s3_path and s3_path.rpartition("/")[2]
-        if not name or not re.fullmatch(r"\w[\w.-]*", name):
-            return b""
+        name = MOVED_BODY.search(s3_path)
         folder = re.sub(r"[^/\\]*$", "", self.log.source)
-        for place in (f"{folder}data/{name}", f"{folder}data/{name.removesuffix('.gz')}"):
+        if not name or not folder:
+            return b""
+        for place in (f"{folder}data/{name[1]}", f"{folder}data/{name[1].removesuffix('.gz')}"):
             try:
                 with open_source(place, self.config) as stream:
                     parts = [part for batch in read_batches(stream) for part in batch.records]
-            except OSError:
+            except (FileNotFoundError, NotADirectoryError, PermissionError):
                 continue
+            except OSError as error:
+                self.log.outcome.error = f"a body in data/ could not be read: {error}"
+                break
             return parts[0] if len(parts) == 1 else b"[" + b",".join(parts) + b"]"
         return b""
+
+    def body(self, inline: Raw, s3_path: str | None) -> Raw | bytes:
+        return self.moved(s3_path) if s3_path and len(inline) <= len("null") else inline
 
 
 @lru_cache(maxsize=1024)
@@ -173,8 +185,12 @@ def caller(arn: str) -> tuple[str | None, str | None]:
     return (names[0] if kind == "assumed-role" else names[-1]), names[-1]
 
 
-def text(tags: dict[str, Any], *names: str) -> str | None:
-    for name in names:
-        if isinstance(value := tags.get(name), str) and value:
-            return value
-    return None
+@lru_cache(maxsize=4096)
+def read_tags(logged: bytes) -> Request:
+    """Return a row that has only the labels which `requestMetadata` gives."""
+    tags = {name: msgspec.json.decode(value) for name, value in members(Raw(logged)).items()}
+    named = {fold(name): value for name, value in tags.items() if isinstance(value, str) and value}
+    row = Request(tags=tags_json(tags))
+    for column, names in TAG_NAMES.items():
+        setattr(row, column, next((safe_label(named[n]) for n in names if n in named), None))
+    return row

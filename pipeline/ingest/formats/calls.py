@@ -33,6 +33,9 @@ def response_row(response: Response, model: str | None, provider: str | None) ->
         request_id, model = response.response_id or request_id, response.model_version or model
     else:
         row = usage_row(usage, model)
+    if row.format == "claude" and response.object:
+        # Without its details, a Responses usage has only names that Claude's has too.
+        row.format = "openai_responses"
     api = row.format or ""
     if api == "claude":
         provider = provider or provider_of(request_id)

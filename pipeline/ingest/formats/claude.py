@@ -10,7 +10,8 @@ from .payloads import ClaudeUsage, Diagnostics
 
 # Iterations that are billed on top of the message's own counts.
 EXTRA_ITERATIONS = {"compaction": "compaction", "advisor_message": "advisor"}
-NO_GEO = ("not_available", "")
+NO_GEO = (None, "not_available", "")
+CLOUDS = {"msg_bdrk_": "bedrock", "msg_vrtx_": "google"}
 # What an extra iteration has in common with its message.
 SHARED_COLUMNS = (
     *("started_at", "workload", "session_id", "account", "deployment", "region", "geo", "user"),
@@ -34,6 +35,14 @@ def claude_counts(usage: ClaudeUsage) -> Request:
             row.write_5m_tokens, row.write_1h_tokens = short, long
         else:
             split_writes(row, ttl_5m=short, ttl_1h=long)
+    note_service(row, usage)
+    if usage.iterations and len(usage.iterations) > 1:
+        row.context_tokens = last_pass_tokens(usage)
+    return row
+
+
+def note_service(row: Request, usage: ClaudeUsage) -> None:
+    """Take what changes the price: the tier that was served, the geography and searches."""
     if usage.speed == "fast":
         row.tier = "fast"
     elif usage.service_tier:
@@ -42,9 +51,6 @@ def claude_counts(usage: ClaudeUsage) -> Request:
         row.geo = usage.inference_geo
     if usage.server_tool_use:
         row.web_searches = usage.server_tool_use.web_search_requests or None
-    if usage.iterations and len(usage.iterations) > 1:
-        row.context_tokens = last_pass_tokens(usage)
-    return row
 
 
 def last_pass_tokens(usage: ClaudeUsage) -> int | None:
@@ -57,9 +63,7 @@ def last_pass_tokens(usage: ClaudeUsage) -> int | None:
 
 def provider_of(message_id: str | None) -> str | None:
     """Return the cloud that served a message, if its id shows one."""
-    if message_id and message_id.startswith(("msg_bdrk_", "msg_vrtx_")):
-        return "bedrock" if message_id[4] == "b" else "google"
-    return None
+    return CLOUDS.get(message_id[:9]) if message_id else None
 
 
 def note_miss(row: Request, diagnostics: Diagnostics) -> None:

@@ -8,6 +8,7 @@ from msgspec import Raw
 
 from ...schema import Request
 from ..ids import with_suffix
+from ..log import filled_from
 from ..models import name_model
 from ..reader import Reader, Unrecognised
 from ..times import Time, set_start
@@ -15,18 +16,22 @@ from .claude import claude_counts, extra_calls, note_miss, provider_of
 from .payloads import CamelPart, ClaudeUsage, Diagnostics, Part
 
 NO_CALL = "transcript line without a call"
-LINE_TYPES = frozenset(
-    {"assistant", "user", "system", "progress", "attachment", "summary", "file-history-snapshot"}
-    | {"stream_event", "rate_limit_event"}
+NOTE_TYPES = frozenset(
+    {"progress", "attachment", "file-history-snapshot", "queue-operation", "last-prompt", "mode"}
+    | {"permission-mode", "ai-title", "pr-link", "stream_event", "rate_limit_event"}
 )
+HAS_COUNT = re.compile(rb'oken(?:s|Count)"\s*:')
 # A gateway's shorter id may stand for many calls.
 MIN_UNIQUE_LENGTH = 24
+
+decode_usage = msgspec.json.Decoder(ClaudeUsage, strict=False).decode
 
 
 class Message(Part):
     model: str | None = None
     id: str | None = None
-    usage: ClaudeUsage | None = None
+    # Parsed only if it differs from that of the block before.
+    usage: Raw = Raw()
     diagnostics: Diagnostics | None = None
 
 
@@ -76,7 +81,6 @@ class Chain(msgspec.Struct, gc=False):
     is_compacted: bool = False
     message: Message | None = None
     request_id: str | None = None
-    started_at: Time | None = None
     row: Request | None = None
 
 
@@ -93,10 +97,12 @@ class TranscriptReader(Reader):
 
     def read(self, line: Line) -> None:
         kind = line.type
-        if line.usage or line.response or not (kind in LINE_TYPES or self.is_note(line)):
+        if line.usage or line.response:
             raise Unrecognised
         if kind == "assistant" or kind == "user":
             self.take_turn(line, line, self.chain(line, line.agent_id))
+        elif not (kind in NOTE_TYPES or (line.session_id and line.cwd) or self.is_note(line)):
+            raise Unrecognised
         elif line.data and isinstance(line.data.message, Nested):
             self.take_turn(line, line.data.message, self.chain(line, line.data.agent_id or "task"))
         else:
@@ -105,11 +111,9 @@ class TranscriptReader(Reader):
             self.log.skip(NO_CALL)
 
     def is_note(self, line: Line) -> bool:
-        """Tell whether a line of a type that is not listed is a transcript's. New types abound."""
-        if line.cwd and line.session_id and line.version:
-            return True
-        text = self.log.record
-        return bool(line.session_id) and b"okens" not in text and b"usage" not in text
+        """Tell whether a line of an unlisted type is a transcript's. Each version adds types."""
+        is_likely = line.session_id or line.type in ("summary", "system")
+        return bool(is_likely) and not HAS_COUNT.search(self.log.record)
 
     def chain(self, line: Line, agent_id: str | None) -> Chain:
         session_id = line.session_id or line.printed_session_id
@@ -119,8 +123,8 @@ class TranscriptReader(Reader):
         if chain.session_id != session_id or chain.agent_id != agent_id:
             chain = self.chains.setdefault((session_id, agent_id), Chain(session_id, agent_id))
             self.last_chain = chain
-            if line.cwd and session_id not in self.projects:
-                self.projects[session_id] = project_name(line.cwd, self.log.source)
+        if line.cwd and session_id not in self.projects:
+            self.projects[session_id] = project_name(line.cwd, self.log.source)
         return chain
 
     def take_turn(self, line: Line, turn: Line | Nested, chain: Chain) -> None:
@@ -130,80 +134,76 @@ class TranscriptReader(Reader):
                 raise Unrecognised
             chain.asked_at = turn.timestamp
             self.log.skip(NO_CALL)
-        elif not isinstance(message, Message) or message.usage is None:
+        elif not isinstance(message, Message) or len(message.usage) <= len("null"):
             if turn is line:
                 raise Unrecognised("the assistant line has no usage")
             self.log.skip(NO_CALL)
+        elif message == chain.message and message.id and turn.request_id == chain.request_id:
+            self.log.outcome.merged += 1
         elif message.model == "<synthetic>":
             self.log.skip("local message that made no call")
         else:
-            self.take_message(line, turn, chain, message, message.usage)
+            self.take_message(line, turn, chain, message)
 
-    def take_message(
-        self, line: Line, turn: Line | Nested, chain: Chain, message: Message, usage: ClaudeUsage
-    ) -> None:
-        request_id = turn.request_id or line.printed_request_id
-        before, earlier = chain.message, chain.row
-        if (
-            before is None
-            or earlier is None
-            or not is_same_call(message, before, request_id, chain)
-        ):
-            # A tool's result can stand between a message's blocks. It starts the next call.
-            chain.started_at, chain.asked_at = chain.asked_at or turn.timestamp, None
-            chain.request_id, earlier = request_id, None
-        elif repeats(message, before):
-            earlier.output_tokens = max(earlier.output_tokens or 0, usage.output_tokens or 0)
-            self.log.amend(earlier, earlier)
-            return
+    def take_message(self, line: Line, turn: Line | Nested, chain: Chain, message: Message) -> None:
+        usage = decode_usage(message.usage)
         row = claude_counts(usage)
         if not row.prompt_tokens and not row.output_tokens:
             # A gateway may not know the counts until a later block.
-            chain.asked_at = chain.asked_at or chain.started_at
             self.log.skip(NO_CALL)
             return
         name_model(row, message.model, provider_of(message.id), "anthropic")
-        row.request_id = message.id or request_id
-        if earlier:
-            row.request_id = earlier.request_id
-        elif message.id and not request_id and len(message.id) < MIN_UNIQUE_LENGTH:
-            row.request_id = with_suffix(message.id, original_session(line), inputs(message))
-        set_start(row, chain.started_at)
-        row.session_id, row.agent_id = chain.session_id, chain.agent_id
-        if not earlier and not request_id:
-            self.log.reused_ids.tell_apart(row)
+        if message.diagnostics:
+            note_miss(row, message.diagnostics)
+        earlier = chain.row
+        if earlier and is_same_call(row, message, turn.request_id, chain):
+            if (row.output_tokens or 0) < (earlier.output_tokens or 0):
+                self.log.outcome.merged += 1
+                return
+            self.log.amend(earlier, filled_from(earlier, row))
+        else:
+            self.start_call(row, line, turn, chain, message)
+        # A Raw holds on to its whole line, which may be huge.
+        message.usage = message.usage.copy()
+        chain.message, chain.request_id, chain.row = message, turn.request_id, row
+        if usage.iterations:
+            for extra in extra_calls(usage, row):
+                self.add(extra)
+
+    def start_call(
+        self, row: Request, line: Line, turn: Line | Nested, chain: Chain, message: Message
+    ) -> None:
+        # Lines are stamped as their blocks end, so the user's line is nearer to the start. A tool's
+        # result can stand between a message's blocks, and then starts the next call.
+        set_start(row, chain.asked_at or turn.timestamp)
+        chain.asked_at = None
+        row.session_id = chain.session_id
+        row.agent_id = chain.agent_id
         row.workload = self.projects.get(chain.session_id)
         row.client_version = line.version
         if line.forked_from and bytes(line.forked_from) != b"null":
             row.is_replay = True
         if chain.is_compacted:
             row.is_after_compaction, chain.is_compacted = True, False
-        if message.diagnostics:
-            note_miss(row, message.diagnostics)
-        chain.message, chain.row = message, row
+        request_id = turn.request_id or line.printed_request_id
+        row.request_id = message.id or request_id
+        if message.id and not request_id:
+            if len(message.id) < MIN_UNIQUE_LENGTH:
+                row.request_id = with_suffix(message.id, original_session(line), inputs(row))
+            else:
+                self.log.reused_ids.tell_apart(row)
         self.add(row)
-        if usage.iterations and len(usage.iterations) > 1:
-            for extra in extra_calls(usage, row):
-                self.add(extra)
 
 
-def is_same_call(message: Message, before: Message, request_id: str | None, chain: Chain) -> bool:
-    if message.id != before.id or request_id != chain.request_id:
+def is_same_call(row: Request, message: Message, request_id: str | None, chain: Chain) -> bool:
+    """Tell whether a line is another block of the chain's last message."""
+    if not chain.message or message.id != chain.message.id or request_id != chain.request_id:
         return False
-    return bool(request_id) or (bool(message.id) and inputs(message) == inputs(before))
+    return bool(request_id or (message.id and chain.row and inputs(row) == inputs(chain.row)))
 
 
-def inputs(message: Message) -> tuple[int | None, ...]:
-    usage = message.usage
-    assert usage is not None
-    return usage.input_tokens, usage.cache_read_input_tokens, usage.cache_creation_input_tokens
-
-
-def repeats(message: Message, before: Message) -> bool:
-    """Tell whether a later block says nothing new of its message, but for more output."""
-    assert message.usage is not None and before.usage is not None  # noqa: PT018
-    before.usage.output_tokens = message.usage.output_tokens
-    return message == before
+def inputs(row: Request) -> tuple[int, int | None]:
+    return row.prompt_tokens, row.cache_read_tokens
 
 
 def original_session(line: Line) -> object:

@@ -1,7 +1,7 @@
 """LiteLLM's logging payloads and spend-log rows. The input count holds the cache, Claude's too."""
 
 import re
-from typing import Any
+from functools import lru_cache
 
 import msgspec
 from msgspec import Raw
@@ -10,24 +10,23 @@ from ...prompts import from_block_hashes
 from ...schema import Request
 from ..counts import Amount, Count, first_known
 from ..labels import safe_label, tags_json
-from ..models import endpoint, name_model, tier_name
+from ..models import Endpoint, endpoint, name_model, tier_name
 from ..reader import Reader, Skipped, Unreadable
-from ..spellings import encode, members
+from ..spellings import encode, members, unquote
 from ..times import Time, elapsed_ms, set_start
 from .claude import claude_counts
 from .openai import inclusive_counts
 from .payloads import Part, Usage
 from .wrappers import DEFAULT_BLOCK_SIZE, BlockSize
 
-GENERATION = re.compile(r"completion|responses|messages|pass_?through|generate_content|^$")
-# LiteLLM's own ids. It makes one up for each request whose caller gave none.
-MADE_UP_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
+GENERATION = re.compile(r"completion|responses|messages|pass_?through|generate_content")
+TRUE = {True, "True", "true", "TRUE", "t"}
 SIZE_OF_NOTHING = len("null")
 
 
 class BlockHashes(Part):
     block_size: BlockSize = DEFAULT_BLOCK_SIZE
-    hash_ids: list[int | str] = []
+    hash_ids: list[int | str] | None = None
 
 
 class SpendMetadata(Part):
@@ -58,7 +57,6 @@ class Entry(Part, kw_only=True):
 
     id: str | None = None
     request_id: str | None = None
-    trace_id: str | None = None
     status: str | None = None
     start: Time = msgspec.field(name="startTime")
     end: Time | None = msgspec.field(default=None, name="endTime")
@@ -79,7 +77,7 @@ class Entry(Part, kw_only=True):
     end_user: str | None = None
     team_id: str | None = None
     session_id: str | None = None
-    request_tags: list[Any] | None = None
+    request_tags: Raw = Raw()
     messages: Raw = Raw()
     model_parameters: Raw = Raw()
     proxy_server_request: Raw = Raw()
@@ -108,9 +106,9 @@ class LiteLLMReader(Reader):
 
     def read(self, entry: Payload | SpendRow) -> None:
         request_id = entry.id or entry.request_id
-        if entry.cache_hit in (True, "True", "true", "TRUE") or "_cache_hit" in (request_id or ""):
+        if entry.cache_hit in TRUE or "_cache_hit" in (request_id or ""):
             raise Skipped("answered from the gateway's response cache")
-        if not GENERATION.search(entry.call_type or ""):
+        if not generates_text(entry.call_type):
             raise Skipped("not a text generation call")
         metadata = entry.metadata or NO_METADATA
         answer = entry.response if isinstance(entry.response, Answer) else None
@@ -118,11 +116,12 @@ class LiteLLMReader(Reader):
         usage = usage or metadata.additional_usage_values or Usage()
         row = counts(entry, usage)
         row.request_id = request_id
-        provider = entry.custom_llm_provider or endpoint(entry.api_base or "").provider
-        name_model(row, entry.model or (answer and answer.model), provider)
-        describe_service(row, usage, answer)
+        where = endpoint(entry.api_base or "")
+        name_model(row, entry.model, entry.custom_llm_provider or where.provider)
+        if answer:
+            use_answer(row, answer)
         note_times(row, entry)
-        label(row, entry, metadata)
+        label(row, entry, metadata, where)
         row.logged_usd = entry.spend if entry.response_cost is None else entry.response_cost
         self.add(row)
         if body := request_body(entry):
@@ -134,29 +133,30 @@ class LiteLLMReader(Reader):
 
 def counts(entry: Entry, usage: Usage) -> Request:
     prompt = entry.prompt_tokens or usage.prompt_tokens
-    output = first_known(entry.completion_tokens, usage.completion_tokens, usage.output_tokens)
+    output = entry.completion_tokens
+    if not output:
+        output = first_known(usage.completion_tokens, usage.output_tokens, output)
     if entry.status == "failure" and not output:
         # The prompt count of a failure is the gateway's estimate: nothing was billed.
         raise Skipped("failed call")
     if prompt is None and usage.input_tokens is not None and not usage.input_tokens_details:
         # A pass-through call keeps Claude's own usage.
         return claude_counts(usage)
-    prompt = first_known(prompt, usage.input_tokens, entry.prompt_tokens)
+    prompt = prompt or usage.input_tokens or entry.prompt_tokens
     if prompt is None:
         raise Unreadable("the LiteLLM record has no prompt_tokens")
     if not prompt and not output:
         raise Skipped("gateway call without tokens")
-    usage.total_tokens = first_known(entry.total_tokens, usage.total_tokens)
+    usage.total_tokens, usage.completion_tokens = entry.total_tokens or usage.total_tokens, output
     return inclusive_counts(usage, prompt, output)
 
 
-def describe_service(row: Request, usage: Usage, answer: Answer | None) -> None:
-    if tier := "fast" if usage.speed == "fast" else usage.service_tier:
-        row.tier = tier_name(tier)
-    elif answer and answer.service_tier:
-        row.tier = tier_name(answer.service_tier)
-    if usage.inference_geo not in (None, "", "not_available"):
-        row.geo = row.geo or usage.inference_geo
+def use_answer(row: Request, answer: Answer) -> None:
+    if answer.service_tier:
+        row.tier = row.tier or tier_name(answer.service_tier)
+    # On Azure the model asked for is a deployment's name.
+    if answer.model and (row.model is None or row.provider == "azure"):
+        name_model(row, answer.model, row.provider)
 
 
 def note_times(row: Request, entry: Entry) -> None:
@@ -167,11 +167,10 @@ def note_times(row: Request, entry: Entry) -> None:
         row.ttft_ms = elapsed_ms(row, entry.first_token)
 
 
-def label(row: Request, entry: Entry, metadata: Metadata) -> None:
+def label(row: Request, entry: Entry, metadata: Metadata, where: Endpoint) -> None:
     own = metadata.spend_logs_metadata
     if workload := (own and own.workload) or metadata.user_api_key_alias or entry.model_group:
         row.workload = safe_label(workload)
-    where = endpoint(entry.api_base or "")
     row.deployment = entry.model_id or where.deployment or where.host
     row.region = where.region
     if user := entry.end_user or entry.user or metadata.user_api_key_user_id:
@@ -179,26 +178,26 @@ def label(row: Request, entry: Entry, metadata: Metadata) -> None:
     row.team = metadata.user_api_key_team_alias or metadata.user_api_key_team_id or entry.team_id
     row.team = row.team or None
     if entry.request_tags:
-        row.tags = tags_json(entry.request_tags)
-    row.session_id = (own and own.session_id) or session_of(entry)
+        row.tags = read_tags(bytes(entry.request_tags))
+    # `trace_id` is left out: unless the caller gave one, LiteLLM makes one up for each request.
+    row.session_id = (own and own.session_id) or entry.session_id or None
     row.prefix_id = own and own.prefix_id
 
 
-def session_of(entry: Entry) -> str | None:
-    """Return the caller's session. A payload states it; a spend-log row may have a made-up one."""
-    if entry.id and entry.session_id:
-        return entry.session_id
-    logged = entry.session_id or entry.trace_id
-    return logged if logged and not MADE_UP_ID.fullmatch(logged) else None
+@lru_cache(maxsize=256)
+def generates_text(call_type: str | None) -> bool:
+    return not call_type or bool(GENERATION.search(call_type))
+
+
+@lru_cache(maxsize=4096)
+def read_tags(logged: bytes) -> str | None:
+    tags = msgspec.json.decode(unquote(logged) if logged.startswith(b'"') else logged)
+    return tags_json(tags) if isinstance(tags, list | dict) else None
 
 
 def request_body(entry: Entry) -> Raw | bytes | None:
-    if has_content(entry.proxy_server_request):
+    if len(entry.proxy_server_request) > SIZE_OF_NOTHING:
         return entry.proxy_server_request
-    if has_content(entry.messages):
+    if len(entry.messages) > SIZE_OF_NOTHING:
         return encode(members(entry.model_parameters) | {"messages": entry.messages})
     return None
-
-
-def has_content(value: Raw) -> bool:
-    return len(value) > SIZE_OF_NOTHING

@@ -1,9 +1,10 @@
 """OpenAI's Chat Completions and Responses, and their imitators. The input count holds the cache."""
 
 from ...schema import Request
-from ..counts import exclusive, first_known, flag, inclusive, split_writes
+from ..counts import exclusive, flag, inclusive, split_writes
 from ..labels import safe_label
 from ..models import tier_name
+from .claude import note_service
 from .payloads import Details, Named, Response, Usage
 
 NO_DETAILS = Details()
@@ -15,7 +16,11 @@ def inclusive_counts(usage: Usage, prompt: int, output: int | None) -> Request:
     details = usage.prompt_tokens_details or usage.input_tokens_details or usage.input_token_details
     details = details or NO_DETAILS
     read, write = cache_counts(usage, details)
-    if leaves_out_writes(usage, prompt, read or 0, write or 0, output or 0):
+    cached = (read or 0) + (write or 0)
+    if cached and details.text_tokens == prompt - 2 * cached and is_claudes(usage):
+        row = inclusive(prompt - cached, read, write, output)
+        flag(row, "the gateway's input count held the cache twice: taken out once")
+    elif write and leaves_out_writes(usage, details, prompt, read or 0, write):
         row = exclusive(prompt - (read or 0), read, write, output)
         flag(row, "the gateway's input count left out cache writes: added")
     else:
@@ -26,14 +31,13 @@ def inclusive_counts(usage: Usage, prompt: int, output: int | None) -> Request:
             row,
             ttl_5m=by_ttl.ephemeral_5m_input_tokens,
             ttl_1h=by_ttl.ephemeral_1h_input_tokens,
-            ttl_30m=first_known(by_ttl.ttl_30m_tokens, by_ttl.ephemeral_30m_input_tokens),
-            ttl_12h=first_known(by_ttl.ttl_12h_tokens, by_ttl.ephemeral_12h_input_tokens),
+            ttl_30m=by_ttl.ephemeral_30m_input_tokens or by_ttl.ttl_30m_tokens,
+            ttl_12h=by_ttl.ephemeral_12h_input_tokens or by_ttl.ttl_12h_tokens,
         )
     row.audio_input_tokens = details.audio_tokens or None
     if usage.completion_tokens_details:
         row.audio_output_tokens = usage.completion_tokens_details.audio_tokens or None
-    if usage.server_tool_use:
-        row.web_searches = usage.server_tool_use.web_search_requests or None
+    note_service(row, usage)
     row.logged_usd = usage.cost
     return row
 
@@ -64,14 +68,17 @@ def cache_counts(usage: Usage, details: Details) -> tuple[int | None, int | None
     )
 
 
-def leaves_out_writes(usage: Usage, prompt: int, read: int, write: int, output: int) -> bool:
+def is_claudes(usage: Usage) -> bool:
+    return usage.cache_creation_input_tokens is not None
+
+
+def leaves_out_writes(usage: Usage, details: Details, prompt: int, read: int, write: int) -> bool:
     """Tell whether this is older LiteLLM's count for Claude, which held reads and no writes."""
-    if not usage.cache_creation_input_tokens or read > prompt:
+    if not is_claudes(usage) or read > prompt:
         return False
-    details = usage.prompt_tokens_details or NO_DETAILS
     return (
         read + write > prompt
-        or usage.total_tokens == prompt + output + write
+        or usage.total_tokens == prompt + (usage.completion_tokens or 0) + write
         or (details.text_tokens == prompt - read and details.cache_creation_tokens is None)
     )
 

@@ -1,16 +1,18 @@
 """Providers' responses as applications log them: bare, flat or in a wrapper."""
 
 from contextlib import suppress
+from datetime import UTC, tzinfo
 
 import msgspec
 
 from ...schema import Request
 from ..counts import first_known, flag
+from ..log import filled_from
 from ..mapping import time_zone
 from ..models import Endpoint, endpoint
 from ..reader import Reader, Skipped, Unreadable, Unrecognised
 from ..spellings import decode_fields, respell
-from ..times import elapsed_ms, set_end, set_start
+from ..times import Time, elapsed_ms, set_end, set_start
 from .calls import is_routed, response_row
 from .claude import extra_calls
 from .payloads import Response, Usage
@@ -39,7 +41,7 @@ class ResponseReader(Reader):
 
     def begin(self) -> None:
         self.zone = time_zone(self.config.mapping)
-        self.time_is_end = self.config.mapping.time_is == "end"
+        self.set_time = set_logged_end if self.config.mapping.time_is == "end" else set_start
         self.open_streams: OpenStreams[Record] | None = None
 
     def read(self, record: Record) -> None:
@@ -75,38 +77,32 @@ class ResponseReader(Reader):
             asked = requested_model(record.request)
         provider = None if record.provider and is_routed(record) else record.provider
         row = response_row(response, asked, provider or where.provider)
-        if record.request_id and takes_wrapper_id(row, record.request_id):
-            row.request_id = record.request_id
         if record.custom_id and response is not record:
             row.tier = "batch"
         if where is not NO_ENDPOINT:
             row.region, row.deployment = where.region, row.deployment or where.deployment
         label(row, record)
-        self.note_time(row, record, response)
-        if record.request_id and row.request_id == record.request_id:
-            self.log.reused_ids.tell_apart(row)
-        return row
-
-    def note_time(self, row: Request, record: Record, response: Response) -> None:
         logged = record.timestamp
         if logged is None:
             logged = record.started_at or record.ts or record.time or record.at_timestamp
-        if not self.time_is_end:
-            set_start(row, logged, self.zone)
-        elif logged is not None:
-            set_end(row, logged, self.zone)
-            if row.latency_ms is None:
-                flag(row, "the time is the end and no latency is logged: read as the start")
+        self.set_time(row, logged, self.zone)
         if row.started_at is None:
-            # Some servers give zero to say that they have no time.
-            created = response.created or response.created_at or response.create_time
-            headers = response.boto and response.boto.headers
-            if created := created or record.created_at:
-                set_start(row, created, self.zone)
-            elif ended := (headers and headers.date) or record.container_time:
-                set_end(row, ended, self.zone)
+            self.use_other_time(row, record, response)
         if response.completed_at and row.latency_ms is None:
             row.latency_ms = elapsed_ms(row, response.completed_at, self.zone)
+        if record.request_id and takes_wrapper_id(row, record.request_id):
+            row.request_id = record.request_id
+            self.log.reused_ids.tell_apart(row)
+        return row
+
+    def use_other_time(self, row: Request, record: Record, response: Response) -> None:
+        """Fall back on the provider's clock, then a log shipper's. Zero means no time."""
+        headers = response.boto and response.boto.headers
+        created = response.created or response.created_at or response.create_time
+        if created := created or record.created_at:
+            set_start(row, created, self.zone)
+        elif ended := (headers and headers.date) or record.container_time:
+            set_end(row, ended, self.zone)
 
     def streams(self) -> OpenStreams[Record]:
         if self.open_streams is None:
@@ -148,6 +144,12 @@ class ResponseReader(Reader):
         raise without_usage(record, response)
 
 
+def set_logged_end(row: Request, logged: Time | None, zone: tzinfo = UTC) -> None:
+    set_end(row, logged, zone)
+    if row.started_at is not None and row.latency_ms is None:
+        flag(row, "the time is the end and no latency is logged: read as the start")
+
+
 def is_call(usage: Usage, record: Record) -> bool:
     """Tell counts of a call from other numbers, such as the answer of a token counter."""
     inputs = (usage.input_tokens, usage.prompt_tokens, usage.uncached_tokens, usage.converse_input)
@@ -180,12 +182,3 @@ def without_usage(record: Record, response: Response) -> Exception:
 
 def stream_key(record: Record) -> tuple[str | None, ...]:
     return record.request_id, record.session_id, record.workload
-
-
-def filled_from(earlier: Request, row: Request) -> Request:
-    """Complete a stream's row with what was set when its start was read."""
-    row.request_id = earlier.request_id
-    for name in Request.__struct_fields__:
-        if getattr(row, name) is None:
-            setattr(row, name, getattr(earlier, name))
-    return row

@@ -21,7 +21,7 @@ Start = TypeVar("Start")
 def innermost(outer: Response) -> Response:
     """Return the response within, which is the record itself if that is flat or has none."""
     inner = outer.response or outer.body or outer.result or outer.stream
-    if inner is None and outer.type in (None, "message_start", "succeeded"):
+    if not inner and outer.type in (None, "message_start", "succeeded"):
         inner = outer.message
     if isinstance(inner, Response):
         found = innermost(inner)
