@@ -1,7 +1,8 @@
 """How figures read, in the dashboard, the e-mail and the terminal. None reads as unknown."""
 
 import datetime
-import unicodedata
+
+from ..terminal import printable
 
 UNKNOWN = "unknown"
 MINUS = "\N{MINUS SIGN}"
@@ -82,16 +83,6 @@ def day_range(first: datetime.date | None, last: datetime.date | None) -> str:
     if first.year != last.year:
         return f"{day(first)} {first.year} {DASH} {end}"
     return f"{first.day}{DASH}{end}" if first.month == last.month else f"{day(first)} {DASH} {end}"
-
-
-def printable(text: str) -> str:
-    """Return text from a log with control and direction characters spelled out."""
-    if text.isprintable():
-        return text
-    return "".join(
-        ascii(character)[1:-1] if unicodedata.category(character)[0] == "C" else character
-        for character in text
-    )
 
 
 def label(text: str | None, length: int = LABEL_LENGTH) -> str:

@@ -1,0 +1,47 @@
+"""From the store to its readers: the dashboard, the terminal or JSON, and last the e-mail."""
+
+import shutil
+
+import click
+import msgspec
+
+from ..analysis import Warehouse
+from ..locations import write_bytes
+from ..mail import Mailing, deliver
+from ..report import history
+from ..report.data import gather
+from ..report.details import gather_details
+from ..report.page import render
+from ..report.summary import summary
+
+WIDEST_SUMMARY = 100
+
+
+def publish(warehouse: Warehouse, out: str, mailing: Mailing) -> None:
+    """Write the dashboard and print the summary before any mail is tried."""
+    report = gather(warehouse)
+    page = render(warehouse, report)
+    folder = out.rstrip("/")
+    latest = page
+    if report.totals.last_day:
+        history.keep(page, report, warehouse, folder)
+        latest = history.with_history_link(page)
+    write_bytes(f"{folder}/index.html", latest.encode(), warehouse.config)
+
+    for line in summary(report, min(shutil.get_terminal_size().columns, WIDEST_SUMMARY)):
+        click.echo(line)
+    click.echo(f"\nDashboard: {folder}/index.html")
+    deliver(mailing, warehouse, report, page)
+
+
+def outputs(out: str, mailing: Mailing) -> list[str]:
+    """Return what `publish` writes, which a search for logs must pass over."""
+    folder = out.rstrip("/")
+    saved_mail = [str(mailing.eml_path)] if mailing.eml_path else []
+    return [f"{folder}/index.html", f"{folder}/{history.FOLDER}", *saved_mail]
+
+
+def print_json(warehouse: Warehouse) -> None:
+    """Print every figure of the dashboard as one JSON object."""
+    figures = msgspec.structs.asdict(gather(warehouse)) | {"details": gather_details(warehouse)}
+    click.echo(msgspec.json.format(msgspec.json.encode(figures)))

@@ -1,0 +1,114 @@
+"""Plotly figures as plain JSON. Plotly's Python classes would cost more than the whole report."""
+
+import datetime
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from . import formatting, palette
+
+Spec = dict[str, Any]
+
+AXIS: Spec = {
+    "automargin": True,
+    "fixedrange": True,
+    "gridcolor": palette.RULE,
+    "zerolinecolor": palette.PLAIN,
+    "ticklabelstandoff": 4,
+    "title": {"font": {"size": 12}, "standoff": 8},
+}
+BASE_LAYOUT: Spec = {
+    "font": {
+        "family": "Inter, system-ui, 'Segoe UI', Roboto, sans-serif",
+        "size": 12,
+        "color": palette.MUTED,
+    },
+    "paper_bgcolor": "rgba(0,0,0,0)",
+    "plot_bgcolor": "rgba(0,0,0,0)",
+    "margin": {"l": 4, "r": 12, "t": 8, "b": 4},
+    "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+    "hoverlabel": {"bgcolor": palette.INK, "bordercolor": palette.INK, "font": {"color": "white"}},
+    "bargap": 0.25,
+    "xaxis": AXIS | {"showgrid": False},
+    "yaxis": AXIS,
+}
+SHARE_AXIS: Spec = {"range": [0, 1.05], "tickformat": ".0%", "dtick": 0.25}
+DAY_MS = 86_400_000
+
+
+class Figure(msgspec.Struct, frozen=True):
+    """A chart, with the finding that it shows, its units and the view that it is drawn from."""
+
+    title: str
+    note: str
+    view: str
+    height: int
+    data: list[Spec]
+    layout: Spec
+
+    def spec(self) -> Spec:
+        """Return the chart for the page, which adds the base layout in its own theme."""
+        layout = {"height": self.height, "showlegend": False} | self.layout
+        plain: Spec = msgspec.to_builtins({"data": self.data, "layout": layout})
+        return plain
+
+    def standalone(self) -> Spec:
+        """Return the chart complete, to be drawn as an image."""
+        spec = self.spec()
+        spec["layout"] |= {"template": {"layout": BASE_LAYOUT}, "paper_bgcolor": "white"}
+        return spec
+
+
+def text(name: str | None, length: int = 24) -> str:
+    """Return a name from a log for a chart, where Plotly would otherwise read tags in it."""
+    return html.escape(formatting.label(name, length), quote=False)
+
+
+def hover(texts: Sequence[str]) -> Spec:
+    return {"hovertext": texts, "hoverinfo": "text"}
+
+
+def bars(x: Sequence[Any], y: Sequence[Any], colour: str | list[str], **more: Any) -> Spec:
+    return {"type": "bar", "x": x, "y": y, "marker": {"color": colour}, **more}
+
+
+def scatter(x: Sequence[Any], y: Sequence[Any], mode: str, colour: str, **more: Any) -> Spec:
+    style = {"line": {"color": colour, "width": 2}, "marker": {"color": colour, "size": 5}}
+    return {"type": "scatter", "x": x, "y": y, "mode": mode, **style, **more}
+
+
+def day_axis(first: datetime.date, last: datetime.date) -> Spec:
+    """Return an axis with room for the first and last day's bars, and ticks on whole days."""
+    return {
+        "type": "date",
+        "range": [f"{first - datetime.timedelta(days=1)} 12:00", f"{last} 12:00"],
+        "tick0": first,
+        "dtick": ((last - first).days // 5 + 1) * DAY_MS,
+        "tickformat": "%-d %b",
+    }
+
+
+def rule(axis: str, position: float) -> Spec:
+    """Return a dotted line across the chart at a position on the x or y axis."""
+    across = "y" if axis == "x" else "x"
+    return {
+        "type": "line",
+        f"{axis}0": position,
+        f"{axis}1": position,
+        f"{across}ref": "paper",
+        f"{across}0": 0,
+        f"{across}1": 1,
+        "line": {"color": palette.GUIDE, "width": 1, "dash": "dot"},
+    }
+
+
+def annotation(words: str, x: float, y: float, **more: Any) -> Spec:
+    return {"text": words, "x": x, "y": y, "showarrow": False, **more}
+
+
+def strip_caption(words: str, height: float) -> Spec:
+    """Return a caption that stands at the left, on top of a strip that ends at this height."""
+    corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
+    return annotation(words, 0, round(height, 3), **corner)

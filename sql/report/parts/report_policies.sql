@@ -1,0 +1,6 @@
+-- One row per featured workload, model and policy, the cheapest first.
+create or replace view report_policies as
+select *
+from policies
+semi join report_featured using (workload)
+order by is_best desc, input_usd asc, policy asc;
