@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
+from urllib.parse import unquote_to_bytes
 
 from .config import DEFAULT_PATH, Config
 from .errors import CachetallyError
@@ -20,6 +21,7 @@ NEVER_LOGS = frozenset(
     {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}
     | {".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini", DEFAULT_PATH.name}
 )
+UNDECODED = re.compile("[\\udc80-\\udcff]")
 WILDCARD = re.compile(r"[*?[]")
 
 
@@ -72,6 +74,8 @@ def open_source(source: str, config: Config) -> BinaryIO:
         from . import s3
 
         return s3.open_object(source, config.s3)
+    if source.startswith("file://"):
+        return open(unquote_to_bytes(source.removeprefix("file://")), "rb")
     return open(source, "rb")
 
 
@@ -147,8 +151,12 @@ def _walk(folder: str, excluded: set[str], seen: set[str]) -> Iterator[LogFile]:
     if folder in seen:  # links can form a loop
         return
     seen.add(folder)
-    with os.scandir(folder) as listing:
-        entries = list(listing)
+    try:
+        with os.scandir(folder) as listing:
+            entries = list(listing)
+    except PermissionError:
+        yield LogFile(_source(folder), 0, None)  # so that it is reported like an unreadable file
+        return
     for entry in entries:
         path = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
         if entry.name in NEVER_LOGS or entry.name.startswith("._") or path in excluded:
@@ -170,7 +178,12 @@ def _is_store(folder: str) -> bool:
 def _describe(path: str, status: os.stat_result) -> LogFile:
     # Copying tools can set the modification time, but not the change time.
     version = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-    return LogFile(path, status.st_size, version)
+    return LogFile(_source(path), status.st_size, version)
+
+
+def _source(path: str) -> str:
+    """Name a file in valid Unicode, which a name in a legacy encoding is not."""
+    return path if path.isascii() or not UNDECODED.search(path) else Path(path).as_uri()
 
 
 def _find_remote(address: str, config: Config, excluded: set[str]) -> Iterator[LogFile]:

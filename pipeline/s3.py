@@ -2,6 +2,7 @@
 
 import io
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -18,6 +19,8 @@ from .config import S3
 
 SCHEME = "s3://"
 SMALL_OBJECT_BYTES = 1 << 20
+# Or each of a pool's threads would ask for credentials.
+_CONNECTING = threading.Lock()
 
 
 class Object(NamedTuple):
@@ -119,7 +122,9 @@ def _connect(address: str, settings: S3) -> Iterator[tuple[S3Store, str]]:
     name, key = _split(address)
     with _named_errors(address):
         environment = tuple(item for item in os.environ.items() if item[0].startswith("AWS_"))
-        yield _bucket(name, settings, environment), key
+        with _CONNECTING:
+            bucket = _bucket(name, settings, environment)
+        yield bucket, key
 
 
 @contextmanager

@@ -19,11 +19,11 @@ ingest_options = combine(
 
 
 def load_ingest_config(config_path: Path | None, mappings: tuple[str, ...]) -> "Config":
-    """Return the config with the --map options applied."""
-    from ..config import load_config
+    """Return the config with the --map options applied and its mapping checked."""
+    from ..config import Mapping, load_config
 
     config = load_config(config_path)
-    if not mappings:
+    if not mappings and config.mapping == Mapping():
         return config
     from ..ingest.mapping import with_mappings
 

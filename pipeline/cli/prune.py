@@ -27,6 +27,7 @@ def prune(store: str, config_path: Path | None, before: datetime, dry_run: bool,
       cachetally prune --before 2026-01-01
     """
     from ..config import load_config
+    from ..jobs.ingest import refresh_views
     from ..jobs.ingest_summary import counted
     from ..store import Store, retention
 
@@ -35,6 +36,7 @@ def prune(store: str, config_path: Path | None, before: datetime, dry_run: bool,
         files = retention.files_before(opened.snapshot(), before.date())
     else:
         files = retention.prune(opened, before.date(), at_once=now)
+        refresh_views(opened)
     requests = counted(sum(file.rows for file in files), "request")
     days = counted(len({file.day for file in files}), "day")
     verb = "Would remove" if dry_run else "Removed"

@@ -4,13 +4,17 @@ import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+import duckdb
 from msgspec.structs import asdict, replace
 
 from ..config import Config
 from ..errors import CachetallyError
 from ..locations import is_remote
 from ..store import Snapshot, ledger
+from ..store.engine import open_duckdb
 from ..store.manifest import Run
+from ..store.rejects import update_rejects
+from ..store.requests import RequestUpdate
 from ..store.writer import Writer
 from .ingest_summary import IngestSummary
 from .reading import Staged
@@ -32,17 +36,23 @@ class Delivery:
         self.staged = staged
         self.writer = writer
         self.config = config
-        self.errors = {each.piece.source: each.error for each in staged.outcomes if each.error}
+        self.errors = staged.errors
         if len(self.errors) == len(survey.changed) and not survey.unchanged:
             source, error = next(iter(self.errors.items()))
             raise CachetallyError(f"Could not read {source}: {error}")
         self.entries = self._ledger_entries()
 
     def apply(self, before: Snapshot) -> Snapshot:
-        from ..store.engine import open_duckdb
-        from ..store.rejects import update_rejects
-        from ..store.requests import RequestUpdate
+        try:
+            after, pruned = self._write_files(before)
+        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+            raise OSError(str(error).splitlines()[0]) from error
+        self.summary = self._summarise(after, after.rows - before.rows, pruned)
+        run = Run(**asdict(self.summary.tally), finished_at=datetime.now(UTC).replace(tzinfo=None))
+        return replace(after, runs=[*before.runs, run][-RUNS_KEPT:])
 
+    def _write_files(self, before: Snapshot) -> tuple[Snapshot, int]:
+        """Return the new state, and how many requests were left out as pruned."""
         store, staging = self.writer.store, self.writer.staging
         with open_duckdb(self.config, spill_in=staging) as connection:
             update = RequestUpdate(connection, store, before, staging)
@@ -56,15 +66,9 @@ class Delivery:
                 self.entries,
                 self._is_outdated,
             )
-        after = replace(
-            before,
-            request_files=update.files,
-            reject_files=reject_files,
-            ledger=ledger.record(store, before, self.entries),
-        )
-        self.summary = self._summarise(after, after.rows - before.rows, update.pruned_rows)
-        run = Run(**asdict(self.summary.tally), finished_at=datetime.now(UTC).replace(tzinfo=None))
-        return replace(after, runs=[*before.runs, run][-RUNS_KEPT:])
+        pages = ledger.record(store, before, self.entries)
+        after = replace(before, request_files=update.files, reject_files=reject_files, ledger=pages)
+        return after, update.pruned_rows
 
     def _is_outdated(self, source: str) -> bool:
         """Say whether a log has changed or gone since earlier runs read it."""
@@ -73,9 +77,7 @@ class Delivery:
         return source.startswith(self.searched) if is_remote(source) else not os.path.exists(source)
 
     def _ledger_entries(self) -> dict[str, ledger.Entry]:
-        outcomes = self.staged.outcomes
-        with_requests = {each.piece.source for each in outcomes if each.rows}
-        recognised = {each.piece.source for each in outcomes if each.is_recognised}
+        with_requests, recognised = set(self.staged.with_requests), set(self.staged.recognised)
         mapping, id_path = mapping_hash(self.config), self.config.mapping.fields.get("request_id")
         return {
             source: ledger.Entry(
@@ -83,7 +85,7 @@ class Delivery:
                 mapping,
                 id_path,
                 source in with_requests,
-                source in recognised or source in self.errors,
+                source in recognised,
             )
             for source, _, version in self.survey.changed
         }
@@ -92,21 +94,17 @@ class Delivery:
         summary = self.survey.summary(after)
         summary.unrecognised += [name for name, at in self.entries.items() if not at.is_recognised]
         summary.unreadable = self.errors
+        summary.rejects_by_source = self.staged.rejects_by_source
+        summary.flags = self.staged.flagged
         tally = summary.tally
         tally.unrecognised_files = len(summary.unrecognised)
         tally.unreadable_files = len(self.errors)
         tally.added = max(added, 0)
-        tally.merged = -tally.added - pruned
-        for outcome in self.staged.outcomes:
-            tally.records += outcome.records
-            tally.merged += outcome.rows + outcome.merged
-            tally.rejected += outcome.rejected
-            if outcome.skipped:
-                tally.skip(outcome.skipped)
-            if outcome.rejected:
-                summary.rejects_by_source[outcome.piece.source] += outcome.rejected
-            if outcome.flagged:
-                summary.flags.update(outcome.flagged)
+        tally.records = self.staged.records
+        tally.merged = self.staged.calls - tally.added - pruned
+        tally.skip_reasons = dict(self.staged.skipped)
         if pruned:
-            tally.skip({f"before {after.pruned_before}, which was pruned": pruned})
+            tally.skip_reasons[f"before {after.pruned_before}, which was pruned"] = pruned
+        tally.skipped = sum(tally.skip_reasons.values())
+        tally.rejected = self.staged.rejects_by_source.total()
         return summary

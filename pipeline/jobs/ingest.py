@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from ..config import Config
 from ..locations import find_files
 from ..store import Store
-from ..store.writer import needs_tidying, own_locations, writing
+from ..store.writer import VIEWS_FILES, needs_tidying, own_locations, writing
 from .ingest_summary import IngestSummary
 from .survey import survey_logs
 
@@ -36,10 +36,21 @@ def ingest(
         if not survey.changed:
             return survey.summary(writer.commit(lambda unchanged: unchanged))
 
-        from .delivery import Delivery
+        # Imported only now: with nothing to read, a run loads no heavy library.
         from .reading import read_files
 
         staged = read_files(survey.changed, writer.staging, config, executor)
+        from .delivery import Delivery
+
         delivery = Delivery(paths, survey, staged, writer, config)
         writer.commit(delivery.apply)
+        refresh_views(store, executor)
         return delivery.summary
+
+
+def refresh_views(store: Store, executor: Executor | None = None) -> None:
+    """Point the files that `cachetally views` wrote, if it did, at the store's new state."""
+    if (store.folder / VIEWS_FILES[0]).exists():
+        from ..analysis.views_files import refresh_views_files
+
+        refresh_views_files(store, store.config, executor)

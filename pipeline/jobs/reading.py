@@ -1,24 +1,25 @@
 """Ingest as a map over files: cuts the logs into tasks, and stages what each task reads."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, as_completed
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ..config import Config
 from ..ingest.read import Outcome, Piece, read_pieces, split
 from ..locations import LogFile, is_remote
 from ..progress import progress
+from ..store.staging import Chunk, stage, stage_requests
 from .workers import LocalPool
 
-if TYPE_CHECKING:
-    from ..store.staging import Chunk
-
 # Work is weighed in bytes of plain log. Below IN_PROCESS_BYTES, starting workers takes longer.
-IN_PROCESS_BYTES = 16 << 20
+IN_PROCESS_BYTES = 8 << 20
+MIN_TASK_BYTES = 256 << 10
 TASK_BYTES = 64 << 20
 TASKS_PER_WORKER = 4
 CLUSTER_WORKERS = 8
@@ -28,7 +29,7 @@ COMPRESSED = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".parquet")
 COMPRESSION_RATIO = 8
 
 
-@dataclass
+@dataclass(eq=False)
 class Task:
     """One piece of a split file, or any number of whole files."""
 
@@ -38,13 +39,50 @@ class Task:
 
 @dataclass
 class Staged:
-    """What was read."""
+    """What was read. The counts are summed in the worker, as there may be a million files."""
 
-    outcomes: list[Outcome] = field(default_factory=list)
-    requests: list["Chunk"] = field(default_factory=list)
-    rejects: list["Chunk"] = field(default_factory=list)
-    # From a cluster, which shares no scratch folder with us: the chunks' bytes, by file name.
-    contents: dict[str, bytes] = field(default_factory=dict)
+    requests: list[Chunk] = field(default_factory=list)
+    rejects: list[Chunk] = field(default_factory=list)
+    lines: int = 0
+    records: int = 0
+    # Rows, and the copies that the reader has merged into them already.
+    calls: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    flagged: Counter[str] = field(default_factory=Counter)
+    rejects_by_source: Counter[str] = field(default_factory=Counter)
+    errors: dict[str, str] = field(default_factory=dict)
+    recognised: list[str] = field(default_factory=list)
+    with_requests: list[str] = field(default_factory=list)
+
+    def count(self, outcome: Outcome) -> None:
+        source = outcome.piece.source
+        self.lines += outcome.lines
+        self.records += outcome.records
+        self.calls += outcome.rows + outcome.merged
+        if outcome.skipped:
+            self.skipped.update(outcome.skipped)
+        if outcome.flagged:
+            self.flagged.update(outcome.flagged)
+        if outcome.rejected:
+            self.rejects_by_source[source] += outcome.rejected
+        if outcome.error:
+            self.errors[source] = outcome.error
+        if outcome.is_recognised or outcome.error:
+            self.recognised.append(source)
+        if outcome.rows:
+            self.with_requests.append(source)
+
+    def absorb(self, other: "Staged") -> None:
+        self.requests += other.requests
+        self.rejects += other.rejects
+        self.records += other.records
+        self.calls += other.calls
+        self.skipped.update(other.skipped)
+        self.flagged.update(other.flagged)
+        self.rejects_by_source.update(other.rejects_by_source)
+        self.errors |= other.errors
+        self.recognised += other.recognised
+        self.with_requests += other.with_requests
 
 
 def read_files(
@@ -53,80 +91,76 @@ def read_files(
     """Read the files into chunks under `staging`, numbering lines from the start of each file."""
     everything = Staged()
     lines_before = 0
-    for staged in _run_tasks(files, staging, config, executor):
-        if staged.outcomes[0].piece.start == 0:
+    for task, staged in _run_tasks(files, staging, config, executor):
+        if task.pieces[0].start == 0:
             lines_before = 0
         for chunk in staged.requests + staged.rejects:
             chunk.lines_before = lines_before
-        lines_before += staged.outcomes[0].lines
-        everything.outcomes += staged.outcomes
-        everything.requests += staged.requests
-        everything.rejects += staged.rejects
+        lines_before += staged.lines
+        everything.absorb(staged)
     return everything
 
 
 def stage_pieces(pieces: list[Piece], config: Config, staging: Path) -> Staged:
-    from ..store.staging import stage, stage_requests
-
     staged = Staged()
-    staged.outcomes = read_pieces(
+    outcomes = read_pieces(
         pieces,
         config,
         lambda table: staged.requests.append(stage_requests(table, staging)),
         lambda table: staged.rejects.append(stage(table, staging)),
     )
+    for outcome in outcomes:
+        staged.count(outcome)
     return staged
 
 
-def stage_on_cluster(pieces: list[Piece], config: Config) -> Staged:
+def stage_on_cluster(pieces: list[Piece], config: Config) -> tuple[Staged, dict[str, bytes]]:
+    """Return the chunks' bytes too, by file name, since a cluster shares no scratch folder."""
     with tempfile.TemporaryDirectory(prefix="cachetally-") as folder:
         staged = stage_pieces(pieces, config, Path(folder))
-        return replace(
-            staged, contents={path.name: path.read_bytes() for path in Path(folder).iterdir()}
-        )
+        return staged, {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def _receive(staging: Path, staged: Staged, contents: dict[str, bytes]) -> Staged:
+    for chunk in staged.requests + staged.rejects:
+        chunk.path = staging / chunk.path.name
+        chunk.path.write_bytes(contents[chunk.path.name])
+    return staged
 
 
 def _run_tasks(
     files: Sequence[LogFile], staging: Path, config: Config, executor: Executor
-) -> list[Staged]:
-    """Return each task's result, with a file's pieces in order."""
+) -> list[tuple[Task, Staged]]:
+    """Return each task with its result, a file's pieces in order."""
     is_local = isinstance(executor, LocalPool)
     workers = executor.size if isinstance(executor, LocalPool) else CLUSTER_WORKERS
     total = sum(map(_weight, files))
     is_small = is_local and (total <= IN_PROCESS_BYTES or workers == 1)
+    task_bytes = total // (workers * TASKS_PER_WORKER)
+    task_bytes = TASK_BYTES if is_small else min(TASK_BYTES, max(MIN_TASK_BYTES, task_bytes))
     # Only this process can read its own pipes.
-    here = [file for file in files if is_small or file.version is None]
-    elsewhere = [file for file in files if not is_small and file.version is not None]
+    here = list(_plan([file for file in files if is_small or not file.version], task_bytes))
+    sent = list(_plan([file for file in files if not is_small and file.version], task_bytes))
 
-    task_bytes = min(TASK_BYTES, total // (workers * TASKS_PER_WORKER) + 1)
-    tasks = list(_plan(elsewhere, task_bytes))
-    futures = {
-        executor.submit(stage_pieces, task.pieces, config, staging)
-        if is_local
-        else executor.submit(stage_on_cluster, task.pieces, config): number
-        for number, task in enumerate(tasks)
-    }
+    work: Callable[[list[Piece], Config], Any] = stage_on_cluster
+    if is_local:
+        work = partial(stage_pieces, staging=staging)
+    # The longest first, so that no worker is left to finish one alone.
+    longest_first = sorted(sent, key=lambda task: -task.weight)
+    futures = {executor.submit(work, task.pieces, config): task for task in longest_first}
     # The merge's libraries load while the workers read.
-    import_module("..store.requests", __package__)
+    import_module(".delivery", __package__)
 
     results = {}
     with progress("Reading logs", total) as advance:
-        for number, task in enumerate(_plan(here, TASK_BYTES), start=len(tasks)):
-            results[number] = stage_pieces(task.pieces, config, staging)
+        for task in here:
+            results[task] = stage_pieces(task.pieces, config, staging)
             advance(task.weight)
         for future in as_completed(futures):
-            number = futures.pop(future)
-            results[number] = _receive(future.result(), staging)
-            advance(tasks[number].weight)
-    return [results[number] for number in sorted(results)]
-
-
-def _receive(staged: Staged, staging: Path) -> Staged:
-    for chunk in staged.requests + staged.rejects:
-        if chunk.path.name in staged.contents:
-            chunk.path = staging / chunk.path.name
-            chunk.path.write_bytes(staged.contents.pop(chunk.path.name))
-    return staged
+            task = futures.pop(future)
+            results[task] = future.result() if is_local else _receive(staging, *future.result())
+            advance(task.weight)
+    return [(task, results[task]) for task in here + sent]
 
 
 def _plan(files: Sequence[LogFile], task_bytes: int) -> Iterator[Task]:

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
@@ -38,15 +39,13 @@ class LocalPool(Executor):
             from concurrent.futures import ProcessPoolExecutor
             from multiprocessing import get_context
 
-            # A fork would inherit the store's lock, and the locks of DuckDB's and S3's threads.
-            self._pool = ProcessPoolExecutor(self.size, get_context("spawn"), _follow_parent)
+            context = get_context("fork" if _can_fork() else "spawn")
+            self._pool = ProcessPoolExecutor(self.size, context, _follow_parent)
         return self._pool.submit(fn, *args, **kwargs)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """End the processes. A later task starts new ones."""
         if self._pool is not None:
             self._pool.shutdown(wait, cancel_futures=cancel_futures)
-            self._pool = None
 
 
 @contextmanager
@@ -85,6 +84,12 @@ def _cluster(scheduler: str) -> Iterator[Executor]:
             yield client.get_executor(pure=False)
         except KilledWorker as error:
             raise CachetallyError(f"The Dask cluster gave up on a task: {error}") from error
+
+
+def _can_fork() -> bool:
+    """A fork saves each worker its imports, but is safe only while no other thread has begun."""
+    has_threads = threading.active_count() > 1 or {"duckdb", "obstore", "polars"} & set(sys.modules)
+    return sys.platform == "linux" and not has_threads
 
 
 def _follow_parent() -> None:

@@ -112,7 +112,7 @@ class Store:
         if not path.exists():
             return None
         with suppress(OSError):
-            path.touch()  # the grace period runs from the last use
+            os.utime(path)  # the grace period runs from the last use
         return path
 
     def cache(self, name: str, write: Callable[[Path], object], shelf: str = DERIVED) -> Path:

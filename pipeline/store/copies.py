@@ -4,6 +4,7 @@ Ids are compared by an 8-byte hash. A collision only sends two unrelated rows th
 which groups by the id itself.
 """
 
+import glob
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ import pyarrow as pa
 from msgspec.structs import replace
 
 from . import Store
+from .day_files import local_paths
 from .engine import open_duckdb
 from .manifest import RequestFile
 from .merge import COPY_KEY
@@ -25,7 +27,7 @@ THREADS = 2
 ROWS_PER_GROUP = 200_000
 
 ID_SCHEMA = pa.schema({"chunk": pa.int32(), "position": pa.int64(), "request_id": pa.string()})
-GROUP_COPIES = f"""
+GROUP_COPIES = """
 create table copies as
 with shared as (
     select key, count(*) as copies, min(chunk) as first_chunk
@@ -36,7 +38,7 @@ with shared as (
 
 -- Neighbours go together, so that a group touches few chunks.
 grouped as (
-    select key, sum(copies) over (order by first_chunk, key) // {ROWS_PER_GROUP} as "group"
+    select key, sum(copies) over (order by first_chunk, key) // ? as "group"
     from shared
 )
 
@@ -79,21 +81,21 @@ class CopyFinder:
         """Return the stored files that hold an id of the chunks, whatever their day."""
         if not files:
             return []
-        indexes = [str(self._index(file)) for file in files]
-        self.store.sweep_cache({Path(index).name for index in indexes}, ID_INDEX)
+        indexes = [self._index(file) for file in files]
+        self.store.sweep_cache({index.name for index in indexes}, ID_INDEX)
         found = self.connection.execute(
             """
             select distinct file_index from read_parquet(?, hive_partitioning = false)
             where key in (select key from keys)
             order by file_index
             """,
-            [indexes],
+            [[glob.escape(str(index)) for index in indexes]],
         )
         return [files[index] for (index,) in found.fetchall()]
 
     def groups(self) -> Iterator[list[tuple[Chunk, pa.Array]]]:
         """Yield the copies' positions by chunk, in bounded groups that never part two copies."""
-        self.connection.execute(GROUP_COPIES).execute("drop table keys")
+        self.connection.execute(GROUP_COPIES, [ROWS_PER_GROUP]).execute("drop table keys")
         numbers = self.connection.execute('select distinct "group" from copies order by all')
         for (number,) in numbers.fetchall():
             found = self.connection.sql(
@@ -122,11 +124,11 @@ class CopyFinder:
         )
 
     def _write_index(self, file: RequestFile, target: Path) -> None:
-        [path] = self.store.fetch([file.name])
+        [path] = local_paths(self.store, [file.name])
         self.connection.execute(
             f"""
             copy (select {COPY_KEY} as key from read_parquet($path)) to $target
             (format parquet, compression uncompressed, dictionary_size_limit 0)
             """,
-            {"path": str(path), "target": str(target)},
+            {"path": path, "target": str(target)},
         )

@@ -1,5 +1,6 @@
 """Writes and reads the Parquet files that hold requests."""
 
+import glob
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -77,7 +78,7 @@ def describe_files(
     """Return the manifest's entries for files given as (day, name, columns)."""
     if not written:
         return []
-    paths = [str(path) for path in store.fetch(name for _, name, _ in written)]
+    paths = local_paths(store, [name for _, name, _ in written])
     summaries = connection.execute(SUMMARY, [paths]).fetchall()
     return [
         RequestFile(name, day, rows, first_at, last_at, filled, *labels)
@@ -85,6 +86,25 @@ def describe_files(
             written, summaries, strict=True
         )
     ]
+
+
+def checksums(
+    connection: duckdb.DuckDBPyConnection, store: Store, files: list[RequestFile]
+) -> dict[str, int]:
+    """Return, by name, the sum of the hashes of each file's rows."""
+    if not files:
+        return {}
+    filled = ", ".join({f'"{column}"' for file in files for column in file.columns})
+    found = connection.execute(
+        f"select file_index, sum(hash(hash({filled}))) from read_parquet(?) group by file_index",
+        [local_paths(store, [file.name for file in files])],
+    )
+    return {files[index].name: checksum for index, checksum in found.fetchall()}
+
+
+def local_paths(store: Store, names: Iterable[str]) -> list[str]:
+    """Return files of the store as DuckDB must be given them: it takes every path for a glob."""
+    return [glob.escape(str(path)) for path in store.fetch(names)]
 
 
 def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -49,11 +49,6 @@ class Tally(msgspec.Struct):
     rejected: int = 0
     skip_reasons: dict[str, int] = {}
 
-    def skip(self, reasons: dict[str, int]) -> None:
-        for reason, records in reasons.items():
-            self.skipped += records
-            self.skip_reasons[reason] = self.skip_reasons.get(reason, 0) + records
-
 
 class Run(Tally, kw_only=True):
     """An ingest that read something."""
@@ -76,10 +71,7 @@ class Snapshot(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def days(self) -> dict[str, "Day"]:
         """The days that hold requests, in order, with 'untimed' last."""
-        days: dict[str, Day] = {}
-        for file in sorted(self.request_files, key=lambda file: file.day):
-            days.setdefault(file.day, Day([])).parts.append(file)
-        return days
+        return by_day(self.request_files)
 
     @property
     def rows(self) -> int:
@@ -131,6 +123,13 @@ class Day:
     @property
     def workloads(self) -> set[str | None]:
         return {workload for part in self.parts for workload in part.workloads}
+
+
+def by_day(files: list[RequestFile]) -> dict[str, Day]:
+    days: dict[str, Day] = {}
+    for file in sorted(files, key=lambda file: file.day):
+        days.setdefault(file.day, Day([])).parts.append(file)
+    return days
 
 
 class _Versioned(msgspec.Struct):

@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 from ..progress import progress
 from . import Snapshot, Store
 from .copies import CopyFinder
-from .day_files import describe_files, read_file, write_file
-from .manifest import RequestFile
+from .day_files import checksums, describe_files, read_file, write_file
+from .manifest import RequestFile, by_day
 from .merge import merge_copies
 from .staging import Chunk, stage_requests
 
@@ -53,6 +53,7 @@ class RequestUpdate:
         self.pruned_before = snapshot.pruned_before or ""
         self.files = list(snapshot.request_files)
         self.pruned_rows = 0
+        self._taken_out: list[RequestFile] = []
         # By chunk, which of its rows went into a merged row.
         self._is_merged: dict[Path, pa.Array] = {}
 
@@ -64,7 +65,7 @@ class RequestUpdate:
             return
         with closing(CopyFinder(self.store, self.staging)) as finder:
             finder.add(chunks)
-            finder.add(self._take_out(finder.files_with_copies(self.files)))
+            finder.add(self._restage(finder.files_with_copies(self.files)))
             merged = [self._merge(group, is_outdated, misread) for group in finder.groups()]
         drafts = self._plan(finder.chunks + merged)
         written = []
@@ -75,14 +76,31 @@ class RequestUpdate:
             for draft, (name, filled) in zip(drafts, threads.map(self._write, drafts), strict=True):
                 written.append((draft.day, name, filled))
                 advance(draft.rows)
-        self.files += describe_files(self.connection, self.store, written)
-        self.files.sort(key=lambda file: file.day)
+        self._put_in(describe_files(self.connection, self.store, written))
 
-    def _take_out(self, files: list[RequestFile]) -> list[Chunk]:
+    def _put_in(self, new_files: list[RequestFile]) -> None:
+        """A day that came out as it was keeps its files, and so whatever was derived from them."""
+        old, new = by_day(self._taken_out), by_day(new_files)
+        same_size = [day for day in new if day in old and old[day].rows == new[day].rows]
+        compared = [file for day in same_size for file in old[day].parts + new[day].parts]
+        sums = checksums(self.connection, self.store, compared)
+        for day in same_size:
+            if sum(sums[name] for name in old[day].files) == sum(
+                sums[name] for name in new[day].files
+            ):
+                new[day] = old[day]
+        self.files += [file for day in new.values() for file in day.parts]
+        self.files.sort(key=lambda file: (file.day, file.name))
+
+    def _remove(self, file: RequestFile) -> None:
+        self.files.remove(file)
+        self._taken_out.append(file)
+
+    def _restage(self, files: list[RequestFile]) -> list[Chunk]:
         """Turn stored files back into chunks."""
         chunks = []
         for file in files:
-            self.files.remove(file)
+            self._remove(file)
             chunks += [stage_requests(rows, self.staging) for rows in read_file(self.store, file)]
         for chunk in chunks:
             chunk.is_stored = True
@@ -109,7 +127,7 @@ class RequestUpdate:
         return stage_requests(merged, self.staging)
 
     def _plan(self, chunks: list[Chunk]) -> list[Draft]:
-        by_day: defaultdict[str, list[Draft]] = defaultdict(list)
+        planned: defaultdict[str, list[Draft]] = defaultdict(list)
         for chunk in chunks:
             for day, positions in chunk.days.items():
                 is_merged = self._merged_among(chunk, positions)
@@ -117,16 +135,16 @@ class RequestUpdate:
                 if day < self.pruned_before:
                     self.pruned_rows += rows
                 elif rows:
-                    drafts = by_day[day]
+                    drafts = planned[day]
                     if not drafts or drafts[-1].rows >= FILE_ROWS:
                         drafts.append(Draft(day))
                     drafts[-1].chunks.append(chunk)
                     drafts[-1].rows += rows
         for file in list(self.files):
-            if file.day in by_day and file.rows < SMALL_FILE_ROWS:
-                self.files.remove(file)
-                by_day[file.day][-1].small_files.append(file)
-        return [draft for drafts in by_day.values() for draft in drafts]
+            if file.day in planned and file.rows < SMALL_FILE_ROWS:
+                self._remove(file)
+                planned[file.day][-1].small_files.append(file)
+        return [draft for drafts in planned.values() for draft in drafts]
 
     def _write(self, draft: Draft) -> tuple[str, list[str]]:
         return write_file(self.store, draft.day, self._tables(draft))

@@ -4,9 +4,9 @@ from datetime import date, timedelta
 
 from msgspec.structs import replace
 
-from . import DERIVED, GRACE_SECONDS, Snapshot, Store
+from . import GRACE_SECONDS, Snapshot, Store
 from .manifest import RequestFile
-from .writer import ID_INDEX, writing
+from .writer import SHELVES, writing
 
 
 def prune(store: Store, before: date, at_once: bool = False) -> list[RequestFile]:
@@ -32,7 +32,7 @@ def prune(store: Store, before: date, at_once: bool = False) -> list[RequestFile
     with writing(store) as writer:
         writer.commit(drop_days, 0 if at_once else GRACE_SECONDS)
         if at_once:
-            for shelf in DERIVED, ID_INDEX:
+            for shelf in SHELVES:
                 store.sweep_cache(set(), shelf, grace_seconds=0)
     return dropped
 

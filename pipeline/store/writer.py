@@ -18,7 +18,9 @@ from .manifest import FORMAT_VERSION
 STATE_FOLDERS = ("requests", "rejects", "ledger")
 ID_INDEX = "ids"
 STAGING = "staging"
-OWN_FOLDERS = (*STATE_FOLDERS, ID_INDEX, DERIVED, STAGING)
+SHELVES = (DERIVED, ID_INDEX, "tables")
+OWN_FOLDERS = (*STATE_FOLDERS, *SHELVES, STAGING)
+VIEWS_FILES = ("views.sql", "views.duckdb")
 # On S3 a file that no manifest names may be another writer's, on its way to a commit.
 ABANDONED_SECONDS = 24 * 3600
 
@@ -29,7 +31,7 @@ def new_name(folder: str, extension: str) -> str:
 
 def own_locations(store: Store) -> list[str]:
     """Return what a search for logs must leave out, even if the logs share the store's folder."""
-    return [store.location, *map(store.address, (*OWN_FOLDERS, MANIFEST, STORE_LOCK))]
+    return [store.location, *map(store.address, (*OWN_FOLDERS, *VIEWS_FILES, MANIFEST, STORE_LOCK))]
 
 
 def needs_tidying(store: Store, snapshot: Snapshot) -> bool:
@@ -59,6 +61,10 @@ def writing(store: Store) -> Iterator["Writer"]:
         writer = Writer(store, has_waited)
         try:
             yield writer
+        except OSError as error:
+            raise CachetallyError(
+                f"Could not update the store at {store.location}, which is unharmed: {error}"
+            ) from error
         finally:
             writer.tidy()
     finally:

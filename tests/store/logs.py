@@ -1,0 +1,77 @@
+"""Synthetic records, and a way to look into a store that does not go through the views."""
+
+import json
+import os
+import subprocess
+import sys
+from datetime import datetime, timedelta
+
+import pyarrow.parquet as pq
+
+from cachetally.config import Config
+from cachetally.store import Store
+
+START = datetime.fromisoformat("2026-03-01T00:00:00+00:00")
+
+
+def call(number, hours=0.0, *, read=900, output=50, **fields):
+    """A flat Claude record of 10 uncached tokens. `hours=None` leaves the time out."""
+    record = {
+        "id": request_id(number),
+        "type": "message",
+        "model": "claude-sonnet-5",
+        "usage": {
+            "input_tokens": 10,
+            "cache_read_input_tokens": read,
+            "cache_creation_input_tokens": 0,
+            "output_tokens": output,
+        },
+        **fields,
+    }
+    if hours is not None:
+        record["timestamp"] = (START + timedelta(hours=hours)).isoformat()
+    return {name: value for name, value in record.items() if value is not None}
+
+
+def request_id(number):
+    return f"msg_01synthetic{number:012d}"
+
+
+def calls(first, stop, per_day=10, **fields):
+    return [call(number, number * 24 / per_day, **fields) for number in range(first, stop)]
+
+
+def lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records).encode()
+
+
+def snapshot(location=".cachetally"):
+    return Store(location, Config()).snapshot()
+
+
+def stored(location=".cachetally"):
+    """Every stored request, in order of id."""
+    names = [file.name for file in snapshot(location).request_files]
+    return sorted(_rows(location, names), key=lambda row: row["request_id"])
+
+
+def rejected(location=".cachetally"):
+    rows = _rows(location, snapshot(location).reject_files)
+    return sorted((os.path.basename(row["source"]), row["line"]) for row in rows)
+
+
+def _rows(location, names):
+    paths = Store(location, Config()).fetch(names)
+    return [row for path in paths for row in pq.ParquetFile(path).read().to_pylist()]
+
+
+def start(*arguments, prelude="", **options):
+    """Start the command as a process of its own, after running `prelude` in it."""
+    program = f"{prelude}\nfrom cachetally.cli import main\nmain()"
+    return subprocess.Popen(
+        [sys.executable, "-c", program, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
+    )
