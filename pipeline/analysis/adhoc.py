@@ -15,10 +15,7 @@ from .warehouse import Warehouse
 # CREATE, INSERT and the like reach only the connection's own memory.
 HARMLESS = {"SELECT", "EXPLAIN", "MULTI", "PRAGMA", "CREATE", "CREATE_FUNC", "INSERT", "DROP"}
 # These also hide inside harmless statements, as in a CTE or after EXPLAIN ANALYZE.
-WRITES_FILES = re.compile(
-    rb'(copy|export|attach|persistent)\b|"?(query|json_execute_serialized_sql)"?\s*\(',
-    re.IGNORECASE,
-)
+WRITES_FILES = re.compile(rb'(copy|export|attach|persistent)\b|"?json_execute_', re.IGNORECASE)
 MISSING_TABLE = re.compile(r"Table with name (.+?) does not exist")
 
 

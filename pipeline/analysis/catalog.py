@@ -96,10 +96,12 @@ def references(sql: str, known: Collection[str]) -> list[str]:
     is_in_tables = False
     for index, word in enumerate(words):
         before = words[index - 1] if index else ""
+        if before == "from" and words[index - 2] == "distinct":
+            before = ""
         if word == "(":
             ahead = [part for part in words[max(index - 4, 0) : index] if part != "materialized"]
             brackets.append((is_in_tables, ahead[-2] if ahead[-1:] == ["as"] else None))
-            is_in_tables = before in BEFORE_TABLE or (is_in_tables and before != "using")
+            is_in_tables = before in (*BEFORE_TABLE, "query_table") or before in known
         elif word == ")" and brackets:
             is_in_tables, cte = brackets.pop()
             shadowed.add(cte or "")

@@ -78,7 +78,7 @@ class Warehouse:
 
     def frame(self, sql: str) -> "pl.DataFrame":
         self.require_for(sql)
-        return self.connection.execute(sql).pl()
+        return self.connection.sql(sql).pl()
 
     def materialize(self, *names: str) -> None:
         """Compute views once, in the order given. Every view then reads the results."""

@@ -18,8 +18,10 @@ Row = Sequence[Any]
 FORMATS = ("table", "json", "csv", "markdown")
 # Columns are as wide as these first rows need, so that a long result can stream.
 MEASURED_ROWS = 1000
-DOLLARS = re.compile(r"(^|_)usd\b")
-SHARE = re.compile(r"hit_rate\b|(^|_)share(\b|_of_)|_error\b")
+# An unnamed column keeps its unit through these functions, as in sum(saved_usd).
+SAME_UNIT = r"(?:(?:sum|min|max|avg|median|round)\()*(?:\w+[._])?(?:{})(?:, \d|\))*"
+DOLLARS = re.compile(SAME_UNIT.format(r"usd(?:_\w+)?"))
+SHARE = re.compile(SAME_UNIT.format(r"hit_rate(?:_before|_after)?|share(?:_\w+)?|error"))
 NOT_A_QUANTITY = re.compile(r"(^|_)(id|hash|line|year)\b")
 FORMULA_START = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])")
@@ -52,12 +54,12 @@ def readable(column: str, value: Any) -> str:
         return "-"
     if not _is_number(value) or not math.isfinite(value) or NOT_A_QUANTITY.search(column):
         return printable(_as_text(value))
-    if DOLLARS.search(column):
+    if DOLLARS.fullmatch(column):
         decimals = 2 if abs(value) >= 1 or not value else 4 if abs(value) >= 0.001 else 6
         return f"{'-' if round(value, decimals) < 0 else ''}${abs(value):,.{decimals}f}"
     if isinstance(value, int):
         return f"{value:,}"
-    if SHARE.search(column):
+    if SHARE.fullmatch(column):
         return f"{value:.1%}"
     return f"{value:,.2f}".removesuffix(".00") if abs(value) >= 1 else f"{value:.3g}"
 

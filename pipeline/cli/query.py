@@ -20,7 +20,16 @@ if TYPE_CHECKING:
 FETCHED_ROWS = 10_000
 
 
-@click.command()
+class TakesSql(click.Command):
+    """Reads an argument that opens with a SQL comment as SQL, not as an option."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(
+            ctx, [f" {arg}" if arg.startswith("-- ") else arg for arg in args]
+        )
+
+
+@click.command(cls=TakesSql)
 @click.argument("sql", required=False)
 @click.option(
     "-f",

@@ -159,7 +159,11 @@ class Tariff:
         for variant in variants:
             if variant.constraint is None or variant.constraint.active(moment):
                 stated = self._read(variant.prices, tokens)
-                return _scaled(standard, _input_ratio(stated, standard)) | stated
+                scaled = _scaled(standard, _input_ratio(stated, standard))
+                if standard["read"] < standard["input"]:
+                    # A tier that states no read price keeps the standard one.
+                    scaled["read"] = standard["read"]
+                return scaled | stated
         # A variant often starts on the day it was recorded, long after the tier was first sold.
         for variant in reversed(variants):
             if isinstance(variant.constraint, types.StartDateConstraint):
