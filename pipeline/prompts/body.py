@@ -7,13 +7,20 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Raw
 
+from ..prices.rules import cache_rule
+
 Family = Literal["marked", "implicit", "automatic"]
 
 ABSENT = Raw(b"null")
-OPENAI_MODEL = re.compile(r"(?:^|[./:])(?:gpt-(\d)(?:\.(\d+))?|o\d|chatgpt|codex)")
 SESSION_IN_USER_ID = re.compile(r'_session_([\w-]+)$|"session_id"\s*:\s*"([^"]+)"')
 # A setting at its default means the same as no setting.
-DEFAULTS: tuple[Any, ...] = ("auto", {"type": "auto"}, {"auto": {}}, {"type": "disabled"}, "standard")
+DEFAULTS: tuple[Any, ...] = (
+    "auto",
+    {"type": "auto"},
+    {"auto": {}},
+    {"type": "disabled"},
+    "standard",
+)
 
 
 class ToolConfig(msgspec.Struct, gc=False, rename="camel"):
@@ -65,6 +72,15 @@ class Body(msgspec.Struct, gc=False):
         """Whether the body holds the prompt, with no part of it kept on the server."""
         is_continued = self.previous_response_id or self.conversation or self.prompt
         return bool(self.messages or self.input) and not is_continued
+
+    @property
+    def is_converse(self) -> bool:
+        """Whether the first block is spelled as only Converse does: with no type."""
+        first = msgspec.json.decode(self.messages[0]) if self.messages else None
+        match member(first, "content"):
+            case [dict(block), *_]:
+                return "type" not in block
+        return False
 
     def model_name(self) -> str | None:
         return first_text(self.model, self.model_id)
@@ -137,11 +153,8 @@ def read_body(data: bytes | memoryview | Raw | str) -> Body:
 @lru_cache(maxsize=1024)
 def family_of(model: str | None) -> Family:
     """Return how a model caches: at markers, at message ends too (GPT-5.6 on), or unasked."""
-    match = OPENAI_MODEL.search((model or "").lower())
-    if not match:
-        return "marked"
-    version = (int(match[1] or 0), int(match[2] or 0))
-    return "implicit" if version >= (5, 6) else "automatic"
+    mechanism = cache_rule(None, model).mechanism
+    return mechanism if mechanism in ("implicit", "automatic") else "marked"
 
 
 def member(value: Any, key: str) -> Any:

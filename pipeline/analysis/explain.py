@@ -1,0 +1,130 @@
+"""One request beside the one that it should have matched."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from ..config import Config
+from ..errors import CachetallyError
+from ..ingest.read import body_at
+from ..prices.rules import cache_rule
+from ..prompts import fingerprint
+from ..prompts.body import read_body
+from ..prompts.differences import Difference, differences, shared_start
+from ..prompts.outline import Outline
+from ..schema import Prompt, Request
+from .selection import Selection
+from .warehouse import Warehouse
+
+Row = dict[str, Any]
+
+# The stored row, as its model and prompt are the ones that the body was hashed with.
+CALL = """
+    select
+        request_id, started_at, workload_name(workload) as workload, provider, model, session_id,
+        deployment, region, client_version, prompt_tokens, cache_read_tokens, cache_write_tokens,
+        miss_reason, source, line, prompt
+    from stored_requests
+    where request_id = ?
+"""
+REUSE = """
+    select
+        previous_request_id, gap_seconds, ttl_seconds, evidence, caching, expected_tokens,
+        predicted_read_tokens
+    from reuse
+    where request_id = ?
+"""
+MISSES = """
+    select cause, detail, sign, lost_tokens, lost_usd, evidence
+    from misses
+    where request_id = ?
+    order by lost_tokens desc
+"""
+
+
+class Divergence(msgspec.Struct):
+    """Where two prompts part, as far as their stored hashes show it."""
+
+    part: str  # tools, system, settings, messages or prompt
+    shared_blocks: int
+    shared_tokens: int
+
+
+@dataclass
+class Explanation:
+    request: Row
+    reuse: Row | None
+    misses: list[Row]
+    previous: Row | None = None
+    divergence: Divergence | None = None
+    # None where the logs could not be compared. Empty where the request only adds to the other.
+    differences: list[Difference] | None = None
+    missing_log: str | None = None
+
+
+def explain_request(request_id: str, whole_store: Warehouse) -> Explanation:
+    config = whole_store.config
+    found = whole_store.rows(CALL, [request_id])
+    if not found:
+        raise CachetallyError(
+            f"The store has no request '{request_id}'. For the ids of the costliest misses, run: "
+            'cachetally query "select request_id, cause from misses order by lost_usd desc limit 9"'
+        )
+    request = found[0]
+    if request["started_at"] is None:
+        return Explanation(request, None, [])
+
+    day = request["started_at"].date().isoformat()
+    selection = Selection(since=day, until=day, timezone="UTC")
+    that_day = Warehouse(whole_store.store, config, selection, snapshot=whole_store.snapshot)
+    reuse = next(iter(that_day.rows(REUSE, [request_id])), None)
+    explanation = Explanation(request, reuse, that_day.rows(MISSES, [request_id]))
+    if reuse and (found := whole_store.rows(CALL, [reuse["previous_request_id"]])):
+        explanation.previous = found[0]
+        if request["prompt"] and found[0]["prompt"]:
+            compare_prompts(explanation, found[0], config)
+    return explanation
+
+
+def compare_prompts(explanation: Explanation, previous: Row, config: Config) -> None:
+    calls = previous, explanation.request
+    earlier, later = (Prompt(**call["prompt"]) for call in calls)
+    explanation.divergence = divergence(earlier, later)
+    if earlier.head_hash is None or later.head_hash is None:
+        return
+    outlines = []
+    for call in calls:
+        if (outline := reread(call, config)) is None:
+            explanation.missing_log = f"{call['source']}:{call['line']}"
+            return
+        outlines.append(outline)
+    explanation.differences = differences(*outlines)
+
+
+def divergence(earlier: Prompt, later: Prompt) -> Divergence | None:
+    shared = shared_start(earlier.block_hashes, later.block_hashes)
+    if shared == min(len(earlier.block_hashes), len(later.block_hashes)):
+        return None
+    if earlier.head_hash is None or later.head_hash is None:
+        part = "prompt"
+    elif earlier.tools_hash != later.tools_hash:
+        part = "tools"
+    elif earlier.settings_hash != later.settings_hash:
+        part = "settings"
+    else:
+        part = "messages" if earlier.head_hash == later.head_hash else "system"
+    return Divergence(part, shared, later.block_tokens[shared - 1] if shared else 0)
+
+
+def reread(call: Row, config: Config) -> Outline | None:
+    """Return a request's prompt from its log, unless that line is gone or holds another now."""
+    body = body_at(call["source"], call["line"], call["request_id"], config)
+    if body is None:
+        return None
+    row = Request(provider=call["provider"], model=call["model"], prompt_tokens=1)
+    fingerprint(body, row)
+    if row.prompt is None or row.prompt.block_hashes != call["prompt"]["block_hashes"]:
+        return None
+    rule = cache_rule(call["provider"], call["model"])
+    return Outline(call["request_id"], read_body(body), rule)

@@ -1,0 +1,151 @@
+"""cachetally explain"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..report.formatting import count, duration, plural, usd
+from ..terminal import printable
+from .options import store_options
+
+if TYPE_CHECKING:
+    from ..analysis.explain import Explanation
+
+SHOWN_DIFFERENCES = 3
+FIELDS = {
+    "request_id": "Request",
+    "started_at": "Started (UTC)",
+    "workload": "Workload",
+    "model": "Model",
+    "session_id": "Session",
+    "deployment": "Deployment",
+    "region": "Region",
+    "client_version": "Agent version",
+    "prompt_tokens": "Prompt tokens",
+    "cache_read_tokens": "  read",
+    "cache_write_tokens": "  written",
+    "miss_reason": "Provider says",
+}
+CAUSES = {
+    "model_switched": "The session moved to another model, and each model has its own cache.",
+    "compacted": "The history was compacted, so the prompt began anew.",
+    "too_short": "The prefix is under the model's minimum length.",
+    "not_enabled": "The prefix was long enough and repeated, but no caching was asked for or done.",
+    "expired": "The gap was longer than the TTL.",
+    "prefix_changed": "The prefix differs from the one that it should have matched.",
+    "breakpoint": "The content was sent before, but no marker let it be read.",
+    "rerouted": "The prefix was warm on another deployment or region, and cold on this one.",
+    "concurrent": "The request that wrote the entry had not yet begun to respond.",
+    "unexplained": "Nothing in the logs shows why. Provider caches do sometimes lose an entry.",
+}
+SIGNS = {
+    "version": "The agent's version changed.",
+    "shrank": "The prompt shrank.",
+    "fell_back": "Only the shared head was read.",
+    "always_rewritten": "Nearly every call of this workload rewrites its prefix.",
+}
+
+
+@click.command()
+@click.argument("request_id")
+@click.option("--json", "as_json", is_flag=True, help="Print the explanation as JSON.")
+@store_options
+def explain(request_id: str, as_json: bool, store: str, config_path: Path | None) -> None:
+    """Say why one request missed, and where it first differs from the one it should have matched.
+
+    \b
+    Example:
+      cachetally explain msg_01Example
+    """
+    import msgspec
+
+    from ..analysis import Selection, open_warehouse
+    from ..analysis.explain import explain_request
+
+    explanation = explain_request(request_id, open_warehouse(store, config_path, Selection()))
+    if as_json:
+        click.echo(msgspec.json.format(msgspec.json.encode(explanation)))
+        return
+    for section in (verdict, side_by_side, first_difference):
+        if lines := list(section(explanation)):
+            click.echo("\n".join(map(printable, lines)) + "\n")
+
+
+def verdict(explanation: "Explanation") -> Iterator[str]:
+    reuse, request = explanation.reuse, explanation.request
+    if not explanation.misses:
+        yield f"{request['request_id']}: {why_no_miss(explanation)}"
+    else:
+        yield f"{request['request_id']} missed the cache."
+    for miss in explanation.misses:
+        name = f"{miss['cause']} ({miss['detail']})" if miss["detail"] else miss["cause"]
+        cost = "unpriced" if miss["lost_usd"] is None else usd(miss["lost_usd"])
+        lost = plural(miss["lost_tokens"], "token")
+        yield f"  {name}: {lost} lost, {cost}. Evidence: {miss['evidence']}."
+        yield f"    {CAUSES[miss['cause']]} {SIGNS.get(miss['sign'], '')}".rstrip()
+    if reuse and reuse["previous_request_id"]:
+        verb = "should have matched" if explanation.misses else "repeats"
+        yield (
+            f"It {verb} {reuse['previous_request_id']} (evidence: {reuse['evidence']}). "
+            f"Gap: {duration(reuse['gap_seconds'])}. TTL: {duration(reuse['ttl_seconds'])}."
+        )
+
+
+def why_no_miss(explanation: "Explanation") -> str:
+    reuse, read = explanation.reuse, explanation.request["cache_read_tokens"]
+    if read is None:
+        return "its log has no cache fields, so whether it hit is unknown."
+    if explanation.request["started_at"] is None:
+        return f"it read {count(read)} tokens. Its log has no time, so it cannot be compared."
+    if read:
+        return f"no miss. It read {count(read)} tokens from the cache."
+    if reuse and reuse["previous_request_id"]:
+        return "it read nothing, but too little of it was sent recently to count as a miss."
+    return "no miss. No earlier request is known to have sent its prefix."
+
+
+def side_by_side(explanation: "Explanation") -> Iterator[str]:
+    calls = [call for call in (explanation.request, explanation.previous) if call]
+    rows = [["", "This request", "The earlier one"][: len(calls) + 1]]
+    rows += [
+        [label, *(cell(call[name]) for call in calls)]
+        for name, label in FIELDS.items()
+        if any(call[name] is not None for call in calls)
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+    for label, call in zip(("Logged at", "Earlier at"), calls, strict=False):
+        yield f"{label.ljust(widths[0])}  {call['source']}:{call['line']}"
+
+
+def cell(value: Any) -> str:
+    return count(value) if value is None or isinstance(value, int) else printable(str(value))
+
+
+def first_difference(explanation: "Explanation") -> Iterator[str]:
+    differences, divergence = explanation.differences, explanation.divergence
+    if explanation.previous is None:
+        return
+    if not (explanation.request["prompt"] and explanation.previous["prompt"]):
+        yield "The prompts cannot be compared: log request bodies to see where they differ."
+    elif differences:
+        for number, difference in enumerate(differences[:SHOWN_DIFFERENCES]):
+            opening = "Then" if number else "First difference"
+            yield f"{opening}: {difference.kind} at {difference.place}"
+            yield f"  earlier: {difference.before}"
+            yield f"  this:    {difference.after}"
+        if len(differences) > SHOWN_DIFFERENCES:
+            yield f"And {len(differences) - SHOWN_DIFFERENCES:,} more, which --json lists."
+    elif divergence:
+        yield (
+            f"First difference: in the {divergence.part}, after "
+            f"{plural(divergence.shared_blocks, 'equal block')} of about "
+            f"{count(divergence.shared_tokens)} tokens."
+        )
+        if explanation.missing_log:
+            yield f"No bytes to show: {explanation.missing_log} no longer holds the request."
+    else:
+        yield "No difference: the two prompts are the same as far as both go."

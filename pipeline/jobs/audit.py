@@ -1,0 +1,188 @@
+"""Reads request bodies from files and gathers the invalidators among them."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from ..config import Config
+from ..errors import CachetallyError
+from ..ingest.containers import read_batches, unwrap
+from ..ingest.models import endpoint, served
+from ..locations import find_files, open_source
+from ..prices.rules import cache_rule
+from ..prompts.advice import advice_for, corrected_order, dialect
+from ..prompts.body import Body, first_text, read_body
+from ..prompts.invalidators import Comparison, Invalidator, invalidators
+from ..prompts.outline import Outline
+from ..prompts.pairing import comparisons
+
+BODY_KEYS = (
+    *("request", "request_body", "requestBody", "body", "params", "kwargs"),
+    *("input", "inputBodyJson", "proxy_server_request"),
+)
+MAX_WRAPPERS = 4
+
+
+class Finding(msgspec.Struct):
+    """One invalidator, shown in the first request that has it."""
+
+    kind: str
+    place: str
+    problem: str
+    fix: str
+    note: str | None
+    earlier: str | None
+    later: str | None
+    requests: int = 1
+
+
+class Case(msgspec.Struct):
+    """A request whose faults no request before it had."""
+
+    request: str
+    compared_with: str
+    findings: list[Finding]
+    corrected_order: list[str]
+    watch: str
+
+
+@dataclass
+class Audit:
+    cases: list[Case] = field(default_factory=list)
+    bodies: int = 0
+    compared: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    unknown_minimums: set[str] = field(default_factory=set)
+
+
+def audit_files(paths: Sequence[str], model: str | None, config: Config) -> Audit:
+    """Audit the bodies in the order given. `model` is for those that name none."""
+    audit = Audit()
+    known: dict[tuple[Any, ...], Finding] = {}
+    for comparison in comparisons(read_outlines(paths, model, config, audit)):
+        audit.compared += 1
+        found = invalidators(comparison)
+        keyed = {identity(fault, comparison.later): fault for fault in reversed(found)}
+        for key in keyed.keys() & known.keys():
+            known[key].requests += 1
+        if new := {
+            key: describe(fault, comparison.later)
+            for key, fault in sorted(keyed.items(), key=lambda item: found.index(item[1]))
+            if key not in known
+        }:
+            known |= new
+            audit.cases.append(make_case(comparison, found, list(new.values())))
+    return audit
+
+
+def identity(fault: Invalidator, outline: Outline) -> tuple[Any, ...]:
+    """Return what is the same each time one fault recurs, though it moves down a conversation."""
+    is_in_head = fault.index < outline.head_blocks and fault.kind not in ("tool_order", "tools")
+    return fault.kind, outline.rule.model, re.sub(r"\d+", "", fault.path), is_in_head and fault.path
+
+
+def describe(fault: Invalidator, outline: Outline) -> Finding:
+    problem, fix = advice_for(fault.kind, outline)
+    difference = fault.difference
+    place = difference.place if difference and not fault.note else fault.path
+    excerpts = (difference.before, difference.after) if difference else (None, None)
+    return Finding(fault.kind, place, problem, fix, fault.note or None, *excerpts)
+
+
+def make_case(comparison: Comparison, found: list[Invalidator], findings: list[Finding]) -> Case:
+    earlier, later = comparison.earlier, comparison.later
+    order = corrected_order(comparison, found)
+    return Case(later.name, earlier.name, findings, order, dialect(later).read_field)
+
+
+def read_outlines(
+    paths: Sequence[str], model: str | None, config: Config, audit: Audit
+) -> Iterator[Outline]:
+    for path in paths:
+        bodies_before = audit.bodies
+        for name, body, context in read_bodies(path, config, audit.skipped):
+            outline = outline_of(name, body, context, model, config)
+            if not body.is_whole or not outline.blocks:
+                audit.skipped["the server keeps part of the prompt"] += 1
+            elif any(block.is_censored for block in outline.blocks):
+                audit.skipped["truncated or redacted"] += 1
+            else:
+                audit.bodies += 1
+                if not outline.rule.min_tokens:
+                    audit.unknown_minimums.add(outline.rule.model or "a body with no model")
+                yield outline
+        if audit.bodies == bodies_before:
+            reasons = "".join(f"; {reason}: {count}" for reason, count in audit.skipped.items())
+            raise CachetallyError(
+                f"{path} holds no whole request body, which is JSON with `messages` or `input`"
+                + reasons
+            )
+
+
+def outline_of(
+    name: str, body: Body, context: dict[str, Any], model: str | None, config: Config
+) -> Outline:
+    url = endpoint(first_text(context.get("url")) or "")
+    logged = first_text(body.model_name(), context.get("modelId"), url.model, context.get("model"))
+    default = "bedrock" if body.is_converse else None
+    who = served(logged or model, url.provider, default)
+    if who.model and who.model.startswith("arn:") and model:
+        who = served(model, who.provider, default)
+    return Outline(
+        name, body, cache_rule(who.provider or "anthropic", config.model_name(who.model))
+    )
+
+
+def read_bodies(
+    path: str, config: Config, skipped: Counter[str]
+) -> Iterator[tuple[str, Body, dict[str, Any]]]:
+    """Yield each body under a path, with where it is and the members of its wrappers."""
+    for file in find_files([path], config):
+        name = file.source.removeprefix(os.getcwd() + os.sep)
+        with open_source(file.source, config) as stream:
+            for batch in read_batches(stream):
+                skipped.update(reason for _, reason in batch.damaged)
+                for line, record in zip(batch.lines, batch.records, strict=True):
+                    for body, context in bodies_in(record, skipped):
+                        yield f"{name}:{line}", body, context
+
+
+def bodies_in(
+    record: bytes, skipped: Counter[str], depth: int = 0
+) -> Iterator[tuple[Body, dict[str, Any]]]:
+    try:
+        if found := find_body(msgspec.json.decode(record), {}):
+            yield found
+            return
+        reason = "no request body"
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        reason = "not a valid JSON body"
+    inside = unwrap(record) if depth < MAX_WRAPPERS else None
+    if inside is None:
+        skipped[reason] += 1
+    for inner in inside or ():
+        yield from bodies_in(inner, skipped, depth + 1)
+
+
+def find_body(value: Any, context: dict[str, Any]) -> tuple[Body, dict[str, Any]] | None:
+    if isinstance(value, str) and value.startswith("{"):
+        value = msgspec.json.decode(value)
+    if not isinstance(value, dict):
+        return None
+    context = context | value
+    for key in BODY_KEYS:
+        # A Responses prompt is text, whatever it looks like.
+        is_prompt = key == "input" and isinstance(value.get(key), str)
+        if not is_prompt and (found := find_body(value.get(key), context)):
+            return found
+    if not (isinstance(value.get("messages"), list) or isinstance(value.get("input"), str | list)):
+        return None
+    # LiteLLM logs the tools and settings apart from the messages.
+    parameters = value.get("model_parameters")
+    members = parameters | value if isinstance(parameters, dict) else value
+    return read_body(msgspec.json.encode(members)), context

@@ -1,0 +1,148 @@
+"""What to do about each invalidator, in the terms of the request's own API."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .invalidators import Comparison, Invalidator
+from .outline import Outline
+
+
+class Advice(NamedTuple):
+    problem: str
+    fix: str
+
+
+MOVE_IT = "Move it after the last marker, into the newest user message."
+ADVICE = {
+    "timestamp": Advice("A date or time changes inside the cached prefix.", MOVE_IT),
+    "random_id": Advice("A random id changes inside the cached prefix.", MOVE_IT),
+    "tool_order": Advice("The same tools come in another order.", "Sort the tools by name."),
+    "key_order": Advice(
+        "The same JSON keys come in another order.",
+        "Serialise with sorted keys, and store history as text, which keeps their order.",
+    ),
+    "tools": Advice(
+        "The tool definitions change, which loses the whole cache.",
+        "Send the same tools on every request.",
+    ),
+    "system": Advice(
+        "The system prompt changes.",
+        "Keep the fixed text in a marked block of its own, and put what varies after it.",
+    ),
+    "history": Advice(
+        "An earlier turn was changed, added or removed.",
+        "Only append: send earlier turns exactly as they were first sent.",
+    ),
+    "settings": Advice(
+        "A setting that is part of the cache key changes.",
+        "Keep it the same for the whole conversation.",
+    ),
+    "model": Advice("The model changes, and each has its own cache.", "Stay on one model."),
+    "after_varying_content": Advice(
+        "Varying content comes before the marker.",
+        "Put what stays the same first, in a block of its own, and mark its end with {marker}.",
+    ),
+    "unmarked_content": Advice(
+        "Repeated content lies past the last marker.", "Mark its end with {marker}."
+    ),
+    "beyond_lookback": Advice(
+        "Too many blocks were added since the last marker.",
+        "Keep a marker on the block that ended the previous request, as well as on the last.",
+    ),
+    "too_short": Advice(
+        "The prefix is under the model's minimum, so it is silently not cached.",
+        "Put more of the fixed content before the marker, or accept that it is not cached.",
+    ),
+    "not_enabled": Advice(
+        "No marker asks for caching.", "Mark the end of the fixed content with {marker}."
+    ),
+}
+# For models that cache with no marker, where the advice above speaks of one.
+MOVE_IT_LAST = "Move it to the end of the newest user message."
+UNMARKED_ADVICE = {
+    "timestamp": (ADVICE["timestamp"].problem, MOVE_IT_LAST),
+    "random_id": (ADVICE["random_id"].problem, MOVE_IT_LAST),
+    "system": (ADVICE["system"].problem, "Move what varies after everything that is fixed."),
+    "after_varying_content": (
+        "Varying content comes before repeated content.",
+        "Put what stays the same first.",
+    ),
+    "too_short": (
+        ADVICE["too_short"].problem,
+        "Put more of the fixed content first, or accept that it is not cached.",
+    ),
+}
+MOVED = {
+    "timestamp": "The date or time",
+    "random_id": "The random id",
+    "system": "The varying text",
+    "after_varying_content": "The varying text",
+}
+
+
+class Dialect(NamedTuple):
+    marker: str
+    read_field: str
+
+
+def dialect(outline: Outline) -> Dialect:
+    body = outline.body
+    details = "input_tokens_details" if body.input else "prompt_tokens_details"
+    openai_field = f"usage.{details}.cached_tokens"
+    if body.is_converse:
+        return Dialect('{"cachePoint": {"type": "default"}}', "usage.cacheReadInputTokens")
+    if outline.family == "implicit":
+        return Dialect('"prompt_cache_breakpoint": {"mode": "explicit"}', openai_field)
+    if not outline.needs_marks:
+        return Dialect("", openai_field)
+    return Dialect('"cache_control": {"type": "ephemeral"}', "usage.cache_read_input_tokens")
+
+
+def advice_for(kind: str, outline: Outline) -> Advice:
+    problem, fix = ADVICE[kind]
+    if outline.needs_marks:
+        return Advice(problem, fix.format(marker=dialect(outline).marker))
+    return Advice(*UNMARKED_ADVICE.get(kind, (problem, fix)))
+
+
+def corrected_order(comparison: Comparison, found: Sequence[Invalidator]) -> list[str]:
+    """Return the parts of the later request from the most stable to the least, with markers."""
+    later = comparison.later
+    kinds = {invalidator.kind for invalidator in found}
+    moved = [
+        invalidator for invalidator in found if invalidator.kind in MOVED and not invalidator.note
+    ]
+    turn = new_turn(comparison)
+    marker = "  <- marker" if later.needs_marks else ""
+    steps = []
+    if later.tool_blocks:
+        order = "sorted by name" + (", keys sorted" if "key_order" in kinds else "")
+        steps.append(f"Tools, the same every time, {order}: {span(later, 0, later.tool_blocks)}")
+    if later.head_blocks > later.tool_blocks:
+        paths = span(later, later.tool_blocks, later.head_blocks)
+        steps.append(f"Fixed instructions: {paths}")
+    if steps:
+        steps[-1] += marker
+    if turn > later.head_blocks:
+        what = "Earlier turns, unchanged" if comparison.is_continuation else "Shared content"
+        steps.append(f"{what}: {span(later, later.head_blocks, turn)}{marker}")
+    steps += dict.fromkeys(f"{MOVED[fault.kind]}, moved here from {fault.path}" for fault in moved)
+    if turn < len(later.blocks):
+        is_extended = comparison.is_continuation or not comparison.differences
+        ending = marker if is_extended and not moved else ""
+        steps.append(f"The new turn: {span(later, turn, len(later.blocks))}{ending}")
+    return steps
+
+
+def new_turn(comparison: Comparison) -> int:
+    """Return the index after the last message block that is, in the main, sent again."""
+    later = comparison.later
+    indexes = range(later.head_blocks, len(later.blocks))
+    resent = (index + 1 for index in indexes if comparison.is_resent(index))
+    return max(resent, default=later.head_blocks)
+
+
+def span(outline: Outline, start: int, stop: int) -> str:
+    first, last = outline.blocks[start].path, outline.blocks[stop - 1].path
+    tokens = outline.tokens(stop) - outline.tokens(start)
+    return f"{first if first == last else f'{first} to {last}'} (about {tokens:,} tokens)"

@@ -1,0 +1,112 @@
+"""A prompt with its text, laid out for comparison with another."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, takewhile
+from typing import Any
+
+from ..prices.rules import CacheRule
+from .blocks import MESSAGES, SYSTEM, SYSTEM_ROLES, TOOLS, Block, as_seen, blocks_of, split_list
+from .body import Body, Family, family_of
+from .fingerprints import chained, hash_settings
+from .marks import find_marks, uncounted
+
+# With no response there are no counts. Most text takes fewer bytes, so this errs on the low side.
+BYTES_PER_TOKEN = 4
+
+
+@dataclass(eq=False)
+class Outline:
+    """One request: its blocks in the order in which the provider reads them, each with its path."""
+
+    name: str
+    body: Body
+    rule: CacheRule
+
+    @cached_property
+    def family(self) -> Family:
+        return family_of(self.rule.model)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        tools_path, tools = self.body.tool_list()
+        system_path, system = self.body.system_prompt()
+        blocks = []
+        for section, path, elements in (
+            (TOOLS, tools_path, split_list(tools)),
+            (SYSTEM, system_path, split_list(system)),
+            (MESSAGES, *self.body.message_list()),
+        ):
+            for index, element in enumerate(elements):
+                is_lone_string = bytes(memoryview(element)[:1]) == b'"' and len(elements) == 1
+                for block in blocks_of(element, section):
+                    block.path = path if is_lone_string else f"{path}[{index}]{block.path}"
+                    blocks.append(block)
+        return as_seen(blocks, self.rule.provider)
+
+    @cached_property
+    def tool_blocks(self) -> int:
+        return sum(block.role == TOOLS for block in self.blocks)
+
+    @cached_property
+    def head_blocks(self) -> int:
+        head_roles = (TOOLS, *SYSTEM_ROLES)
+        return len(list(takewhile(lambda block: block.role in head_roles, self.blocks)))
+
+    @cached_property
+    def marks(self) -> dict[int, int]:
+        return find_marks(self.body, self.family, self.blocks)
+
+    @cached_property
+    def needs_marks(self) -> bool:
+        """Whether only marked prefixes are cached. An unknown model is taken at its markers."""
+        if self.rule.mechanism == "unknown":
+            return bool(self.marks) or self.rule.provider in ("anthropic", "bedrock")
+        return self.family != "automatic"
+
+    @cached_property
+    def cached_blocks(self) -> int:
+        """How many blocks are cached, or would be once markers were added."""
+        return max(self.marks) + 1 if self.marks else len(self.blocks)
+
+    @cached_property
+    def system_settings(self) -> dict[str, Any]:
+        return self.body.system_settings(self.family)
+
+    @cached_property
+    def message_settings(self) -> dict[str, Any]:
+        has_images = any(block.has_image for block in self.blocks)
+        return self.body.message_settings(self.family, has_images)
+
+    @cached_property
+    def hashes(self) -> list[int]:
+        """The identity, at this model, of the prompt up to each block."""
+        levels = (
+            (self.blocks[: self.tool_blocks], {"model": self.rule.model}),
+            (self.blocks[self.tool_blocks : self.head_blocks], self.system_settings),
+            (self.blocks[self.head_blocks :], self.message_settings),
+        )
+        hashes = [0]
+        in_force: dict[str, Any] = {}
+        for blocks, settings in levels:
+            in_force |= settings
+            hashes += chained(blocks, seed=hashes[-1] ^ hash_settings(in_force))
+        return hashes[1:]
+
+    @cached_property
+    def _weights(self) -> list[int]:
+        return [0, *accumulate(block.weight for block in self.blocks)]
+
+    def tokens(self, block_count: int) -> int:
+        """Estimate the tokens in the first so many blocks."""
+        return self._weights[block_count] // BYTES_PER_TOKEN
+
+    def positions_between(self, first: int, last: int) -> int:
+        """Return how many look-back positions lie after one block, up to and including another."""
+        skipped = uncounted(self.blocks, self.marks, self.family, self.rule.provider)
+        return last - first - sum(first < index <= last for index in skipped)
+
+    def section(self, index: int) -> str:
+        if index < self.tool_blocks:
+            return TOOLS
+        return SYSTEM if index < self.head_blocks else MESSAGES
