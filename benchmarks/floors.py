@@ -1,0 +1,94 @@
+"""The least work that reads a log's totals: a few fields parsed and nothing checked.
+
+Each runs as `python floors.py NAME FOLDER` and imports only the library that it times.
+"""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+USAGE = f"struct({', '.join(f'{name} bigint' for name in COUNTS)})"
+TOTALS = f"select count(*), {', '.join(f'sum(usage.{name})' for name in COUNTS)}"
+
+
+def duckdb_lines(folder: Path) -> list[int]:
+    """Transcripts: lines without usage skipped, the rest parsed and de-duplicated."""
+    import duckdb
+
+    shape = {"message": {"id": "varchar", "model": "varchar", "usage": USAGE}}
+    shape |= {"timestamp": "timestamp", "sessionId": "varchar"}
+    query = f"""
+        with parsed as (
+            select from_json(line, '{json.dumps(shape)}') as record
+            from read_csv(
+                $files, columns = {{line: 'varchar'}}, delim = '\x01', quote = '', escape = '',
+                header = false, auto_detect = false, max_line_size = 4000000, buffer_size = 4000000
+            )
+            where contains(line, '"usage"')
+        )
+        {TOTALS}
+        from (select distinct on (record.message.id) record.message.usage from parsed)
+    """
+    return duckdb.execute(query, {"files": f"{folder}/**/*.jsonl"}).fetchall()[0]
+
+
+def duckdb_columns(folder: Path) -> list[int]:
+    """Usage records: typed columns parsed, de-duplicated, sorted and written as Parquet."""
+    import duckdb
+
+    columns = dict.fromkeys(("id", "model", "workload", "session_id"), "varchar")
+    columns |= {"timestamp": "timestamp", "usage": USAGE}
+    query = f"""
+        copy (
+            select distinct on (id) *
+            from read_ndjson($files, columns = {columns})
+            order by timestamp
+        ) to 'floor.parquet'
+    """
+    duckdb.execute(query, {"files": f"{folder}/*.jsonl"})
+    return duckdb.execute(f"{TOTALS} from 'floor.parquet'").fetchall()[0]
+
+
+def msgspec_bodies(folder: Path) -> list[int]:
+    """Request bodies: one process, and a chained hash over the raw bytes of each block."""
+    import msgspec
+    from xxhash import xxh3_64_intdigest
+
+    class Message(msgspec.Struct):
+        content: list[msgspec.Raw]
+
+    class Body(msgspec.Struct):
+        tools: list[msgspec.Raw]
+        system: list[msgspec.Raw]
+        messages: list[Message]
+
+    usage = msgspec.defstruct("Usage", [(name, int) for name in COUNTS])
+    response = msgspec.defstruct("Response", [("id", str), ("model", str), ("usage", usage)])
+    record = msgspec.defstruct("Record", [("request", Body), ("response", response)])
+    decode = msgspec.json.Decoder(record).decode
+    counts = []
+    for path in folder.iterdir():
+        with path.open("rb", buffering=1 << 20) as lines:
+            for call in map(decode, lines):
+                body, chain = call.request, 0
+                for blocks in (body.tools, body.system, *(turn.content for turn in body.messages)):
+                    for block in blocks:
+                        chain = xxh3_64_intdigest(block, chain)
+                counts.append(msgspec.structs.astuple(call.response.usage))
+    return [len(counts), *map(sum, zip(*counts, strict=True))]
+
+
+def open_and_read(folder: Path) -> list[int]:
+    """One-record files: each opened and read, and nothing parsed."""
+    files = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with open(os.path.join(parent, name), "rb") as file:
+                files += bool(file.read())
+    return [files]
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](Path(sys.argv[2]))))
