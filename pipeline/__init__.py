@@ -33,5 +33,5 @@ def connect(
 
     selection = Selection(since, until, timezone, workloads, providers, models)
     warehouse = open_warehouse(os.fspath(store), Path(config) if config else None, selection)
-    warehouse.require(*public_views())
+    warehouse.require_documented(*public_views())
     return warehouse.connection

@@ -34,7 +34,7 @@ def prepare(warehouse: Warehouse, sql: str) -> str:
         )
     warehouse.require_for(sql)
     if re.search(r"information_schema|duckdb_(columns|views)|show (all )?tables", sql.lower()):
-        warehouse.require(*public_views())
+        warehouse.require_documented(*public_views())
     connection.execute("set lock_configuration = true")
     for statement in statements[:-1]:
         connection.execute(statement).fetchall()

@@ -16,6 +16,8 @@ STORED_ROWS = {"requests": Request, "rejects": Reject}
 
 TOKEN = re.compile(r"--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'|\"(?:[^\"]|\"\")*\"|\w+|[(),.;]", re.DOTALL)
 QUALIFIER = re.compile(r"\b(memory\.)?main\.|\bmemory\.")
+FIRST_COMMENT = re.compile(r"^(?=comment on )", re.MULTILINE)
+CREATE_VIEW = re.compile(r"^create or replace view \w+(?= as\b)", re.MULTILINE)
 VIEW_COMMENT = re.compile(r"comment on view \w+ is\s+((?:'(?:[^']|'')*'\s*)+);")
 BEFORE_TABLE = {
     "from",
@@ -44,13 +46,17 @@ class SqlFile:
 
     @property
     def is_public(self) -> bool:
-        return self.path.parent.name != "parts" and self.path.parent.name != "report"
+        return self.path.parent.name != "parts"
 
     @property
-    def statements(self) -> str:
-        """Return the file's SQL, with the comments that the schema declares."""
+    def definition(self) -> str:
+        return FIRST_COMMENT.split(self.text, maxsplit=1)[0]
+
+    @property
+    def comments(self) -> str:
+        """The file's `comment on` statements, and those that the schema declares."""
         stored = columns(STORED_ROWS[self.name]) if self.name in STORED_ROWS else {}
-        return self.text + "".join(
+        return self.text.removeprefix(self.definition) + "".join(
             f'comment on column {self.name}."{name}" is {literal(column.description)};\n'
             for name, column in stored.items()
             if column.sql_type != "struct"
@@ -76,6 +82,11 @@ def public_views() -> dict[str, str]:
             pieces = [piece[1:-1].replace("''", "'") for piece in TOKEN.findall(found[1])]
             views[name] = "".join(pieces)
     return views
+
+
+def deferred(sql: str) -> str:
+    """Return the SQL with views left unchecked until used. Checking nested views takes seconds."""
+    return CREATE_VIEW.sub(r"\g<0> with (defer_binding)", sql)
 
 
 def references(sql: str, known: Collection[str]) -> list[str]:

@@ -25,7 +25,7 @@ def view_columns(views: Iterable[str]) -> dict[str, list[ViewColumn]]:
         warehouse = Warehouse(Store(folder, config), config, snapshot=Snapshot(FORMAT_VERSION))
         with warehouse.connection as connection:
             for view in views:
-                warehouse.require(view)
+                warehouse.require_documented(view)
                 rows = connection.execute(f"""
                     select column_name, lower(data_type), comment from duckdb_columns()
                     where table_name = {literal(view)} order by column_index

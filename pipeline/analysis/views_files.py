@@ -7,6 +7,7 @@ from pathlib import Path
 from ..config import Config
 from ..locations import write_atomically
 from ..store import Store
+from .catalog import deferred, public_views
 from .literals import literal
 from .warehouse import Warehouse
 
@@ -20,12 +21,12 @@ def write_views_files(store: Store, config: Config, executor: Executor | None = 
     has the old one open blocks nothing.
     """
     warehouse = Warehouse(store, config, executor=executor)
-    script = warehouse.script()
+    script = warehouse.script(*public_views())
 
     def write_database(draft: Path) -> None:
         draft.unlink(missing_ok=True)
         warehouse.connection.execute(f"attach {literal(draft)} as views; use views")
-        warehouse.connection.execute(script)
+        warehouse.connection.execute(deferred(script))
         warehouse.connection.execute("use memory; detach views")
 
     with warehouse.connection:

@@ -11,7 +11,7 @@ from ..config import Config, load_config
 from ..schema import Reject, columns
 from ..store import Snapshot, Store
 from ..store.engine import open_duckdb
-from .catalog import public_views, references, sql_files
+from .catalog import deferred, references, sql_files
 from .overlap import select_copies
 from .scope import Scope, select_files, write_parquet
 from .selection import ONE_DAY, Selection
@@ -63,8 +63,13 @@ class Warehouse:
     def require(self, *names: str) -> None:
         """Create these views, tables or macros, and all that they depend on."""
         for name in self._in_order(names, set(self.created)):
-            self.connection.execute(self._statements[name])
+            self.connection.execute(deferred(self._statements[name]))
             self.created.add(name)
+
+    def require_documented(self, *names: str) -> None:
+        """Create these views with their comments, which DuckDB's catalog then shows."""
+        self.require(*names)
+        self.connection.execute(_comments(names))
 
     def require_for(self, sql: str) -> None:
         """Create whatever a piece of SQL refers to."""
@@ -92,10 +97,10 @@ class Warehouse:
             """)
             self._materialized.add(name)
 
-    def script(self, names: Iterable[str] | None = None) -> str:
-        """Return SQL that creates these views, or all public ones, in any DuckDB connection."""
-        ordered = self._in_order(public_views() if names is None else names, set())
-        return "\n\n".join(self._statements[name].strip() for name in ordered) + "\n"
+    def script(self, *names: str) -> str:
+        """Return SQL that creates these views, with their comments, in any DuckDB connection."""
+        definitions = [self._statements[name].strip() for name in self._in_order(names, set())]
+        return "\n\n".join([*definitions, _comments(names)])
 
     def _in_order(self, names: Iterable[str], seen: set[str]) -> Iterator[str]:
         for name in names:
@@ -104,7 +109,7 @@ class Warehouse:
             seen.add(name)
             if name not in self._statements:
                 provide = self._provided.get(name)
-                self._statements[name] = provide() if provide else sql_files()[name].statements
+                self._statements[name] = provide() if provide else sql_files()[name].definition
             yield from self._in_order(references(self._statements[name], self._known), seen)
             yield name
 
@@ -144,7 +149,7 @@ class Warehouse:
             write_parquet(earlier.connection, "select * from hourly_usage", path)
 
         with earlier.connection:
-            inputs = earlier.script(["hourly_usage"]).encode()
+            inputs = earlier.script("hourly_usage").encode()
             return select_files([self.scope.cached("usage-{}.parquet", inputs, write)], {})
 
 
@@ -152,6 +157,10 @@ def open_warehouse(location: str, config_path: Path | None, selection: Selection
     """Return a warehouse for a store and a config file as a user names them."""
     config = load_config(config_path)
     return Warehouse(Store(location, config), config, selection)
+
+
+def _comments(names: Iterable[str]) -> str:
+    return "\n".join(sql_files()[name].comments for name in names)
 
 
 def _view(name: str, query: str) -> str:

@@ -17,7 +17,7 @@ def logged(layer, workload, seconds, size, model="claude-haiku-4-5-20251001"):
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
-    """20 calls in both logs, one across midnight. 5 more in each log alone, under the same names."""
+    """20 calls in both logs, one across midnight. 5 more in each log alone."""
     calls = []
     for index in range(20):
         seconds, size = 59 + 60 * index, 1000 + index
