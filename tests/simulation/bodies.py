@@ -24,7 +24,7 @@ def filler(name, tokens):
 
 
 def text(block):
-    return block.opening + filler(block.name, block.tokens)
+    return block.opening + filler(block.name, block.tokens - block.opening_tokens)
 
 
 def schema(block):

@@ -45,6 +45,7 @@ class Block(NamedTuple):
     name: str
     tokens: int
     opening: str = ""  # Literal text at the start, such as a timestamp.
+    opening_tokens: int = 0  # What the opening adds to `tokens`.
     has_reversed_keys: bool = False
 
     @property

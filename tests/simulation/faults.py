@@ -44,8 +44,9 @@ def random_id(calls):
     def traced(call):
         random, system = dice(call, "trace"), call.head_blocks - 1
         opening = f"Trace {UUID(int=random.getrandbits(128), version=4)}. "
-        tokens = call.blocks[system].tokens + random.randint(-2, 2)
-        return edited(call, system, opening=opening, tokens=tokens)
+        added = random.randint(0, 4)
+        tokens = call.blocks[system].tokens + added
+        return edited(call, system, opening=opening, opening_tokens=added, tokens=tokens)
 
     return [traced(call) for call in calls]
 
@@ -121,6 +122,14 @@ def compacted(calls):
     return from_faulty_turn(calls, summarised)
 
 
+def marked_after_tools(calls):
+    """No fault: a further breakpoint keeps the tools when the system prompt changes."""
+    return [
+        replace(call, marks=(Mark(call.head_blocks - 1, call.marks[0].ttl), *call.marks))
+        for call in calls
+    ]
+
+
 def not_enabled(calls):
     return [replace(call, marks=()) for call in calls]
 
@@ -160,6 +169,11 @@ def concurrent(calls):
     return [
         replace(call, at=max(call.at, round(starts[call.prefix][1] - 0.005, 3))) for call in calls
     ]
+
+
+def evicted_in_turn(calls, every=11):
+    """Evictions at a steady rate, which a small sample measures as well as a large one."""
+    return [replace(call, is_evicted=n % every == every // 2) for n, call in enumerate(calls)]
 
 
 def evicted(calls, share=0.08):

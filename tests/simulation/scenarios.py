@@ -48,6 +48,15 @@ def fan_out(app):
     return app.fan_out(app.arrivals(15, (120, 280), EVENING))
 
 
+def alternating_batch(app):
+    """Pauses of one and of ten minutes, in turn."""
+    return app.batch([EVENING + 660 * (number // 2) + 60 * (number % 2) for number in range(132)])
+
+
+def chat_with_tools_marked(app):
+    return faults.marked_after_tools(chat(app))
+
+
 def unchanged(calls):
     return calls
 
@@ -109,14 +118,17 @@ FAULTS = {
     "timestamp-chat": changed(chat, faults.timestamp, "timestamp"),
     "timestamp-implicit": changed(chat, faults.timestamp, "timestamp", model=TERRA),
     "random-id": changed(batch, faults.random_id, "random_id", model=BEDROCK_OPUS),
-    "tool-order": changed(agent, faults.tool_order, "tool_order"),
-    "key-order": changed(chat, faults.key_order, "key_order"),
-    "tools-edited": changed(chat, faults.tools_edited, "tools"),
-    "system-edited": changed(chat, faults.system_edited, "system"),
+    "tool-order": changed(agent, faults.tool_order, "tool_order", BODIES),
+    "key-order": changed(chat, faults.key_order, "key_order", BODIES),
+    "tools-edited": changed(chat, faults.tools_edited, "tools", BODIES),
+    "system-edited": changed(chat, faults.system_edited, "system", BODIES),
+    "system-edited-tools-kept": changed(chat_with_tools_marked, faults.system_edited, "system"),
     "history-edited": changed(long_chat, faults.history_edited, "history"),
     "settings-changed": changed(long_chat, faults.settings_changed, "settings"),
     "model-switched": Scenario(long_chat, to_sonnet, "model_switched", shown_by=WITH_IDS),
-    "compacted": Scenario(long_chat, faults.compacted, "compacted", shown_by=WITH_IDS),
+    "compacted": Scenario(
+        partial(chat, opening=(30_000, 40_000)), faults.compacted, "compacted", shown_by=WITH_IDS
+    ),
     "too-short": Scenario(
         partial(batch, question=(20, 60)),
         cause="too_short",
@@ -127,10 +139,14 @@ FAULTS = {
     "not-enabled-batch": Scenario(batch, faults.not_enabled, "not_enabled"),
     "not-enabled-chat": Scenario(chat, faults.not_enabled, "not_enabled", shown_by=WITH_IDS),
     "marked-after-question": Scenario(
-        batch, faults.marked_after_question, "breakpoint", "after_varying_content", BODIES
+        batch, faults.marked_after_question, "breakpoint", "after_varying_content", WITH_IDS
     ),
     "beyond-lookback": Scenario(
-        long_chat, faults.beyond_lookback, "breakpoint", "beyond_lookback", BODIES
+        partial(long_chat, message=(2400, 4000)),
+        faults.beyond_lookback,
+        "breakpoint",
+        "beyond_lookback",
+        BODIES,
     ),
     "rerouted-documents": Scenario(documents, faults.rerouted, "rerouted"),
     "rerouted-chat": Scenario(long_chat, faults.rerouted, "rerouted", shown_by=WITH_IDS),
@@ -155,12 +171,16 @@ IN_FORCE = {
     "1h-chat": Scenario(chat_with_breaks, one_hour),
     "1h-busy-agent": Scenario(agent, one_hour),
     "1h-documents": Scenario(slow_documents, one_hour),
-    "1h-head-chat": Scenario(chat_with_breaks, partial(with_ttl, ttl=FIVE_MINUTES, head_ttl=HOUR)),
+    "1h-head-chat": Scenario(
+        chat_with_breaks, partial(with_ttl, ttl=FIVE_MINUTES, head_ttl=HOUR), shown_by=WITH_IDS
+    ),
     "12h-batch": Scenario(rare_batch, partial(with_ttl, ttl=TWELVE_HOURS), model=TERRA),
     "5m-rare-batch": Scenario(rare_batch),
     "5m-asked-once": Scenario(partial(documents, asked=(1, 1))),
     "5m-timestamp": Scenario(slow_batch, faults.timestamp, shown_by=BODIES),
     "5m-rerouted": Scenario(chat_with_breaks, faults.rerouted, shown_by=WITH_IDS),
-    "5m-evicted": Scenario(partial(batch, pause=(20, 700)), faults.evicted),
+    "5m-evicted": Scenario(alternating_batch, faults.evicted_in_turn),
     "off-slow-batch": Scenario(slow_batch, faults.not_enabled, shown_by=WITH_IDS),
 }
+
+SCENARIOS = FAULTS | HEALTHY | IN_FORCE

@@ -89,11 +89,19 @@ class Application:
             calls += self.conversation(times, opening, step, **fields)
         return calls
 
-    def chat(self, starts, turns=(4, 9), pause=(15, 120), breaks=(0, None), opening=(200, 900)):
+    def chat(
+        self,
+        starts,
+        turns=(4, 9),
+        pause=(15, 120),
+        breaks=(0, None),
+        opening=(200, 900),
+        message=(30, 300),
+    ):
         """People talking to an assistant."""
 
         def step():
-            return [self.block("assistant", (150, 700)), self.block("user", (30, 300))]
+            return [self.block("assistant", (150, 700)), self.block("user", message)]
 
         return self.sessions(starts, turns, pause, breaks, opening, step)
 

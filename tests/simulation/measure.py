@@ -1,0 +1,129 @@
+"""Hold the product's answers for each scenario to what the simulator knows."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tests.simulation.cache import bill, simulate
+from tests.simulation.calls import WRITE_FACTORS
+from tests.simulation.logs import DETAILS, wrapped
+from tests.simulation.policies import bill_under
+from tests.simulation.product import ingest, read_views
+from tests.simulation.scenarios import Scenario, never_expiring
+
+
+class Attribution(NamedTuple):
+    """Dollars lost to the planted fault, and what `misses` made of them."""
+
+    planted_usd: float
+    right_usd: float  # Named rightly, counting no call for more than it lost.
+    claimed_usd: float  # Put down to the planted cause.
+    wrong_usd: dict  # By (cause, detail), put down to what the call did not suffer.
+
+
+@dataclass
+class Trial:
+    """A scenario logged in one degree of detail, and the product's rows for it by view."""
+
+    workload: str
+    scenario: Scenario
+    detail: str
+    calls: list
+    cured: list
+    rows: dict = field(default_factory=dict)
+
+    @property
+    def is_shown(self):
+        return self.detail in self.scenario.shown_by
+
+    @property
+    def is_attributed(self):
+        """Whether every miss has a known cause: the planted one, or an ordinary expiry."""
+        return self.scenario.cause is not None or self.calls is self.cured
+
+    @property
+    def is_assumed(self):
+        """Whether the log leaves the product to assume what uncached prompts share."""
+        call = self.calls[0]
+        is_uncached = not any(served.written or served.read for served in simulate(self.calls))
+        return is_uncached and (self.detail == "counts" or (self.detail == "ids" and call.session))
+
+    def records(self):
+        # An account of its own keeps each trial's cache apart, as it is in the simulator.
+        account = {"account": self.workload}
+        return (wrapped(served, self.detail) | account for served in simulate(self.calls))
+
+    def attribution(self):
+        scenario = self.scenario
+        planted = losses(self.calls, self.cured)
+        # Traffic with another fault can also have pauses that only a longer TTL would bridge.
+        expired = losses(self.cured, never_expiring(self.cured))
+        details = (scenario.detail, scenario.detail if self.detail == "bodies" else None)
+        named, wrong = defaultdict(float), defaultdict(float)
+        for row in self.rows["misses"]:
+            call_id, cause = row["request_id"], row["cause"]
+            is_planted = cause == scenario.cause and row["detail"] in details
+            if is_planted and (call_id in planted or call_id in expired):
+                named[call_id] += row["lost_usd"]
+            elif cause != "unexplained" and not (cause == "expired" and call_id in expired):
+                wrong[cause, row["detail"]] += row["lost_usd"]
+        # Without bodies, nothing says that a session's first turn repeats another session's head.
+        shown = [
+            call.id
+            for call in self.calls
+            if call.id in planted
+            and call.id not in expired
+            and (self.detail == "bodies" or call.prefix or call.turn)
+        ]
+        return Attribution(
+            sum(planted[call_id] for call_id in shown),
+            sum(min(planted[call_id], named[call_id]) for call_id in shown),
+            sum(named[call_id] for call_id in shown),
+            dict(wrong),
+        )
+
+    def bill_under(self, policy):
+        """Re-run under a policy. Turning caching on puts the markers in the right places."""
+        is_turned_on = policy != "current" and not any(call.marks for call in self.calls)
+        return bill_under(policy, self.cured if is_turned_on else self.calls)
+
+    def policy_errors(self):
+        """Return by how much each what-if is above the re-run, as a share of the re-run."""
+        stated = defaultdict(float)
+        for row in self.rows["policies"]:
+            stated[row["policy"]] += row["input_usd"]
+        return {policy: usd / self.bill_under(policy) - 1 for policy, usd in stated.items()}
+
+    def real_saving(self, finding):
+        """Return what following a finding saves, taking any fix to be the planted fault's cure."""
+        after = self.bill_under(finding["policy"]) if finding["policy"] else bill(self.cured)
+        return bill(self.calls) - after
+
+
+def losses(calls, cured):
+    """Return, by call id, the dollars paid to process tokens that the cured call read."""
+    fresh_if_cured = {served.call.id: served.fresh for served in simulate(cured)}
+    lost = {}
+    for served in simulate(calls):
+        model = served.call.model
+        tokens = served.fresh - fresh_if_cured[served.call.id]
+        factor = max((WRITE_FACTORS.get(ttl, 1) for ttl in served.writes), default=1)
+        # A trace id moves the size of a prompt by a few tokens.
+        if tokens > 10:
+            lost[served.call.id] = tokens * (model.input_price * factor - model.read_price) / 1e6
+    return lost
+
+
+def run_trials(folder, scenarios, seed=0):
+    """Log every scenario in every degree of detail into one store. Return the trials by name."""
+    trials = {
+        workload: Trial(workload, scenario, detail, *scenario.build(workload, seed))
+        for name, scenario in scenarios.items()
+        for detail in DETAILS
+        for workload in [f"{name}.{detail}"]
+    }
+    ingest(folder, (record for trial in trials.values() for record in trial.records()))
+    views = read_views(folder, "misses", "policies", "findings")
+    for workload, trial in trials.items():
+        trial.rows = {view: rows[workload] for view, rows in views.items()}
+    return trials
