@@ -7,6 +7,7 @@ import stat
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 from urllib.parse import unquote_to_bytes
@@ -136,14 +137,21 @@ def _find_matches(pattern: str, excluded: set[str]) -> Iterator[LogFile]:
     if not matches:
         absolute(pattern)  # an address of another kind gets its own message
         raise CachetallyError(f"{pattern}: no such file or folder")
-    below_excluded = tuple(location + os.sep for location in excluded)
+    # What the pattern spells out is taken as given; what its wildcards find is a search.
+    given = len(Path(os.path.dirname(WILDCARD.split(pattern)[0])).parts)
+
+    @cache
+    def is_wanted(path: Path) -> bool:
+        if len(path.parts) <= given:
+            return True
+        is_left_out = _is_never_a_log(path.name) or absolute(str(path)) in excluded
+        return not is_left_out and not _is_store(str(path)) and is_wanted(path.parent)
+
     seen: set[str] = set()
-    for match in map(absolute, matches):
-        if (match + os.sep).startswith(below_excluded) or os.path.basename(match) in NEVER_LOGS:
-            continue
+    for match in (absolute(match) for match in matches if is_wanted(Path(match))):
         if os.path.isfile(match):
             yield _describe(match, os.stat(match))
-        elif os.path.isdir(match) and not _is_store(match):
+        elif os.path.isdir(match):
             yield from _walk(match, excluded, seen)
 
 
@@ -159,7 +167,7 @@ def _walk(folder: str, excluded: set[str], seen: set[str]) -> Iterator[LogFile]:
         return
     for entry in entries:
         path = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
-        if entry.name in NEVER_LOGS or entry.name.startswith("._") or path in excluded:
+        if _is_never_a_log(entry.name) or path in excluded:
             continue
         try:
             status = entry.stat()
@@ -169,6 +177,10 @@ def _walk(folder: str, excluded: set[str], seen: set[str]) -> Iterator[LogFile]:
             yield _describe(path, status)
         elif stat.S_ISDIR(status.st_mode) and not _is_store(path):
             yield from _walk(path, excluded, seen)
+
+
+def _is_never_a_log(name: str) -> bool:
+    return name in NEVER_LOGS or name.startswith("._") or name.endswith((".html", ".eml"))
 
 
 def _is_store(folder: str) -> bool:

@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-import botocore.exceptions
 import botocore.session
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 from obstore import exceptions
 from obstore.store import S3Store
 
@@ -131,25 +131,37 @@ def _connect(address: str, settings: S3) -> Iterator[tuple[S3Store, str]]:
 def _named_errors(address: str) -> Iterator[None]:
     try:
         yield
-    except (FileNotFoundError, exceptions.NotFoundError) as error:
-        raise FileNotFoundError(f"{address}: no such object or bucket") from error
-    except (exceptions.PermissionDeniedError, exceptions.UnauthenticatedError) as error:
-        raise PermissionError(f"{address}: access denied") from error
-    except (
-        exceptions.BaseError,
-        botocore.exceptions.BotoCoreError,
-        botocore.exceptions.ClientError,
-    ) as error:
-        raise OSError(f"{address}: {str(error).splitlines()[0]}") from error
+    except (OSError, exceptions.BaseError, BotoCoreError, ClientError) as error:
+        cause = str(error).partition("\n")[0]
+        # A failed listing has no class of its own, only its status.
+        if isinstance(error, FileNotFoundError) or "404 Not Found" in cause:
+            raise FileNotFoundError(f"{address}: no such object or bucket") from error
+        if isinstance(error, exceptions.PermissionDeniedError) or "403 Forbidden" in cause:
+            raise PermissionError(f"{address}: access denied") from error
+        raise OSError(f"{address}: {cause}") from error
+
+
+def connection_options(settings: S3) -> Any:
+    """Return the region and any endpoint: from the config, else the environment or the profile."""
+    session = botocore.session.Session()
+    region = settings.region or os.getenv("AWS_REGION") or session.get_config_variable("region")
+    endpoint = (
+        settings.endpoint
+        or os.getenv("AWS_ENDPOINT_URL_S3")
+        or os.getenv("AWS_ENDPOINT_URL")
+        or session.get_scoped_config().get("endpoint_url")
+    )
+    endpoints = {"endpoint": endpoint, "aws_endpoint_url_s3": endpoint} if endpoint else {}
+    return {"region": region or "us-east-1", **endpoints}
 
 
 @cache
 def _bucket(name: str, settings: S3, environment: tuple[tuple[str, str], ...]) -> S3Store:
-    """Connect as the AWS CLI would. obstore alone knows no profiles, SSO or credential_process."""
-    session = botocore.session.Session()
-    credentials = session.get_credentials()
+    """Connect, once for each state of the environment."""
+    # obstore alone knows no profiles, SSO or credential_process.
+    credentials = botocore.session.Session().get_credentials()
     if credentials is None:
-        raise botocore.exceptions.NoCredentialsError
+        raise NoCredentialsError
 
     def current_credentials() -> Any:
         current = credentials.get_frozen_credentials()
@@ -161,23 +173,13 @@ def _bucket(name: str, settings: S3, environment: tuple[tuple[str, str], ...]) -
             "expires_at": datetime.now(UTC) + timedelta(minutes=9),
         }
 
-    variables = dict(environment)
-    region = settings.region or variables.get("AWS_REGION") or session.get_config_variable("region")
-    endpoint = (
-        settings.endpoint
-        or variables.get("AWS_ENDPOINT_URL_S3")
-        or variables.get("AWS_ENDPOINT_URL")
-        or session.get_scoped_config().get("endpoint_url")
-    )
-    options: Any = {"region": region or "us-east-1"}
-    if endpoint:
-        options |= {"endpoint": endpoint, "aws_endpoint_url_s3": endpoint}
+    options = connection_options(settings)
     return S3Store(
         name,
         config=options,
         credential_provider=current_credentials,
         client_options={
-            "allow_http": bool(endpoint and endpoint.startswith("http://")),
+            "allow_http": options.get("endpoint", "").startswith("http://"),
             # A large log is read as fast as it is parsed, so only silence is a fault.
             "timeout": timedelta(hours=6),
             "read_timeout": timedelta(minutes=1),

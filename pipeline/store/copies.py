@@ -82,7 +82,7 @@ class CopyFinder:
         if not files:
             return []
         indexes = [self._index(file) for file in files]
-        self.store.sweep_cache({index.name for index in indexes}, ID_INDEX)
+        self.store.sweep_cache({index.name for index in indexes}, ID_INDEX, grace_seconds=0)
         found = self.connection.execute(
             """
             select distinct file_index from read_parquet(?, hive_partitioning = false)

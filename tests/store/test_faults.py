@@ -1,0 +1,191 @@
+"""Kills, full disks and overlapping runs, with real processes."""
+
+import gzip
+import shutil
+import signal
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from cachetally.config import Config
+from cachetally.store import Store, writer
+from tests.store.logs import calls, lines, rejected, snapshot, start, stored
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")
+
+USE_WORKERS = """
+import os
+from cachetally.jobs import reading
+os.sched_getaffinity = lambda _: {0, 1}
+reading.IN_PROCESS_BYTES = reading.MIN_TASK_BYTES = 0
+"""
+DIE_AT_RENAME = """
+import os, pathlib
+rename = pathlib.Path.replace
+def replace(draft, target):
+    is_the_one = {moment!r} in target.relative_to(os.getcwd()).as_posix() + '$'
+    if is_the_one and {after}:
+        rename(draft, target)
+    if is_the_one:
+        os.kill(os.getpid(), 9)
+    rename(draft, target)
+pathlib.Path.replace = replace
+"""
+
+
+@pytest.fixture
+def second_night(cli, tmp_path):
+    """A store of 25 requests, and logs of 45."""
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/a.jsonl").write_bytes(lines(calls(0, 25)))
+    cli("ingest", "logs")
+    (tmp_path / "logs/b.jsonl").write_bytes(lines(calls(20, 45)))
+
+
+def litter():
+    state = snapshot()
+    store = Path(".cachetally")
+    files = {path.relative_to(store).as_posix() for path in store.rglob("*") if path.is_file()}
+    others = files - state.names - state.superseded.keys() - {"manifest.json", "cachetally.lock"}
+    return {name for name in others if not (name.startswith("ids/") and name.endswith(".parquet"))}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.mark.parametrize(
+    ("moment", "after", "rows"),
+    [
+        ("ids/", False, 25),
+        ("day=2026-03-04", False, 25),
+        (".cachetally/manifest.json$", False, 25),
+        (".cachetally/manifest.json$", True, 45),
+    ],
+)
+def test_a_killed_run_leaves_a_whole_state_and_the_next_completes_it(
+    cli, second_night, moment, after, rows
+):
+    process = start("ingest", "logs", prelude=DIE_AT_RENAME.format(moment=moment, after=after))
+    process.communicate()
+    assert process.returncode == -signal.SIGKILL
+    assert len(stored()) == rows
+
+    assert "Waiting" not in cli("ingest", "logs").stderr
+    assert len(stored()) == 45
+    assert not litter()
+    assert not Path(".cachetally/staging").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the stall reaches the workers by fork")
+def test_workers_end_with_a_killed_parent(second_night):
+    stall = "import time; reading.read_pieces = lambda *_: (open('busy', 'w'), time.sleep(600))"
+    with start("ingest", "logs", prelude=f"{USE_WORKERS}\n{stall}") as process:
+        wait_for(lambda: Path("busy").exists() and len(psutil.Process(process.pid).children()) > 1)
+        workers = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+        # The pipes close only when every process that inherited them has gone.
+        process.communicate(timeout=60)
+    wait_for(lambda: not any(map(is_alive, workers)))
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the fault reaches the workers by fork")
+def test_a_killed_worker_fails_the_run_clearly(second_night):
+    die = "reading.read_pieces = lambda *_: os.kill(os.getpid(), 9)"
+    process = start("ingest", "logs", prelude=f"{USE_WORKERS}\n{die}")
+    assert "A worker process was killed" in process.communicate()[1]
+    assert process.returncode == 1
+    assert len(stored()) == 25
+
+
+@pytest.mark.parametrize("free_bytes", [200, 12_000])
+def test_a_full_disk_loses_nothing(cli, second_night, free_bytes):
+    """A limit on file size fails writes as a full disk does: first in staging, then in a day."""
+    limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({free_bytes},) * 2)"
+    process = start("ingest", "logs", prelude=f"import sys; sys.dont_write_bytecode = 1\n{limit}")
+    error = process.communicate()[1]
+    assert process.returncode == 1
+    assert error.startswith("Error: Could not update the store")
+    assert len(stored()) == 25
+    assert not litter()
+    cli("ingest", "logs")
+    assert len(stored()) == 45
+
+
+def test_a_truncated_gzip_gives_what_is_whole_and_the_rest_later(cli, tmp_path):
+    first, second = (gzip.compress(lines(calls(n, n + 150, per_day=300))) for n in (0, 150))
+    (tmp_path / "a.gz").write_bytes(first + second[:20])
+    assert "a.gz" in cli("ingest", "a.gz").stderr
+    assert len(stored()) == 150
+    assert len(rejected()) == 1
+    (tmp_path / "a.gz").write_bytes(first + second)
+    cli("ingest", "a.gz")
+    assert len(stored()) == 300
+    assert not rejected()
+
+
+def test_an_unreadable_file_is_named_and_tried_again(cli, second_night, monkeypatch):
+    def refuse(source, config):
+        raise PermissionError(13, "Permission denied")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("cachetally.ingest.read.open_source", refuse)
+        assert "b.jsonl: Permission denied" in cli("ingest", "logs", status=3).stderr
+        assert rejected() == [("b.jsonl", 0)]
+        cli("ingest", "logs/b.jsonl", status=1)
+    cli("ingest", "logs")
+    assert len(stored()) == 45
+    assert not rejected()
+
+
+def test_overlapping_runs_wait_their_turn_while_queries_go_on(second_night, query):
+    with writer.writing(Store(".cachetally", Config())):
+        runs = [start("ingest", "logs", prelude=USE_WORKERS) for _ in range(2)]
+        for run in runs:
+            assert run.stderr.readline().startswith("Waiting for another run")
+        assert query("select count(*) as n from requests") == [{"n": 25}]
+    seen = set()
+    while any(run.poll() is None for run in runs):
+        seen.add(len(stored()))
+        time.sleep(0.05)
+    outputs = sorted(run.communicate()[0] for run in runs)
+    assert seen <= {25, 45}
+    assert "0 new requests" in outputs[0]
+    assert "20 new requests" in outputs[1]
+    assert len(stored()) == 45
+
+
+def test_superseded_files_stay_for_the_grace_period_and_no_longer(cli, second_night, monkeypatch):
+    [old] = Store(".cachetally", Config()).fetch(snapshot().days["2026-03-03"].files)
+    cli("ingest", "logs")
+    cli("ingest", "logs")
+    assert old.exists()
+    later = time.time() + 3601
+    monkeypatch.setattr(time, "time", lambda: later)
+    cli("ingest", "logs")
+    assert not old.exists()
+    assert len(stored()) == 45
+
+
+def test_a_store_without_its_manifest_is_not_swept(cli, second_night):
+    Path(".cachetally/manifest.json").unlink()
+    assert "no manifest.json" in cli("ingest", "logs", status=1).stderr
+    assert len(list(Path(".cachetally/requests").glob("*/*.parquet"))) == 3
+
+
+def test_a_missing_day_file_is_named(cli, second_night):
+    shutil.rmtree(".cachetally/requests/day=2026-03-01")
+    assert "day=2026-03-01" in cli("query", "from requests", status=1).stderr
