@@ -6,13 +6,24 @@ from itertools import pairwise
 from . import palette
 from .data import Row
 from .formatting import duration, percent
-from .plotting import SHARE_AXIS, Figure, Spec, annotation, bars, hover, rule, scatter, text
+from .plotting import (
+    SHARE_AXIS,
+    Figure,
+    Spec,
+    annotation,
+    bars,
+    hover,
+    rounded,
+    rule,
+    scatter,
+    text,
+)
 
 # The upper ends of the bins in report_gaps, after a start for the first.
 GAP_EDGES = (0.5, 1, 2, 5, 12, 30, 60, 120, 300, 720, 1800, 3600, 7200, 18000, 43200, 86400)
 GAP_STARTS = {end: start for start, end in pairwise((*GAP_EDGES, 216000, 604800))}
 TTLS = (300, 1800, 3600, 43200, 86400)
-TTL_DASHES = {300: "solid", 1800: "dash", 3600: "dot", 43200: "dashdot"}
+TTL_DASHES = {300: "solid", 1800: "solid", 3600: "dash", 43200: "dashdot"}
 
 
 def gaps(rows: list[Row]) -> Figure | None:
@@ -28,7 +39,7 @@ def gaps(rows: list[Row]) -> Figure | None:
     data = [
         bars(
             middles,
-            [round(row[column], 5) for row in rows],
+            [rounded(row[column]) for row in rows],
             colour,
             width=widths,
             name=name,
@@ -44,7 +55,7 @@ def gaps(rows: list[Row]) -> Figure | None:
     ]
     in_time = [row["covered_share"] for row in rows if row["to_seconds"] <= TTLS[0]]
     share, bias = percent(max(in_time, default=0)), gap_bias(rows[0])
-    ticks = (1, 10, 60, 600, 3600, 21600, 86400, 604800)
+    ticks = (1, 10, 60, 600, 3600, 86400, 604800)
     return Figure(
         f"{'At most ' if bias else ''}{share} of repeated tokens come back within 5 minutes",
         f"Share of repeated tokens by the time since their last use, on a log scale. {bias}",
@@ -60,7 +71,7 @@ def gaps(rows: list[Row]) -> Figure | None:
                 "tickfont": {"size": 11},
                 "zeroline": False,
             },
-            "yaxis": {"tickformat": ".0%", "nticks": 5},
+            "yaxis": {"tickformat": ".0%", "nticks": 5, "domain": [0, 0.88]},
             "shapes": [rule("x", round(math.log10(ttl), 3)) for ttl in TTLS],
             "annotations": [_ttl_label(ttl) for ttl in TTLS],
             "barmode": "stack",
@@ -85,8 +96,9 @@ def gap_bias(row: Row) -> str:
 def _ttl_label(ttl: int) -> Spec:
     # Neighbouring TTLs are close on a log scale, so their labels face away from each other.
     side = "left" if ttl in (3600, 86400) else "right"
-    place = {"yref": "paper", "yanchor": "top", "xanchor": side, "textangle": -90}
-    return annotation(f"{duration(ttl)} TTL", round(math.log10(ttl), 3), 1, **place)
+    words = f"{ttl // 3600}h" if ttl >= 3600 else f"{'TTL ' * (ttl == 300)}{ttl // 60}m"
+    place = {"yref": "paper", "yanchor": "top", "xanchor": side, "font": {"size": 11}}
+    return annotation(words, round(math.log10(ttl), 3), 1, **place)
 
 
 def coverage(ttls: list[Row]) -> Figure | None:
@@ -96,22 +108,24 @@ def coverage(ttls: list[Row]) -> Figure | None:
     shown = {"hovertemplate": "%{y:.1%}"}
 
     def curve(name: str, column: str, mode: str, colour: str, **more: Spec) -> Spec:
-        shares = [None if row[column] is None else round(row[column], 4) for row in ttls]
+        shares = [rounded(row[column]) for row in ttls]
         return scatter(names, shares, mode, colour, name=name, **shown, **more)
 
     dash = {"symbol": "line-ew", "size": 18, "line": {"color": palette.WRITE, "width": 3}}
+    band = {"color": palette.PLAIN, "width": 6}  # wide enough to show behind the other line
     by_ttl = {row["ttl_seconds"]: percent(row["token_share"]) for row in ttls}
     bound = ttls[0]["bound"]
     return Figure(
-        f"5 minutes cover {'at most ' if bound else ''}{by_ttl[300]} of repeated tokens, "
-        f"and an hour {by_ttl[3600]}",
-        "Coverage is a ceiling. The expected hit rate also counts first sights, and must beat "
-        f"break-even. {percent(ttls[0]['unlinked_share'])} of requests link to no earlier one."
+        f"Coverage is {'at most ' if bound else ''}{by_ttl[300]} at 5 minutes "
+        f"and {by_ttl[3600]} at an hour",
+        "Share of repeated tokens within each TTL: a ceiling. The expected hit rate also counts "
+        f"first sights, and must beat break-even. "
+        f"{percent(ttls[0]['unlinked_share'])} of requests link to no earlier one."
         + (f" This is {bound}." if bound else ""),
         "report_ttls",
         270,
         [
-            curve("Coverage", "token_share", "lines+markers", palette.PLAIN),
+            curve("Coverage", "token_share", "lines", palette.PLAIN, line=band),
             curve("Expected hit rate", "expected_hit_rate", "lines+markers", palette.READ),
             curve("Break-even", "break_even_hit_rate", "markers", palette.WRITE, marker=dash),
         ],

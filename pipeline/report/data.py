@@ -55,6 +55,9 @@ class Totals(Usage, frozen=True, kw_only=True):
     cache_read_tokens: int | None
     cache_write_tokens: int | None
     output_tokens: int | None
+    uncached_usd: float | None
+    read_usd: float | None
+    write_usd: float | None
     output_usd: float | None
     total_usd: float | None
     firm_findings: int
@@ -62,6 +65,8 @@ class Totals(Usage, frozen=True, kw_only=True):
     could_save_30d_usd: float | None
     weak_findings: int
     weak_saving_usd: float
+    small_findings: int
+    small_saving_30d_usd: float | None
     is_saving_tiny: bool | None
     inferred_lost_usd: float
     unknown_requests: int
@@ -179,6 +184,11 @@ class Report(msgspec.Struct, frozen=True):
     waterfall: Waterfall | None
     days: list[Day]
     daily_losses: list[DailyLoss]
+
+    @property
+    def actions(self) -> list[Finding]:
+        """The findings that are worth a reader's time."""
+        return [finding for finding in self.findings if finding.standing != "small"]
 
 
 def gather(warehouse: Warehouse) -> Report:

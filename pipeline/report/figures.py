@@ -1,7 +1,5 @@
 """The charts about the whole window, which the e-mail can also carry as images."""
 
-from typing import Any
-
 from . import palette
 from .data import Report
 from .formatting import day, percent, plural, usd
@@ -11,15 +9,14 @@ from .plotting import (
     Spec,
     annotation,
     bars,
+    daily_line,
     day_axis,
     hover,
     scatter,
-    strip_caption,
     text,
 )
 from .wording import cause_name
 
-CHARTED_CAUSES = 5
 CHARTED_WORKLOADS = 15
 
 
@@ -43,10 +40,12 @@ def waterfall(report: Report) -> Figure | None:
         ("<b>Input bill</b>", 0.0, bill, palette.PLAIN),
     ]
     title = f"Input cost {usd(bill)}, against {usd(no_cache)} with no cache"
+    note = "Dollars of input. No firm finding would lower the bill."
     if report.totals.firm_findings:
+        note = "Dollars of input. Fixes are to prompts and routing. Weak findings are left out."
         title += f", and could have been {usd(best)}"
         steps += [
-            ("Prompt, routing fixes", bill, -sums.fix_saving_usd, palette.POSSIBLE),
+            ("Fixes", bill, -sums.fix_saving_usd, palette.POSSIBLE),
             ("Best policy", bill - sums.fix_saving_usd, -sums.policy_saving_usd, palette.POSSIBLE),
             ("<b>After changes</b>", 0.0, best, palette.PLAIN),
         ]
@@ -63,7 +62,7 @@ def waterfall(report: Report) -> Figure | None:
     ]
     return Figure(
         title,
-        "Dollars of input. Weak findings are left out.",
+        note,
         "report_waterfall",
         40 * len(steps) + 30,
         [bars(lengths, names, colours, base=starts, orientation="h", hoverinfo="skip")],
@@ -87,12 +86,10 @@ def trend(report: Report) -> Figure | None:
     tips = hover(
         [
             f"<b>{day(row.day)}</b>, {plural(row.requests, 'request')}"
-            f"<br>Hit rate {text(percent(row.token_hit_rate))}"
             f"<br>Input bill {text(usd(row.input_usd))}, saved {text(usd(row.saved_usd))}"
             for row in report.days
         ]
     )
-    rates = [row.token_hit_rate for row in report.days]
     bills = [row.input_usd for row in report.days]
     savings = [row.saved_usd for row in report.days]
     return Figure(
@@ -103,7 +100,7 @@ def trend(report: Report) -> Figure | None:
         "report_days",
         320,
         [
-            scatter(days, rates, "lines+markers", palette.READ, showlegend=False, **tips),
+            daily_line({row.day: row.token_hit_rate for row in report.days}, showlegend=False),
             bars(days, bills, palette.PLAIN, name="Input bill", yaxis="y2", **tips),
             bars(days, savings, palette.READ, name="Saved", yaxis="y2", **tips),
         ],
@@ -120,52 +117,45 @@ def trend(report: Report) -> Figure | None:
 
 def losses(report: Report) -> Figure | None:
     """Give each cause a strip of its own: ten colours could not be told apart."""
-    causes = [cause.cause for cause in report.causes if cause.lost_usd][:CHARTED_CAUSES]
+    causes = [cause.cause for cause in report.causes if (cause.share or 0) >= 0.01]
     if not causes or len(report.days) < 2:
         return None
     worst = max(report.days, key=lambda row: row.lost_usd or 0)
-    top = max(loss.lost_usd for loss in report.daily_losses)
+    top = max(loss.lost_usd for loss in report.daily_losses if loss.cause in causes)
     data: list[Spec] = []
-    layout: dict[str, Any] = {
+    layout: Spec = {
         "xaxis": day_axis(report.days[0].day, report.days[-1].day) | {"anchor": f"y{len(causes)}"},
-        "annotations": [],
     }
     for place, cause in enumerate(causes, 1):
         rows = [loss for loss in report.daily_losses if loss.cause == cause]
         tips = hover([f"<b>{day(row.day)}</b>: {text(usd(row.lost_usd))}" for row in rows])
-        days, dollars = [row.day for row in rows], [row.lost_usd for row in rows]
-        data.append(
-            bars(days, dollars, palette.LOST, yaxis=f"y{place}", width=0.75 * DAY_MS, **tips)
-        )
+        strip = bars([row.day for row in rows], [row.lost_usd for row in rows], palette.LOST)
+        data.append(strip | tips | {"yaxis": f"y{place}", "width": 0.75 * DAY_MS})
         floor = 1 - place / len(causes)
-        ceiling = floor + 0.66 / len(causes)
         layout[f"yaxis{place if place > 1 else ''}"] = {
-            "domain": [floor, ceiling],
+            "domain": [floor, floor + 0.82 / len(causes)],
             "range": [0, top],
-            "tickvals": [top],
-            "ticktext": [text(usd(top))],
-            "showticklabels": place == 1,
-            "side": "right",
+            "tickvals": [top * 0.15],
+            "ticktext": [cause_name(cause)],
+            "showgrid": False,
         }
-        layout["annotations"].append(strip_caption(cause_name(cause), ceiling))
-    shown = f" The {len(causes)} costliest causes." if len(report.causes) > len(causes) else ""
+    shown = " Causes under 1% are left out." if len(report.causes) > len(causes) else ""
     return Figure(
         f"Misses cost most on {day(worst.day)}: {usd(worst.lost_usd)}",
-        f"Dollars lost a day, all on one scale.{shown}",
+        f"Dollars lost a day, on one scale: the tallest bar is {usd(top)}.{shown}",
         "report_daily_losses",
-        max(60 * len(causes), 130) + 30,
+        max(56 * len(causes), 130) + 36,
         data,
         layout,
     )
 
 
 def break_even(report: Report) -> Figure | None:
-    known = [row for row in report.workloads if row.token_hit_rate is not None]
+    known = [row for row in report.workloads if None not in (row.token_hit_rate, row.saved_usd)]
     if not known:
         return None
-    priced = [row for row in known if row.saved_usd is not None]
-    losing = sum((row.saved_usd or 0) < 0 for row in priced)
-    paying = sum((row.saved_usd or 0) > 0 for row in priced)
+    losing = sum((row.saved_usd or 0) < 0 for row in known)
+    paying = sum((row.saved_usd or 0) > 0 for row in known)
     rows = sorted(known[:CHARTED_WORKLOADS], key=lambda row: -(row.token_hit_rate or 0))
     places = list(range(len(rows)))
     tips = [
@@ -183,16 +173,13 @@ def break_even(report: Report) -> Figure | None:
         hovertemplate="Break-even %{x:.0%}<extra></extra>",
     )
     rates = [row.token_hit_rate for row in rows]
-    title = f"Caching pays in {paying:,} of {plural(len(priced), 'workload')} that can be judged"
     shown = f" The {len(rows)} costliest." if len(known) > len(rows) else ""
     return Figure(
-        title + (f", and loses money in {losing:,}" if losing else "")
-        if priced
-        else "Hit rates are known, but break-even needs prices",
+        f"Caching pays in {plural(paying, 'workload')} and loses money in {losing or 'none'}",
         "Share of input tokens read from the cache. At break-even the reads just repay the write "
         f"premium; where there is no mark, none was paid.{shown}",
         "report_workloads",
-        22 * len(rows) + 70,
+        26 * len(rows) + 70,
         [
             bars(rates, places, palette.READ, orientation="h", name="Hit rate", **hover(tips)),
             marks,
@@ -201,7 +188,10 @@ def break_even(report: Report) -> Figure | None:
             "xaxis": {"range": [0, 1.02], "tickformat": ".0%", "showgrid": True},
             "yaxis": {
                 "tickvals": places,
-                "ticktext": [text(row.workload) for row in rows],
+                "ticktext": [
+                    f"{text(row.workload, 20)}  <b>{text(percent(row.token_hit_rate))}</b>"
+                    for row in rows
+                ],
                 "range": [len(rows) - 0.5, -0.5],
                 "showgrid": False,
                 "zeroline": False,

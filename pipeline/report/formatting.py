@@ -38,6 +38,11 @@ def percent(share: float | None) -> str:
     return f"{sign}{size:,.{decimals}f}%"
 
 
+def error(share: float) -> str:
+    """Return the size of a model's error, as it reads after "within"."""
+    return percent(max(abs(share), 0.001))
+
+
 def points(difference: float) -> str:
     """Return the size of a difference between two shares."""
     return f"{abs(difference) * 100:.1f} points"

@@ -6,13 +6,24 @@ from operator import itemgetter
 from . import palette
 from .data import Row
 from .formatting import compact, count, day, percent, plural, usd
-from .plotting import SHARE_AXIS, Figure, Spec, bars, day_axis, scatter, strip_caption, text
+from .plotting import (
+    DAY_MS,
+    SHARE_AXIS,
+    Figure,
+    Spec,
+    annotation,
+    bars,
+    daily_line,
+    day_axis,
+    scatter,
+    text,
+)
 
 # Shape and height tell the outcomes apart as well as colour does.
 OUTCOMES = {
     "hit": ("Hit", palette.READ, "circle", 2),
     "write": ("Write", palette.WRITE, "triangle-up", 1),
-    "uncached": ("Uncached", palette.PLAIN, "square", 1),
+    "unread": ("Not read", palette.PLAIN, "square", 1),
     "expired": ("Expired", palette.LOST, "x", 0),
 }
 TOKEN_CLASSES = (
@@ -27,15 +38,13 @@ def daily_hit_rate(rows: list[Row]) -> Figure | None:
     if len(known) < 2:
         return None
     first, last = known[0], known[-1]
-    days, rates = [row["day"] for row in known], [round(row["token_hit_rate"], 4) for row in known]
-    tip = "%{x}: %{y:.1%}<extra></extra>"
     return Figure(
         f"The hit rate was {percent(first['token_hit_rate'])} on {day(first['day'])} "
         f"and {percent(last['token_hit_rate'])} on {day(last['day'])}",
         "Share of each day's input tokens read from the cache.",
         "report_workload_days",
         260,
-        [scatter(days, rates, "lines+markers", palette.READ, hovertemplate=tip, cliponaxis=False)],
+        [daily_line({row["day"]: row["token_hit_rate"] for row in known})],
         {
             "xaxis": day_axis(first["day"], last["day"]),
             "yaxis": SHARE_AXIS,
@@ -58,25 +67,31 @@ def timeline(rows: list[Row]) -> Figure | None:
                     colour,
                     marker={"color": colour, "symbol": symbol, "size": 7},
                     customdata=[span["requests"] for span in found],
-                    hovertemplate=f"{name}: %{{customdata:,}} from %{{x}}<extra></extra>",
+                    hovertemplate=f"{name}: %{{customdata:,}} from %{{x|%-d %b %X}}<extra></extra>",
                 )
                 data.append(trace | _on_strip(strip, name, data))
     captions = [
-        f"{text(spans[0]['prefix_id'], 26)} · {plural(spans[0]['prefix_requests'], 'request')}"
+        f"{text(spans[0]['prefix_id'], 26)} · {plural(spans[0]['prefix_requests'], 'use')}"
+        f" from {day(spans[0]['local_at'])}"
         for spans in prefixes
     ]
+    formats = [
+        {"dtickrange": [None, 59_999], "value": "%H:%M:%S"},
+        {"dtickrange": [60_000, 3 * 3_600_000], "value": "%H:%M"},
+        {"dtickrange": [3 * 3_600_000, DAY_MS - 1], "value": "%-d %b %Hh"},
+        {"dtickrange": [DAY_MS, None], "value": "%-d %b"},
+    ]
+    time_axis = {"type": "date", "nticks": 6, "showline": True, "tickformatstops": formats}
     expired = next((row["outcome_requests"] for row in rows if row["outcome"] == "expired"), 0)
     return Figure(
-        f"{count(expired) if expired else 'None'} of {count(rows[0]['all_requests'])} requests on "
+        f"{count(expired) if expired else 'None'} of {count(rows[0]['all_requests'])} uses of "
         f"its top {'prefixes' if len(prefixes) > 1 else 'prefix'} found the cache expired",
         "Each prefix from its first use to its last. A mark is one or more requests; a hit read "
         "most of what had been sent before.",
         "report_timelines",
-        105 * len(prefixes) + 45,
+        100 * len(prefixes) + 30,
         data,
-        _strips(
-            captions, {"type": "date", "nticks": 6}, {"range": [-0.7, 2.7], "visible": False}, 0.42
-        ),
+        _strips(captions, time_axis, {"range": [-0.7, 2.7], "visible": False}, 0.5),
     )
 
 
@@ -100,14 +115,15 @@ def conversations(rows: list[Row]) -> Figure | None:
     costliest = rows[0]
     layout = _strips(captions, {"tickformat": ",d"}, {"nticks": 3, "tickformat": "~s"}, 0.55)
     for strip, turns in enumerate(sessions, 1):
-        layout[_axis("xaxis", strip)]["dtick"] = turns[0]["turns"] // 8 + 1
+        # More ticks than turns would fall between them.
+        layout[_axis("xaxis", strip)]["nticks"] = min(turns[0]["turns"], 8)
     return Figure(
         f"Its costliest conversation reached {compact(costliest['peak_tokens'])} tokens "
         f"in {plural(costliest['turns'], 'turn')}",
         "Input tokens per turn. Past 100 turns, a bar is the mean of several. Subagents count in "
         "the dollars only.",
         "report_turns",
-        105 * len(sessions) + 45,
+        110 * len(sessions) + 30,
         data,
         layout | {"barmode": "stack", "bargap": 0.15},
     )
@@ -135,7 +151,7 @@ def _on_strip(strip: int, name: str, earlier: list[Spec]) -> Spec:
 def _strips(captions: list[str], xaxis: Spec, yaxis: Spec, fill: float) -> Spec:
     """Return a layout of charts above one another, each under a caption and with its own axes."""
     layout: Spec = {"annotations": [], "showlegend": True}
-    height = 1 / (len(captions) - 0.75 + fill)
+    height = 1 / (len(captions) - 0.75 + fill)  # a quarter of a strip holds the first caption
     for strip, caption in enumerate(captions, 1):
         floor = (len(captions) - strip) * height
         ceiling = floor + fill * height
@@ -144,5 +160,6 @@ def _strips(captions: list[str], xaxis: Spec, yaxis: Spec, fill: float) -> Spec:
             "anchor": _axis("x", strip),
             "domain": [round(floor, 3), round(ceiling, 3)],
         }
-        layout["annotations"].append(strip_caption(caption, ceiling))
+        corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
+        layout["annotations"].append(annotation(caption, 0, round(ceiling, 3), **corner))
     return layout

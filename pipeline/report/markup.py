@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from functools import cache
-from importlib.util import find_spec
+from importlib.metadata import distribution
 from pathlib import Path
 
 import jinja2
@@ -14,7 +14,7 @@ from markupsafe import Markup, escape
 from . import formatting, palette, wording
 
 FOLDER = Path(__file__).parent
-FORMATS = ("usd", "percent", "count", "compact", "plural", "duration", "day", "label")
+FORMATS = ("usd", "percent", "count", "compact", "plural", "duration", "day", "label", "error")
 
 
 @cache
@@ -56,9 +56,7 @@ def static(name: str) -> Markup:
 
 def plotly_script() -> Markup:
     """Return plotly.js from the Python package, without the cost of importing that."""
-    package = find_spec("plotly")
-    assert package is not None and package.origin is not None
-    path = Path(package.origin).parent / "package_data" / "plotly.min.js"
+    path = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
     return Markup(path.read_text(encoding="utf-8"))
 
 

@@ -2,7 +2,7 @@
 
 import datetime
 import html
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -15,6 +15,7 @@ AXIS: Spec = {
     "automargin": True,
     "fixedrange": True,
     "gridcolor": palette.RULE,
+    "linecolor": palette.PLAIN,
     "zerolinecolor": palette.PLAIN,
     "ticklabelstandoff": 4,
     "title": {"font": {"size": 12}, "standoff": 8},
@@ -27,7 +28,7 @@ BASE_LAYOUT: Spec = {
     },
     "paper_bgcolor": "rgba(0,0,0,0)",
     "plot_bgcolor": "rgba(0,0,0,0)",
-    "margin": {"l": 4, "r": 12, "t": 8, "b": 4},
+    "margin": {"l": 4, "r": 20, "t": 8, "b": 4},
     "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
     "hoverlabel": {"bgcolor": palette.INK, "bordercolor": palette.INK, "font": {"color": "white"}},
     "bargap": 0.25,
@@ -79,14 +80,30 @@ def scatter(x: Sequence[Any], y: Sequence[Any], mode: str, colour: str, **more: 
     return {"type": "scatter", "x": x, "y": y, "mode": mode, **style, **more}
 
 
+def daily_line(rates: Mapping[datetime.date, float | None], **more: Any) -> Spec:
+    """Return a line of hit rates that breaks wherever a day has no requests."""
+    days = sorted({*rates, *(day + datetime.timedelta(days=1) for day in rates)})[:-1]
+    shares = [rounded(rates.get(day)) for day in days]
+    tip = "%{x|%-d %b}: %{y:.1%}<extra></extra>"
+    return scatter(
+        days, shares, "lines+markers", palette.READ, hovertemplate=tip, cliponaxis=False, **more
+    )
+
+
+def rounded(share: float | None) -> float | None:
+    """Drop the digits that no chart shows, which would be most of the page's data."""
+    return None if share is None else round(share, 4)
+
+
 def day_axis(first: datetime.date, last: datetime.date) -> Spec:
     """Return an axis with room for the first and last day's bars, and ticks on whole days."""
     return {
         "type": "date",
         "range": [f"{first - datetime.timedelta(days=1)} 12:00", f"{last} 12:00"],
-        "tick0": first,
-        "dtick": ((last - first).days // 5 + 1) * DAY_MS,
-        "tickformat": "%-d %b",
+        "tick0": last,
+        "tickangle": 0,
+        "dtick": ((last - first).days // 4 + 1) * DAY_MS,
+        "tickformat": "%-d %b" if (last - first).days < 180 else "%b %Y",
     }
 
 
@@ -106,9 +123,3 @@ def rule(axis: str, position: float) -> Spec:
 
 def annotation(words: str, x: float, y: float, **more: Any) -> Spec:
     return {"text": words, "x": x, "y": y, "showarrow": False, **more}
-
-
-def strip_caption(words: str, height: float) -> Spec:
-    """Return a caption that stands at the left, on top of a strip that ends at this height."""
-    corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
-    return annotation(words, 0, round(height, 3), **corner)

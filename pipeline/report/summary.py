@@ -8,11 +8,11 @@ import click
 from ..terminal import printable
 from . import wording
 from .data import Finding, Report
-from .formatting import count, label, percent, plural, usd
+from .formatting import count, error, label, percent, plural, usd
 
 SHOWN_CAUSES = 4
 SHOWN_FINDINGS = 3
-SHOWN_ALERTS = 3
+SHOWN_ALERTS = 2
 
 
 def summary(report: Report, width: int) -> Iterator[str]:
@@ -36,6 +36,11 @@ def summary(report: Report, width: int) -> Iterator[str]:
             f"{wording.period(totals)}: {plural(totals.requests, 'request')}, hit rate "
             f"{percent(totals.token_hit_rate)}, input bill {usd(totals.input_usd)}."
         )
+        yield paragraph(
+            f"Tokens: {count(totals.uncached_tokens)} uncached, {count(totals.cache_read_tokens)} "
+            f"read, {count(totals.cache_write_tokens)} written, "
+            f"{count(totals.output_tokens)} out."
+        )
 
     if report.causes:
         yield _heading(f"Lost to misses: {usd(totals.lost_usd)} (a ceiling, not a saving)")
@@ -49,10 +54,12 @@ def summary(report: Report, width: int) -> Iterator[str]:
 
     if report.findings:
         yield _heading("What to change")
-    for number, finding in enumerate(report.findings[:SHOWN_FINDINGS], 1):
+    for number, finding in enumerate(report.actions[:SHOWN_FINDINGS], 1):
         yield paragraph(_finding(finding), "     ", f"  {number}. ")
         yield click.style(paragraph(finding.action, "     "), dim=True)
-    yield from _more(len(report.findings) - SHOWN_FINDINGS)
+    yield from _more(len(report.actions) - SHOWN_FINDINGS)
+    if totals.small_findings and len(report.actions) < SHOWN_FINDINGS:
+        yield paragraph(wording.small_changes(totals), "  ")
 
     alerts = [alert for alert in report.alerts if alert.is_open]
     if alerts:
@@ -75,7 +82,7 @@ def _finding(finding: Finding) -> str:
             f"({percent(finding.share_of_input)} of its input cost on {label(finding.model)})"
         )
         if finding.model_error is not None:
-            words += f"; the model is within {percent(abs(finding.model_error))} of this bill"
+            words += f"; the model is within {error(finding.model_error)} of this bill"
         words += "."
     return f"{words} {finding.caveat or ''}"
 

@@ -13,11 +13,11 @@ class Term(NamedTuple):
 
 CAUSES = {
     "expired": Term("Expired", "The prefix came back after its TTL."),
-    "prefix_changed": Term("Prefix changed", "The start of the prompt differed from last time."),
-    "not_enabled": Term("Caching off", "The prompt repeated, and no caching was asked for."),
-    "rerouted": Term("Rerouted", "It was warm on another deployment or region."),
-    "concurrent": Term("Concurrent", "It was sent before the first copy had been cached."),
-    "breakpoint": Term("Marker misplaced", "No cache marker let the stable part be read."),
+    "prefix_changed": Term("Prefix changed", "The prompt began differently."),
+    "not_enabled": Term("Caching off", "No caching was asked for."),
+    "rerouted": Term("Rerouted", "Warm elsewhere, but cold here."),
+    "concurrent": Term("Concurrent", "Sent before the first copy was cached."),
+    "breakpoint": Term("Marker misplaced", "No marker let the stable part be read."),
     "too_short": Term("Too short", "The prefix is under the model's minimum."),
     "model_switched": Term("Model switched", "A conversation moved to another model."),
     "compacted": Term("Compacted", "A conversation's history was summarised."),
@@ -48,12 +48,12 @@ POLICIES = {
 }
 EVIDENCE = {
     "body": Term("Request bodies", "Hashes of the prompts themselves."),
-    "key": Term("Cache keys", "A logged prefix id, cache key or block hashes."),
+    "key": Term("Cache keys", "A prefix id, cache key or block hashes."),
     "session": Term("Session ids", "Each turn extends the turn before."),
-    "tokens": Term("Token counts", "Inferred. It finds hits and overlooks some misses."),
-    "assumed": Term("Assumed", "An upper bound: one prefix per workload and model."),
+    "tokens": Term("Token counts", "Inferred, and overlooks some misses."),
+    "assumed": Term("Assumed", "One prefix per model: an upper bound."),
     "provider": Term("The provider", "Its own reason for the miss."),
-    "none": Term("Not linked", "First sights, and repeats that the logs cannot show."),
+    "none": Term("Not linked", "First sights, and unseen repeats."),
 }
 
 
@@ -86,19 +86,37 @@ def opportunity(report: Report) -> str:
         return "The store is empty, or nothing in it matches the dates and filters."
     if totals.firm_findings:
         more = " more" if (totals.saved_usd or 0) > 0 else ""
-        changes = plural(totals.firm_findings, "change")
-        return f"{changes} would have saved {usd(totals.could_save_usd)}{more}."
+        return (
+            f"{_changes(totals.firm_findings)} would have saved {usd(totals.could_save_usd)}{more}."
+        )
     if totals.weak_findings:
-        return f"{plural(totals.weak_findings, 'change')} might help, but the evidence is weak."
+        return f"{_changes(totals.weak_findings)} might help, but the evidence is weak."
     if totals.token_hit_rate is None:
         return "Log the cache fields to find out."
     if totals.input_usd is None:
         return "Add prices to the config to see dollars."
     if totals.lost_usd is None:
         return "Log each request's time to see what more could be saved."
-    if any(finding.standing == "small" for finding in report.findings):
-        return "What more could be saved is too small to matter."
+    if totals.small_findings:
+        return "What is left to save is too small to matter."
     return "These logs show no change worth making."
+
+
+def small_changes(totals: Totals) -> str:
+    """Say in one sentence what the findings that are too small to matter come to."""
+    verb = "is" if totals.small_findings == 1 else "are"
+    return (
+        f"{_changes(totals.small_findings)} {verb} too small to matter: "
+        f"at most {usd(totals.small_saving_30d_usd)} per 30 days."
+    )
+
+
+def _changes(number: int) -> str:
+    """Count changes in words, as a sentence does not open with a digit."""
+    words = ("One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine")
+    if number > len(words):
+        return plural(number, "change")
+    return f"{words[number - 1]} change{'s' if number > 1 else ''}"
 
 
 def change_sentence(report: Report) -> str:
@@ -114,7 +132,7 @@ def change_sentence(report: Report) -> str:
             f"{last} there were {plural(now.requests, 'request')}, "
             f"against {before.requests:,} {earlier}."
         )
-    rate, earlier_rate = percent(now.token_hit_rate), percent(before.token_hit_rate)
+    rate, earlier_rate = f"{now.token_hit_rate:.1%}", f"{before.token_hit_rate:.1%}"
     if abs(change.hit_rate_change) < 0.01:
         return f"{last} the hit rate held at {rate}, within a point of what it was {earlier}."
     verb = "rose" if change.hit_rate_change > 0 else "fell"

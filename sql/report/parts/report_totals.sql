@@ -13,6 +13,9 @@ with used as (
         sum(cache_write_tokens) as cache_write_tokens,
         sum(output_tokens) as output_tokens,
         sum(cache_read_tokens) / nullif(sum(known_prompt_tokens), 0) as token_hit_rate,
+        sum(uncached_usd) as uncached_usd,
+        sum(read_usd) as read_usd,
+        sum(write_usd) as write_usd,
         sum(input_usd) as input_usd,
         sum(output_usd) as output_usd,
         sum(total_usd) as total_usd,
@@ -39,7 +42,9 @@ advised as (
         sum(saving_usd) filter (standing = 'firm') as could_save_usd,
         sum(saving_30d_usd) filter (standing = 'firm') as could_save_30d_usd,
         count(*) filter (standing = 'weak') as weak_findings,
-        coalesce(sum(saving_usd) filter (standing = 'weak'), 0) as weak_saving_usd
+        coalesce(sum(saving_usd) filter (standing = 'weak'), 0) as weak_saving_usd,
+        count(*) filter (standing = 'small') as small_findings,
+        sum(saving_30d_usd) filter (standing = 'small') as small_saving_30d_usd
     from report_findings
 ),
 
