@@ -14,7 +14,7 @@ MAX_LAYERS = 3
 # Logs compress 5 to 100 times. The allowances let any modest file through, however repetitive.
 MAX_EXPANSION = 500
 FREE_BYTES = 256 * MIB
-FREE_RECORDS = 500_000
+FREE_RECORDS = 100_000
 
 CODECS = {
     b"\x1f\x8b": "gzip",
@@ -80,7 +80,7 @@ class Content:
             self.head, self.chunks = peek(self._expand(self.chunks, codec))
 
     def decode(self) -> None:
-        """Turn text that has a byte-order mark, or is UTF-16, into plain UTF-8."""
+        """Turn the text into UTF-8 with no byte-order mark."""
         encoding = json.detect_encoding(self.head)
         if encoding != "utf-8":
             text = codecs.iterdecode(self.chunks, encoding, errors="replace")

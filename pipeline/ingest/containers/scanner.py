@@ -16,7 +16,8 @@ from .batch import (
     TOO_LARGE,
     Item,
 )
-from .syntax import STRING, value_end
+from .syntax import STRING, sound_value_end, value_end
+from .wrappers import unwrap
 
 # A longer line may be a whole file's worth of records, so it is scanned and not taken whole.
 LONG_LINE_BYTES = 8 * MIB
@@ -38,7 +39,15 @@ scalar = re.compile(STRING + rb"|[\w.+-]+").match
 
 def leaves_open(line: bytes) -> bool:
     """Tell whether a line may begin a value that goes on to further lines."""
-    return line.endswith((b"{", b"[")) or (bool(opening(line)) and not line.endswith((b"}", b"]")))
+    if line.endswith((b"{", b"[")):
+        return True
+    return bool(opening(line)) and line[:1] + line[-1:] not in (b"{}", b"[]")
+
+
+def opened_items(line: int, wrapped: bytes | str) -> list[Item]:
+    """Unwrap what is known to be a wrapper, which spares it the search through every format."""
+    inside = unwrap(wrapped) if isinstance(wrapped, bytes) else None
+    return [(line, record) for record in inside] if inside else [(line, wrapped)]
 
 
 class Scanner:
@@ -58,7 +67,10 @@ class Scanner:
             is_short = 0 <= end < self.position + LONG_LINE_BYTES
             text = self.data[self.position : end].rstrip() if is_short else b""
             if is_short and not leaves_open(text):
-                yield self.line, text
+                if text.startswith((b"{", b"[{")):
+                    yield self.line, text
+                else:
+                    yield from opened_items(self.line, text)
                 self.position = end
             else:
                 yield from self._document(text)
@@ -69,7 +81,8 @@ class Scanner:
             self._extend()  # an opening is told by what follows it
         if export := cloudwatch_opening(self.data, self.position):
             self._advance(export.end() - 1)
-            yield from self._elements()
+            for line, event in self._elements():
+                yield from opened_items(line, event)
             self._value(opened=0)  # paging tokens and statistics
         elif opening(self.data, self.position):
             if self.data.startswith(b"[", self.position):
@@ -103,7 +116,8 @@ class Scanner:
         """Take the value whose opening bracket ends `opened` bytes on, or say why not."""
         length, depth = opened, 1
         while True:
-            end, depth = value_end(self.data, self.position + length, depth)
+            end = sound_value_end(self.data, self.position) if opened == 1 else None
+            end, depth = (end, 0) if end else value_end(self.data, self.position + length, depth)
             length = end - self.position
             if depth == 0 and length <= MAX_RECORD_BYTES:
                 record = self.data[self.position : end]

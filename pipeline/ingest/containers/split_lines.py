@@ -7,6 +7,7 @@ import msgspec
 
 from .batch import MAX_RECORD_BYTES, TOO_LARGE, Batch, Item, batched
 from .syntax import NOT_JSON
+from .wrappers import unwrap
 
 # A character that Docker cut in two comes out a few bytes longer.
 DOCKER_PART_SIZES = range(16384, 16400)
@@ -48,8 +49,14 @@ def rejoined_items(batches: Iterator[Batch]) -> Iterator[Item]:
         yield from batch.damaged
         for line, record in zip(batch.lines, batch.records, strict=True):
             entry = read_entry(record)
-            if entry is None or not (entry.is_partial or entry.stream in unfinished):
+            if entry is None:
                 yield line, record
+                continue
+            if not entry.is_partial and entry.stream not in unfinished:
+                inside = unwrap(record)
+                # Plain text is told from a record far sooner than its envelope is.
+                for part in [record] if inside is None else inside or [entry.log.encode()]:
+                    yield line, part
                 continue
             first_line, text = unfinished.setdefault(entry.stream, (line, bytearray()))
             if len(text) <= MAX_RECORD_BYTES:

@@ -1,4 +1,4 @@
-"""Where JSON values end, found without decoding or validating them."""
+"""Where JSON values end, found without decoding them."""
 
 import re
 
@@ -7,30 +7,42 @@ import msgspec
 from .batch import MAX_DEPTH
 
 NOT_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
-decode_raw = msgspec.json.Decoder(msgspec.Raw).decode
-
 STRING = rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
 # A value goes on to the next line if that is indented or closes it, or if a list goes on. So a
 # record that was cut short does not swallow the lines after it.
-LINE_BREAK = rb'\n(?![^\s\]}",])|(?<=[\[,])\n|(?<=[\[,]\r)\n'
-SCALAR = rb'[^"\[\]{}\n]++|' + STRING + rb"|" + LINE_BREAK
-FLAT = rb"[\[{](?:" + SCALAR + rb")*+[\]}]"
+LAST_LINE_END = rb'\n(?<![\[,]\n)(?<![\[,]\r\n)(?=[^\s\]}",])'
 
-# Most objects hold no other, so taking those in one step halves the turns of the loop below.
-to_next_bracket = re.compile(rb"(?:" + SCALAR + rb"|" + FLAT + rb")*+(?:([\[{])|([\]}]))?").match
+decode_raw = msgspec.json.Decoder(msgspec.Raw).decode
+trailing_byte = re.compile(r"trailing characters \(byte (\d+)\)").search
+tokens = re.compile(rb'%s|([\[{])|([\]}])|("|%s)' % (STRING, LAST_LINE_END)).finditer
+
+
+def sound_value_end(data: bytes, start: int) -> int | None:
+    """Return where a value ends, if it is valid JSON. Many times as fast as `value_end`."""
+    end = len(data)
+    try:
+        decode_raw(memoryview(data)[start:])
+    except NOT_JSON as error:
+        # The parser names the byte after the first one that is not the value's.
+        if not (found := trailing_byte(str(error))):
+            return None
+        end = start + int(found[1]) - 1
+    while data[end - 1] in b" \t\r\n":
+        end -= 1
+    return end
 
 
 def value_end(data: bytes, position: int, depth: int = 1) -> tuple[int, int]:
-    """Follow brackets from inside a value, and return the position and the depth reached.
+    """Follow brackets from inside a value, sound or not, to a position and the depth there.
 
-    The depth is 0 just past the value's end. It is more where the data ran out, where it stopped
-    being JSON, or on reaching the limit.
+    The depth is 0 just past the value's end. It is more where the data ran out, where a string or
+    the value was cut short, or on reaching the limit.
     """
-    while 0 < depth < MAX_DEPTH:
-        step = to_next_bracket(data, position)
-        assert step  # the pattern also matches nothing
-        position = step.end()
-        if step.lastindex is None:
-            break
-        depth += 1 if step.lastindex == 1 else -1
-    return position, depth
+    for token in tokens(data, position):
+        if token.lastindex == 3:
+            return token.start(), depth
+        if token.lastindex:
+            depth += 1 if token.lastindex == 1 else -1
+            if depth in (0, MAX_DEPTH):
+                return token.end(), depth
+    return len(data), depth

@@ -1,0 +1,48 @@
+import gzip
+import re
+import shlex
+
+from tests.containers.packings import table
+from tests.containers.records import json_lines, message, spend_log
+
+HOME_MADE = {
+    "meta": {"sent_at": "2026-11-05T12:00:00Z", "llm": "claude-sonnet-5"},
+    "stats": {"tok_in": 900, "tok_out": 7, "cached": 600},
+    "content": {"private words": "private words"},
+}
+
+
+def test_inspect_shows_the_container_the_rows_and_what_is_missing(cli, tmp_path):
+    (tmp_path / "spend").write_bytes(gzip.compress(table([spend_log(0)], ";").encode()))
+    shown = cli("inspect", "spend").stdout
+    assert "table with ';' between cells in gzip" in shown
+    assert "1 record: 1 row, 0 merged, 0 skipped, 0 rejected." in shown
+    assert re.search(r"2026-11-05 12:00:00 .* search +10 +2,000 +300 +40 ", shown)
+    assert re.search(r"request +every row +what changed in a prefix", shown)
+    assert "timestamp" not in shown
+    assert [path.name for path in tmp_path.iterdir()] == ["spend"]
+
+
+def test_inspect_reads_a_pipe_and_limits_the_rows(cli):
+    records = json_lines(map(message, range(4)))
+    shown = cli("inspect", "-", "--rows", 2, stdin=records).stdout
+    assert shown.count("msg_") == 2
+    assert re.search(r"timestamp +every row +gaps", shown)
+
+
+def test_the_mapping_suggested_for_an_unknown_log_reads_it(cli, write_log):
+    path = write_log([HOME_MADE])
+    shown = cli("inspect", path, status=3).stdout
+    assert "meta.sent_at, meta.llm, stats.tok_in" in shown
+    assert "private" not in shown
+    suggested = re.search(r"^  (--map .*)", shown, re.MULTILINE)[1]
+    options = shlex.split(suggested.replace("input_tokens", "prompt_tokens"))
+    shown = cli("inspect", path, *options).stdout
+    assert re.search(r"2026-11-05 12:00:00 .*claude-sonnet-5 +- +300 +600 +- +7 ", shown)
+
+
+def test_rejects_are_counted_by_reason_and_labels_stay_text(cli, write_log):
+    records = [message(0) | {"workload": "\x1b[2J"}, *[message(1, input_tokens=-1)] * 2]
+    shown = cli("inspect", write_log(records), status=3).stdout
+    assert re.search(r"2  .*negative \(first at log.jsonl:2\)", shown)
+    assert "\\x1b[2J" in shown

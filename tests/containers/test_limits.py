@@ -1,0 +1,129 @@
+"""Each file is read by a process of its own, which the system ends if it passes its caps."""
+
+import gzip
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.containers.packings import events, pretty, table, zstd
+from tests.containers.records import chat, expected, json_lines, spend_log
+
+MIB = 1 << 20
+CPU_SECONDS = 30
+READ_UNDER_CAPS = f"""
+import json, re, resource, sys
+from collections import Counter
+from cachetally.config import Config
+from cachetally.ingest.read import scan
+
+resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+resource.setrlimit(resource.RLIMIT_CPU, ({CPU_SECONDS}, {CPU_SECONDS}))
+reasons = Counter()
+outcome = scan(sys.argv[1], Config(), lambda _, bad: reasons.update(each.reason for each in bad))
+peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
+print(json.dumps({{"calls": outcome.rows + outcome.merged, "reasons": reasons, "peak_mib": peak}}))
+"""
+
+
+@pytest.fixture
+def read_capped(tmp_path):
+    if not Path("/proc/self/status").exists():
+        pytest.skip("the caps need Linux")
+
+    def read_parts(*parts):
+        path = tmp_path / "log"
+        with path.open("wb") as file:
+            file.writelines(parts)
+        command = [sys.executable, "-c", READ_UNDER_CAPS, path]
+        return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+
+    return read_parts
+
+
+def line(number):
+    return json_lines([chat(number)]).encode()
+
+
+@pytest.mark.parametrize(
+    ("compress", "filler"),
+    [
+        (gzip.compress, b"\0"),
+        (gzip.compress, b"\n"),
+        (zstd.compress, b"x"),
+        (zstd.compress, b" "),
+        (lambda data: gzip.compress(gzip.compress(data)), b"["),
+    ],
+)
+def test_a_bomb_of_20_gb_is_refused_by_name(read_capped, compress, filler):
+    result = read_capped(compress(line(0)), *[compress(filler * 10 * MIB)] * 2000)
+    assert result["calls"] == 1
+    assert any("decompression bomb" in reason for reason in result["reasons"])
+
+
+def test_a_bomb_of_tiny_records_is_refused_before_they_are_read(read_capped):
+    result = read_capped(*[zstd.compress(b"{}\n" * 3 * MIB)] * 2000)
+    assert any("decompression bomb" in reason for reason in result["reasons"])
+    assert sum(result["reasons"].values()) < 100_000
+
+
+def test_a_parquet_bomb_is_refused_by_name(read_capped):
+    column = pa.DictionaryArray.from_arrays([0] * 5000, ["x" * 20 * MIB])
+    file = io.BytesIO()
+    options = {"compression": "zstd", "dictionary_pagesize_limit": 64 * MIB, "store_schema": False}
+    pq.write_table(pa.table({"text": column}), file, write_statistics=False, **options)
+    assert any("decompression bomb" in why for why in read_capped(file.getvalue())["reasons"])
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (line(0) + b'{"text": "', b'"}\n' + line(1)),
+        (b"[\n " + line(0) + b' ,{\n  "text": "', b'"\n },\n ' + line(1) + b"]"),
+        (table([spend_log(0)]).encode(), b"\n" + table([spend_log(1)]).encode()),
+    ],
+    ids=["lines", "array", "table"],
+)
+def test_a_record_over_the_limit_is_named_and_the_rest_is_read(read_capped, before, after):
+    result = read_capped(before, *[b"x" * MIB] * 150, after)
+    assert result["calls"] == 2
+    assert result["reasons"] == {"record is larger than the limit of 128 MiB": 1}
+
+
+def test_a_line_of_tens_of_megabytes_is_read_even_where_it_compresses_to_nothing(read):
+    records = [chat(0) | {"image": "x" * 40 * MIB}, chat(1)]
+    result = read(zstd.compress(json_lines(records).encode()))
+    assert (result.calls, result.reasons) == (expected(2), [])
+    assert [row.line for row in result.rows] == [1, 2]
+
+
+@pytest.mark.parametrize("template", ["%s", '{"a": %s}', '{\n "a": %s\n}', 'INFO {"a": %s}'])
+def test_nesting_over_the_limit_is_named(read, template):
+    result = read(template % ("[" * 100_000 + "]" * 100_000) + "\n" + json_lines([chat(0)]))
+    assert result.calls == expected(1)
+    assert result.reasons == [(1, "record is nested deeper than the limit of 200 levels")]
+
+
+def test_nesting_within_the_limit_is_read(read):
+    record = chat(0) | {"schema": json.loads("[" * 195 + "]" * 195)}
+    assert read([record]).calls == read(pretty([record])).calls == expected(1)
+
+
+@pytest.mark.parametrize(
+    ("opening", "element", "closing"),
+    [("[", lambda record: record, "]"), ('{"events":[', lambda record: events([record])[1], "]}")],
+    ids=["array", "CloudWatch"],
+)
+def test_memory_does_not_grow_with_a_document(read_capped, opening, element, closing):
+    text = json.dumps(element(chat(0) | {"text": "x" * 50_000})).encode()
+    small, large = (
+        read_capped(opening.encode(), *[text + b","] * (count - 1), text + closing.encode())
+        for count in (800, 4000)
+    )
+    assert (small["calls"], large["calls"], large["reasons"]) == (800, 4000, {})
+    assert large["peak_mib"] < small["peak_mib"] + 30
