@@ -5,6 +5,7 @@ before it. Late data therefore rebuilds just the days that it can affect, and no
 """
 
 import datetime
+import glob
 import hashlib
 import shutil
 import tempfile
@@ -28,7 +29,7 @@ from .scope import Scope, select_files, write_parquet
 from .selection import Selection
 from .settings import Settings
 
-TABLES = ("reuse", "gaps")
+TABLES = ("reuse", "gaps", "setbacks")
 LAST_USES = "last_uses"
 FOLLOWED_DAYS = 7
 EPOCH = datetime.date(1970, 1, 1)
@@ -44,6 +45,7 @@ class Batch:
     store: Store
     setup: str
     request_files: list[str]
+    columns: set[str]
     earlier_files: list[str]
     # For each table to write, its file's name for each day number.
     outputs: dict[str, dict[int, str]]
@@ -128,7 +130,7 @@ class Plan:
         names = {table: f"{table}-empty-{version}.parquet" for table in TABLES}
         if not all(map(self.store.cached, names.values())):
             outputs = {table: {0: name} for table, name in names.items()}
-            build(Batch(self.store, self._setup(), [], [], outputs, 0))
+            build(Batch(self.store, self._setup(), [], set(), [], outputs, 0))
         return {table: [_path(self.store, name)] for table, name in names.items()}
 
     def _batch(self, days: list[str], tables: Sequence[str]) -> Batch:
@@ -137,6 +139,7 @@ class Plan:
             self.store,
             self._setup(),
             [name for day in days for name in self.days[day].files],
+            {column for day in days for column in self.days[day].columns},
             [self.name(LAST_USES, day) for day in earlier],
             {table: {_number(day): self.name(table, day) for day in days} for table in tables},
             sum(self.days[day].rows for day in days),
@@ -162,16 +165,11 @@ class Plan:
 def build(batch: Batch) -> int:
     """Run the steps over a batch and keep its files. Return how many requests it held."""
     store = batch.store
-    types = {name: sql_type(column) for name, column in columns(Request).items()}
-    requests = select_files(store.fetch(batch.request_files), types)
-    # A row's place in the files joins the steps' results back to it more cheaply than its id.
-    place = "(file_index::bigint << 32) + file_row_number" if batch.request_files else "0"
-    requests = requests.replace("select", f"select {place} as request_key,", 1)
     earlier = [_path(store, name) for name in batch.earlier_files]
     earlier_uses = select_files(earlier, {}) if earlier else "from last_uses where false"
     with open_duckdb(store.config) as connection, tempfile.TemporaryDirectory() as scratch:
         connection.execute("set preserve_insertion_order = false")
-        connection.execute(f"{batch.setup} create view day_files as {requests}; {_shared_macros()}")
+        connection.execute(f"{batch.setup} create view day_files as {_select_requests(batch)}; {_shared_macros()}")
         connection.execute(_steps("own_day"))
         if set(batch.outputs) != {LAST_USES}:
             connection.execute(f"create view earlier_uses as {earlier_uses}")
@@ -179,6 +177,22 @@ def build(batch: Batch) -> int:
         for table, names in batch.outputs.items():
             _keep(connection, store, table, names, Path(scratch, table))
     return batch.rows
+
+
+def _select_requests(batch: Batch) -> str:
+    """Return a query for the batch's rows. Columns that hold nothing are constants, and free."""
+    paths = [glob.escape(str(path)) for path in batch.store.fetch(batch.request_files)]
+    listed = ", ".join(
+        f'"{name}"' if name in batch.columns else f'null::{sql_type(column)} as "{name}"'
+        for name, column in columns(Request).items()
+    )
+    if not paths:
+        return f"select 0 as request_key, {listed} where false"
+    # A row's place in the files joins results back to it more cheaply than its id does.
+    return f"""
+        select (file_index::bigint << 32) + file_row_number as request_key, {listed}
+        from read_parquet({literal(paths)}, hive_partitioning = false)
+    """
 
 
 def _build_all(batches: list[Batch], cluster: Executor | None) -> Iterator[int]:

@@ -8,7 +8,7 @@ with tested as (
         sum(tested_read_tokens)::bigint as observed_read_tokens,
         sum(tested_predicted_tokens)::bigint as predicted_read_tokens,
         sum(tested_input_usd) as observed_input_usd,
-        sum(tested_predicted_usd) as predicted_input_usd
+        sum(tested_input_usd + tested_error_usd) as predicted_input_usd
     from reuse_totals
     where tested_requests > 0
     group by all

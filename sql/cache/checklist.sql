@@ -16,7 +16,7 @@ with facts as (
             0
         ) as proven_long_requests,
         bool_or(has_place) as has_place,
-        sum(elsewhere_tokens) / nullif(sum(sent_tokens), 0) as elsewhere_share,
+        coalesce(sum(elsewhere_tokens), 0) / nullif(sum(sent_tokens), 0) as elsewhere_share,
         sum(requests_with_counts) / sum(requests) as counted_share
     from reuse_totals
     group by all

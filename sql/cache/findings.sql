@@ -1,32 +1,16 @@
 create or replace view findings as
-with changes as (
-    select * from opportunities
-
-    union all by name
-
-    select
-        workload,
-        provider,
-        model,
-        'log_cache_fields' as kind,
-        'none' as evidence,
-        sum(requests - requests_with_counts) as requests
-    from reuse_totals
-    inner join cache_rules using (provider, model)
-    where cache_rules.mechanism != 'none'
-    group by all
-    having sum(requests_with_counts) < sum(reuse_totals.requests) * 0.95
-),
-
-described as (
+with described as (
     select
         changes.*,
-        changes.saving_usd * 30 / settings.window_days as saving_30d_usd,
-        changes.saving_usd / nullif(workload_evidence.input_usd, 0) as share_of_input,
+        least(settings.until, settings.data_until) as ended_at,
+        -- A workload or a fault that began part-way is projected from its own days.
+        greatest(epoch(ended_at - changes.first_at) / 86400, 1) as own_days,
+        if(own_days < settings.window_days * 0.9, own_days, settings.window_days) as days,
+        changes.saving_usd * 30 / days as saving_30d_usd,
+        changes.saving_usd / nullif(changes.overall.input_usd, 0) as share_of_input,
         -- Cents in the window are no basis for a projection.
         saving_30d_usd < settings.min_saving_usd
         or changes.saving_usd < settings.min_saving_usd / 20 as is_too_small,
-        settings.window_days,
         settings.keepalive_minutes,
         policy_grid.description as policy_description,
         if(changes.policy = '1h_head_5m_tail', '1h', split_part(changes.policy, '_', 1)) as ttl,
@@ -41,20 +25,15 @@ described as (
             else changes.provider
         end as api,
         case
-            when workload_evidence.layer = 'gateway' and api != 'openai' then 'litellm'
-            when workload_evidence.layer = 'gateway' and changes.kind = 'route_by_prefix'
+            when changes.overall.layer = 'gateway' and api != 'openai' then 'litellm'
+            when changes.overall.layer = 'gateway' and changes.kind = 'route_by_prefix'
                 then 'litellm'
-            when workload_evidence.layer = 'agent' and api != 'openai' then 'claude_code'
+            when changes.overall.layer = 'agent' and api != 'openai' then 'claude_code'
         end as client,
-        workload_evidence.is_shared,
-        workload_evidence.unlinked_share,
-        workload_evidence.has_unknown_counts,
         -- A fix rests on the misses that it removes, and those are the model's error.
-        if(changes.policy is null, null, backtest.cost_error) as model_error
-    from changes
-    inner join workload_evidence using (workload, provider, model)
+        if(changes.policy is null, null, changes.overall.cost_error) as model_error
+    from opportunities as changes
     inner join cache_rules using (provider, model)
-    left join backtest using (workload, provider, model)
     left join policy_grid on changes.policy = policy_grid.policy
     cross join settings
 ),
@@ -64,16 +43,21 @@ remedied as (
         described.*,
         remedies.action.replace('{ttl}', coalesce(described.ttl, '')).replace(
             '{minutes}', described.keepalive_minutes::varchar
-        ) as action,
+        ) || if(described.needs_1h, ' Then set `"ttl": "1h"` on the markers.', '') as action,
         case
-            when described.saving_usd is null or described.kind = 'turn_off' then null
-            when described.kind = 'turn_on' and described.has_unknown_counts
+            when described.saving_usd is null then null
+            when described.kind = 'turn_off' and described.evidence in ('tokens', 'none')
+                then 'Counts alone cannot show whether a fix or a longer TTL would save more.'
+            when described.kind = 'turn_off' then null
+            when epoch(described.ended_at - described.last_at) / 86400 > greatest(described.days / 3, 4)
+                then 'Last seen on ' || local_day(described.last_at) || ', so it may be fixed.'
+            when described.kind = 'turn_on' and described.overall.uncounted_share > 0.5
                 then 'The log has no cache fields, so caching may be on already.'
             when described.evidence = 'assumed'
                 then 'An upper bound: it assumes that the requests share one prefix.'
             when abs(described.model_error) > 0.1
                 then 'The cache model does not fit this workload''s bill.'
-            when described.evidence = 'tokens' and described.unlinked_share > 0.2
+            when described.evidence = 'tokens' and described.overall.unlinked_share > 0.2
                 then 'From token counts alone, and many requests could not be linked.'
             when described.requests < 20 then 'It rests on fewer than 20 requests.'
         end as doubt,
@@ -99,7 +83,7 @@ remedied as (
             when 'route_by_prefix' then 'Route each prefix to one deployment'
             when 'warm_before_fan_out' then 'Warm the cache before the fan-out'
             when 'log_cache_fields' then 'Start logging the cache fields'
-        end as headline
+        end || if(described.needs_1h, ', and switch to the 1-hour TTL', '') as headline
     from described
     inner join remedies
         on
@@ -134,12 +118,12 @@ select
             ' ',
             doubt,
             if(
-                is_shared and policy is not null,
+                overall.is_shared and policy is not null,
                 'Another workload relies on the same prefix, so the change affects it too.',
                 null
             ),
             if(
-                window_days < 7 and saving_usd is not null,
+                days < 7 and saving_usd is not null,
                 'The 30-day figure is projected from less than a week.',
                 null
             )
@@ -147,6 +131,12 @@ select
         ''
     ) as caveat
 from remedied
+-- One line is enough to say that a workload is too small.
+qualify
+    is_too_small is not true
+    or row_number() over (
+        partition by workload order by saving_usd desc nulls last, model asc, remedied.kind asc
+    ) = 1
 order by remedied.saving_usd desc nulls last, workload asc, model asc;
 
 comment on view findings is

@@ -32,8 +32,8 @@ comment on column misses.lost_usd is
 'What was paid for them, less their read price. A ceiling, not a saving. Null if unpriced.';
 comment on column misses.evidence is 'body, key, session, tokens, assumed or provider.';
 comment on column misses.sign is
-'How counts showed a changed prefix: version (of the agent), shrank, fell_back (to the head) or '
-'always_rewritten.';
+'How counts alone showed the cause: version (of the agent), shrank, fell_back (to the head), '
+'always_rewritten or marked_too_late.';
 comment on column misses.previous_request_id is 'The request that it should have matched.';
 comment on column misses.gap_seconds is 'Time since that request, start to start.';
 comment on column misses.started_at is 'Start of the request in UTC.';

@@ -26,9 +26,12 @@ owned as (
         bool_and(cache_read_tokens is null) as is_unknown,
         sum(cache_read_tokens)
         / nullif(sum(prompt_tokens) filter (cache_read_tokens is not null), 0) as token_hit_rate,
-        sum(read_tokens * read_rate + input_usd_up_to(priced_reuse, prompt_tokens)) as input_usd,
+        sum(billed_input_usd(
+            prompt_tokens, input_rate, read_tokens, read_rate,
+            long_write_tokens, long_write_rate, short_write_tokens, short_write_rate
+        )) as input_usd,
         sum(prompt_tokens * input_rate) as no_cache_input_usd
-    from priced_reuse
+    from priced_links(stored_reuse)
     where prefix_id is not null
     group by all
 )

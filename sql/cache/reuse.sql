@@ -3,9 +3,9 @@ select
     request_id,
     started_at,
     local_day(started_at) as day,
-    workload,
+    workload_name(workload) as workload,
     provider,
-    model,
+    model_name(model) as model,
     session_id,
     agent_id,
     deployment,
@@ -20,9 +20,9 @@ select
     cache_read_tokens,
     cache_write_tokens,
     expected_tokens,
-    predicted_read_tokens,
-    ttft_ms
-from selected_reuse;
+    predicted_read_tokens
+from stored_reuse
+where is_selected(started_at, workload, provider, model);
 
 comment on view reuse is
 'One row per request: the earlier request that it repeats most of, and what it could have read.';
@@ -50,4 +50,3 @@ comment on column reuse.cache_read_tokens is 'Input read from the cache.';
 comment on column reuse.cache_write_tokens is 'Input written to the cache.';
 comment on column reuse.expected_tokens is 'Tokens that a cache with no limits would have held.';
 comment on column reuse.predicted_read_tokens is 'Tokens that the cache model says were readable.';
-comment on column reuse.ttft_ms is 'Time to the first token.';

@@ -5,12 +5,14 @@ with covered as (
         reuse_totals.provider,
         reuse_totals.model,
         ttl_grid.ttl_seconds,
+        any_value(reuse_totals.overall) as overall,
         sum(reuse_totals.requests_with_gaps)::bigint as requests_with_gaps,
-        sum(reuse_totals.covered_requests[ttl_grid.position]) as covered_requests,
-        coalesce(sum(reuse_totals.covered_tokens[ttl_grid.position]), 0) as covered_tokens,
-        sum(reuse_totals.warm_tokens[ttl_grid.position]) as warm_tokens,
         sum(reuse_totals.sent_tokens) as sent_tokens,
-        sum(reuse_totals.cacheable_tokens) as cacheable_tokens
+        sum(reuse_totals.reusable_tokens) as reusable_tokens,
+        sum(reuse_totals.cacheable_tokens) as cacheable_tokens,
+        coalesce(sum(reuse_totals.late_requests[ttl_grid.position]), 0) as late_requests,
+        coalesce(sum(reuse_totals.late_tokens[ttl_grid.position]), 0) as late_tokens,
+        coalesce(sum(reuse_totals.late_reusable_tokens[ttl_grid.position]), 0) as cold_tokens
     from reuse_totals
     cross join ttl_grid
     where reuse_totals.caching != 'untimed'
@@ -22,21 +24,21 @@ select
     covered.provider,
     covered.model,
     covered.ttl_seconds,
-    covered.covered_requests / nullif(covered.requests_with_gaps, 0) as request_share,
-    covered.covered_tokens / nullif(covered.sent_tokens, 0) as token_share,
-    covered.warm_tokens / nullif(covered.cacheable_tokens, 0) as expected_hit_rate,
+    1 - covered.late_requests / nullif(covered.requests_with_gaps, 0) as request_share,
+    1 - covered.late_tokens / nullif(covered.sent_tokens, 0) as token_share,
+    (covered.reusable_tokens - covered.cold_tokens) / nullif(covered.cacheable_tokens, 0)
+        as expected_hit_rate,
     break_even.hit_rate as break_even_hit_rate,
     covered.requests_with_gaps,
-    workload_evidence.evidence,
-    workload_evidence.unlinked_share,
+    covered.overall.evidence,
+    covered.overall.unlinked_share,
     case
-        when workload_evidence.assumed_share > 0.1
+        when covered.overall.assumed_share > 0.1
             then 'an upper bound: it assumes that the requests share one prefix'
-        when workload_evidence.counted_share > 0.1
+        when covered.overall.counted_share > 0.1
             then 'an optimistic estimate: counts alone find hits and lose some misses'
     end as bound
 from covered
-inner join workload_evidence using (workload, provider, model)
 left join break_even using (provider, model, ttl_seconds);
 
 comment on view ttl_coverage is

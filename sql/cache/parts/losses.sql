@@ -16,18 +16,27 @@ with reported as (
             when whole_cause is not null then whole_cause
             when provider_cause != 'prefix_changed' or due_tokens is null then provider_cause
         end as sole_cause
-    from priced_reuse
-    where due_tokens > 0 or (missed_tokens >= 128 and turn_gap_seconds is null)
+    from priced_links(stored_setbacks)
+    where due_tokens is not null or (missed_tokens >= 128 and turn_gap_seconds is null)
 ),
 
 edged as (
     select
         *,
-        miss_edge(reported, in_time_tokens) as in_time_edge,
-        miss_edge(reported, if(provider_cause is null, unchanged_tokens, 0)) as unchanged_edge,
-        least(unchanged_edge, miss_edge(reported, reachable_tokens)) as reachable_edge,
-        least(unchanged_edge, miss_edge(reported, here_tokens)) as here_edge,
-        least(unchanged_edge, miss_edge(reported, ready_tokens)) as ready_edge
+        if(
+            sole_cause is null,
+            miss_edge(in_time_tokens, read_tokens, lost_from_tokens, lost_to_tokens),
+            read_tokens
+        ) as in_time_edge,
+        -- Once the prefix has changed, that is the first cause to fit all that lies before it.
+        if(
+            provider_cause is null and unchanged_tokens > in_time_edge - 128,
+            in_time_edge,
+            read_tokens
+        ) as unchanged_edge,
+        miss_edge(reachable_tokens, read_tokens, lost_from_tokens, unchanged_edge) as reachable_edge,
+        miss_edge(here_tokens, read_tokens, lost_from_tokens, reachable_edge) as here_edge,
+        miss_edge(ready_tokens, read_tokens, lost_from_tokens, here_edge) as ready_edge
     from reported
     where due_tokens is not null or provider_cause is not null
 ),
@@ -52,9 +61,19 @@ caused as (
         *,
         case
             when sole_cause is not null then sole_cause
-            when span = 'unexplained' and change_sign is not null then 'prefix_changed'
-            else span
-        end as cause
+            when span = 'breakpoint' and change_detail != 'history' then 'prefix_changed'
+            when span != 'unexplained' or change_sign is null then span
+            when change_sign = 'marked_too_late' then 'breakpoint'
+            else 'prefix_changed'
+        end as cause,
+        premium_usd(
+            to_tokens - read_tokens, long_write_tokens, long_write_rate - input_rate,
+            short_write_tokens, short_write_rate - input_rate
+        ) as premium_to_usd,
+        premium_usd(
+            from_tokens - read_tokens, long_write_tokens, long_write_rate - input_rate,
+            short_write_tokens, short_write_rate - input_rate
+        ) as premium_from_usd
     from spans
     where to_tokens > from_tokens
 )
@@ -82,22 +101,25 @@ select
             end
         )
         when cause != 'breakpoint' then null
+        when span = 'unexplained' then 'after_varying_content'
         when marked_tokens > from_tokens + 128 then 'beyond_lookback'
         when marker_tokens > to_tokens then 'after_varying_content'
         else 'unmarked'
     end as detail,
-    if(cause = 'prefix_changed' and span = 'unexplained', change_sign, null) as sign,
+    if(cause != span and span = 'unexplained', change_sign, null) as sign,
+    -- An expiry can hide a change that would have missed anyway.
+    if(cause = 'expired' and gap_seconds <= 3600, change_detail, null) as hidden_detail,
     if(cause = provider_cause and change_detail is null, 'provider', evidence) as evidence,
     to_tokens - from_tokens as lost_tokens,
-    input_usd_up_to(caused, to_tokens) - input_usd_up_to(caused, from_tokens) as paid_usd,
+    lost_tokens * input_rate + premium_to_usd - premium_from_usd as paid_usd,
     paid_usd - lost_tokens * read_rate as lost_usd,
     -- Moving a marker also changes what is written: less varying content, or more history.
     case detail
-        when 'after_varying_content' then greatest(
-            input_usd_up_to(caused, prompt_tokens) - input_usd_up_to(caused, to_tokens)
-            - (prompt_tokens - to_tokens) * input_rate,
-            0
-        )
+        when 'after_varying_content'
+            then
+                long_write_tokens * (long_write_rate - input_rate)
+                + short_write_tokens * (short_write_rate - input_rate)
+                - premium_to_usd
         when 'unmarked' then (to_tokens - prompt_tokens) * (short_write_rate - input_rate)
         else 0
     end as write_saving_usd

@@ -2,20 +2,22 @@
 -- A call keeps its observed reads but for those that the model says the policy adds or takes away,
 -- so a fault that the policy does not touch costs the same before and after.
 create or replace view policy_savings as
-with offered as (
+with totals as (
+    select * from reuse_totals
+),
+
+offered as (
     select
-        reuse_totals.*,
+        totals.*,
         policy_grid.policy,
         policy_grid.position,
-        workload_evidence.reliability,
-        case policy_grid.write_ttl_seconds
-            when 300 then reuse_totals.write_5m_rate
-            when 1800 then reuse_totals.write_30m_rate
-            when 3600 then reuse_totals.write_1h_rate
-            when 43200 then reuse_totals.write_12h_rate
-        end as write_rate
-    from reuse_totals
-    inner join workload_evidence using (workload, provider, model)
+        if(policy_grid.is_long, totals.long_write_rate, totals.short_write_rate) as write_rate,
+        if(
+            totals.caching = 'on',
+            totals.read_tokens + totals.long_write_tokens + totals.short_write_tokens,
+            totals.cacheable_tokens
+        ) as marked_tokens
+    from totals
     inner join cache_rules using (provider, model)
     inner join policy_grid
         on
@@ -27,16 +29,19 @@ with offered as (
 repriced as (
     select
         *,
-        read_tokens + changed_tokens[position] - (1 - reliability) * gained_tokens[position]
-            as policy_read_tokens,
-        (prompt_tokens - marked_up_to_tokens) * input_rate
+        read_tokens + coalesce(
+            changed_tokens[position] - (1 - overall.reliability) * gained_tokens[position], 0
+        ) as policy_read_tokens,
+        (prompt_tokens - marked_tokens) * input_rate
         + policy_read_tokens * read_rate
-        + (marked_up_to_tokens - policy_read_tokens) * write_rate
+        + (marked_tokens - policy_read_tokens) * write_rate
         + case policy
-            when '1h_head_5m_tail' then head_write_tokens * (write_1h_rate - write_5m_rate)
+            when '1h_head_5m_tail' then head_write_tokens * (long_write_rate - short_write_rate)
             when '5m_keepalive' then ping_tokens * read_rate
             else 0
-        end as policy_usd
+        end as policy_usd,
+        -- Without times, or without logged writes, there is nothing to model.
+        is_long_enough and caching in ('on', 'off', 'unknown') as is_modelled
     from offered
 )
 
@@ -47,19 +52,26 @@ select
     policy,
     position,
     caching = 'on' as is_caching,
-    -- Without times, or without logged writes, there is nothing to model.
-    coalesce(
-        sum(input_usd - policy_usd) filter (
-            is_long_enough and caching in ('on', 'off', 'unknown')
-        ),
-        0
-    ) as saving_usd,
-    sum(write_rate * prompt_tokens) / nullif(sum(prompt_tokens), 0) as write_rate,
-    coalesce(sum(tail_tokens), 0) as tail_tokens
+    any_value(overall) as overall,
+    coalesce(sum(input_usd - policy_usd) filter (is_modelled), 0) as saving_usd,
+    coalesce(sum(shared_gain_tokens[position] * (write_rate - read_rate)), 0) as shared_gain_usd,
+    sum(write_rate * prompt_tokens) / nullif(sum(prompt_tokens), 0) as write_rate
 from repriced
-where write_rate is not null
 group by workload, provider, model, policy, position, is_caching
 -- With no tail, a long-lived head is simply the long TTL.
 qualify
     policy != '1h_head_5m_tail'
-    or sum(sum(repriced.tail_tokens)) over (partition by workload, provider, model, policy) > 0;
+    or sum(sum(tail_tokens)) over (partition by workload, provider, model, policy) > 0
+
+union all by name
+
+select
+    workload,
+    provider,
+    model,
+    overall,
+    true as is_caching,
+    unnest(['current', 'off']) as policy,
+    unnest([-1, 0]) as position,
+    unnest([0, overall.input_usd - overall.no_cache_input_usd]) as saving_usd
+from (select distinct on (workload, provider, model) * from totals);

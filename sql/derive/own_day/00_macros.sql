@@ -18,18 +18,30 @@ create or replace temp macro rounding_tokens() as 128;
 create or replace temp macro rounded_down(tokens, step_tokens) as
 tokens // step_tokens * step_tokens;
 
-create or replace temp macro is_caching(caching) as caching in ('on', 'automatic');
+-- Kinds of use, from the weakest evidence to the strongest.
+create type use_kind as enum (
+    'assumed', 'head', 'resumed', 'written', 'read', 'loose', 'key', 'model_thread', 'thread', 'block'
+);
+create type caching_state as enum ('unknown', 'off', 'automatic', 'on');
+create type break_cause as enum ('model_switched', 'compacted');
+create type change_sign as enum ('version', 'shrank', 'fell_back');
+
+create or replace temp macro is_caching(caching) as caching = 'on' or caching = 'automatic';
+
+create or replace temp macro is_thread(kind) as kind = 'thread' or kind = 'model_thread';
+
+-- A value that an earlier call left behind counts for a week, however many days share a batch.
+create or replace temp macro dated(call_id, value) as day_of(call_id) * ids_per_day() + value;
+
+create or replace temp macro if_recent(call_id, dated_value) as
+if(day_of(call_id) - day_of(dated_value) <= 7, dated_value % ids_per_day(), null)::integer;
 
 -- The TTL of what a call wrote up to `tokens`. Null where it only read that far.
-create or replace temp macro ttl_written(turn, tokens) as
+create or replace temp macro ttl_written(writes, tokens) as
 case
-    when turn.caching != 'on' then turn.short_ttl_seconds
-    when tokens <= turn.read_tokens then null
-    when turn.long_write_tokens = 0 then turn.short_ttl_seconds
-    -- Long-lived entries come first in a prompt.
-    when tokens <= turn.read_tokens + turn.long_write_tokens then turn.long_ttl_seconds
-    when turn.read_tokens + turn.long_write_tokens >= turn.cached_tokens then turn.long_ttl_seconds
-    else turn.short_ttl_seconds
+    when tokens <= writes.from_tokens then null
+    when tokens <= writes.long_to_tokens then writes.long_ttl_seconds
+    else writes.short_ttl_seconds
 end;
 
 -- Keep-alive pings come just inside the 5-minute TTL, until the configured idle time is over.
@@ -38,28 +50,30 @@ create or replace temp macro keepalive_interval() as 270;
 create or replace temp macro keepalive_pings() as
 getvariable('keepalive_minutes') * 60 // keepalive_interval();
 
-create or replace temp macro evidence_of(kind, is_conversation, prompt_is_body) as
+create or replace temp macro kept_alive_seconds() as keepalive_pings() * keepalive_interval() + 300;
+
+create or replace temp macro evidence_of(kind, is_conversation, is_body) as
 case
-    when kind in ('block', 'loose') then if(prompt_is_body, 'body', 'key')
-    when kind = 'key' then 'key'
-    when kind = 'assumed' then 'assumed'
     when kind is null then 'none'
-    when kind in ('thread', 'switch') or is_conversation then 'session'
+    when is_body then 'body'
+    when is_thread(kind) then 'session'
+    when kind = 'block' or kind = 'key' then 'key'
+    when kind = 'assumed' then 'assumed'
+    when is_conversation then 'session'
     else 'tokens'
 end;
 
--- A conversation's growing history is one prefix, named after its session or its first message.
-create or replace temp macro prefix_name(request, kind, depth, tokens, is_fixed_size) as
+-- A conversation's growing history is one prefix, named after its first message or its session.
+create or replace temp macro block_prefix_id(block_hashes, head_blocks, depth) as
+if(depth <= head_blocks, 'head:', 'prompt:')
+|| lower(hex(block_hashes[least(depth, head_blocks + 1, len(block_hashes))] >> 16));
+
+create or replace temp macro session_prefix_id(session_id, agent_id) as
+'session:' || session_id || coalesce('/' || agent_id, '');
+
+create or replace temp macro sized_prefix_id(kind, tokens, is_fixed_size) as
 case
-    when kind in ('block', 'loose') then
-        if(depth <= request.prompt.head_blocks, 'head:', 'prompt:')
-        || lower(hex(
-            request.prompt.block_hashes[least(depth, request.prompt.head_blocks + 1)] >> 16
-        ))
-    when kind = 'key' then request.prefix_id
-    when kind in ('thread', 'switch') then
-        'session:' || request.session_id || coalesce('/' || request.agent_id, '')
     when kind = 'assumed' then 'assumed'
-    when kind in ('head', 'written') or is_fixed_size then 'size:' || tokens
+    when kind = 'head' or kind = 'written' or is_fixed_size then 'size:' || tokens
     else 'unnamed conversations'
 end;

@@ -2,7 +2,7 @@
 -- about the head that it shares with other conversations.
 create or replace temp table threads as
 select
-    day_of(call_id) as day_number,
+    day_number,
     thread_key,
     min(call_id) as first_call_id,
     max(call_id) as last_call_id,
@@ -15,16 +15,14 @@ group by all;
 create or replace temp view threaded_calls as
 select
     calls.*,
-    day_of(calls.call_id) as day_number,
     coalesce(calls.call_id = threads.first_call_id, true) as is_opener,
     -- Gateways make up a session for each request, and one turn is no conversation.
     coalesce(threads.first_call_id != threads.last_call_id, false) as is_conversation,
     coalesce(threads.opening_read_tokens, calls.read_tokens) as opening_read_tokens,
     threads.has_model_switch
-    or calls.call_id in (threads.first_call_id, threads.last_call_id) as may_switch_model
 from ordered_calls as calls
 left join threads
-    on calls.thread_key = threads.thread_key and day_of(calls.call_id) = threads.day_number;
+    on calls.thread_key = threads.thread_key and calls.day_number = threads.day_number;
 
 -- A first turn can only read what others wrote. Where one size dominates such reads and hardly
 -- any is smaller, that size is the head of the whole stream.
@@ -62,6 +60,24 @@ select
 from ranked
 where frequency_rank = 1;
 
+create or replace temp table key_sizes as
+select
+    day_number,
+    scope_key,
+    prefix_key,
+    -- A key names a fixed prefix, whose size its reads show, or one growing conversation.
+    case
+        when min(cached_tokens) = max(cached_tokens) then min(cached_tokens)
+        when
+            corr(started_us, size_tokens) between 0.8 and 1.01
+            and max(read_tokens) != coalesce(min(nullif(read_tokens, 0)), -1)
+            then null
+        else coalesce(quantile_disc(nullif(read_tokens, 0), 0.1), min(cached_tokens))
+    end as key_tokens
+from threaded_calls
+where prefix_key is not null
+group by all;
+
 create or replace temp table calls as
 select
     threaded_calls.*,
@@ -71,8 +87,31 @@ select
         and threaded_calls.opening_read_tokens not between 1 and stream_heads.head_tokens - 1,
         stream_heads.head_tokens,
         null
-    ) as head_tokens
+    ) as head_tokens,
+    if(
+        threaded_calls.prefix_key is null,
+        null,
+        least(
+            coalesce(threaded_calls.prefix_tokens, key_sizes.key_tokens),
+            threaded_calls.cached_tokens
+        )
+    ) as key_tokens,
+    -- Long-lived entries come first in a prompt.
+    {
+        'from_tokens': if(threaded_calls.caching = 'on', threaded_calls.read_tokens, 0),
+        'long_to_tokens': case
+            when threaded_calls.long_write_tokens = 0 then 0
+            when
+                threaded_calls.read_tokens + threaded_calls.long_write_tokens
+                >= threaded_calls.cached_tokens
+                then 2147483647
+            else threaded_calls.read_tokens + threaded_calls.long_write_tokens
+        end,
+        'long_ttl_seconds': threaded_calls.long_ttl_seconds,
+        'short_ttl_seconds': threaded_calls.short_ttl_seconds
+    } as writes
 from threaded_calls
+left join key_sizes using (day_number, scope_key, prefix_key)
 left join stream_heads
     on
         threaded_calls.day_number = stream_heads.day_number

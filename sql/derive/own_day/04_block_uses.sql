@@ -14,7 +14,14 @@ with varying_heads as (
 
 prompts as (
     select
-        calls.*,
+        calls.call_id,
+        calls.scope_key,
+        calls.caching,
+        calls.read_tokens,
+        calls.cached_tokens,
+        calls.lookback_blocks,
+        calls.short_ttl_seconds,
+        calls.writes,
         bodies.prompt,
         varying_heads.stable_hash is not null as has_varying_head
     from bodies
@@ -59,7 +66,7 @@ marked as (
 select
     call_id,
     hash(scope_key, block_hash) as use_key,
-    'block' as kind,
+    'block'::use_kind as kind,
     tokens,
     depth,
     true as is_ask,
@@ -70,10 +77,10 @@ select
     case
         when not is_marked then null
         when not has_marks or caching != 'on' then coalesce(
-            ttl_written(marked, tokens), short_ttl_seconds
+            ttl_written(writes, tokens), short_ttl_seconds
         )
         -- What was billed beats what was asked for: gateways have dropped a marker's TTL.
-        when depth = marks[-1] then coalesce(ttl_written(marked, tokens), mark_ttls[-1])
+        when depth = marks[-1] then coalesce(ttl_written(writes, tokens), mark_ttls[-1])
         else mark_ttls[list_position(marks, depth)]
     end as ttl_seconds
 from marked
@@ -87,7 +94,7 @@ select
         stable_hash,
         if(depth = head_blocks, 0::ubigint, xor(block_hash, head_and_settings_hash))
     ) as use_key,
-    'loose' as kind,
+    'loose'::use_kind as kind,
     least(tokens, cached_tokens) as tokens,
     depth,
     true as is_ask,
@@ -96,7 +103,7 @@ select
     false as is_exact,
     coalesce(
         if(caching = 'on', list_max(mark_ttls), null),
-        ttl_written(blocks, tokens),
+        ttl_written(writes, tokens),
         short_ttl_seconds
     ) as ttl_seconds
 from blocks

@@ -2,33 +2,8 @@
 -- have sent the same prefix. A use that `is_ask` looks for its predecessor; the others only leave
 -- a trace for later calls.
 create or replace temp table count_uses as
-with key_sizes as (
-    select
-        day_number,
-        scope_key,
-        prefix_key,
-        -- A key names a fixed prefix, whose size its reads show, or one growing conversation.
-        if(
-            corr(started_us, size_tokens) between 0.8 and 1.01
-            and max(read_tokens) != coalesce(min(nullif(read_tokens, 0)), -1),
-            null,
-            coalesce(quantile_disc(nullif(read_tokens, 0), 0.1), min(cached_tokens))
-        ) as key_tokens
-    from calls
-    where prefix_key is not null
-    group by all
-),
-
-keyed as (
-    select
-        calls.*,
-        least(coalesce(calls.prefix_tokens, key_sizes.key_tokens), calls.cached_tokens) as tokens
-    from calls
-    inner join key_sizes using (day_number, scope_key, prefix_key)
-),
-
--- Calls for which sizes are the only evidence.
-counted as not materialized (
+-- Sizes are the only evidence for these calls.
+with counted as not materialized (
     select *
     from calls
     where is_caching(caching) and not has_blocks and (prefix_key is null or prefix_tokens is null)
@@ -62,48 +37,53 @@ fixed_sizes as (
 uses as (
     select
         call_id,
-        hash('thread', scope_key, thread_key) as use_key,
-        'thread' as kind,
+        thread_key as use_key,
+        'thread'::use_kind as kind,
         cached_tokens as tokens,
         true as is_ask,
-        ttl_written(calls, cached_tokens) as ttl_seconds
+        ttl_written(writes, cached_tokens) as ttl_seconds
     from calls
     where thread_key is not null
 
     union all
 
+    -- Where a session moves between models, each model has its own turn before.
     select
         call_id,
-        hash('any model', thread_key) as use_key,
-        'switch' as kind,
+        hash(thread_key, scope_key) as use_key,
+        'model_thread'::use_kind as kind,
         cached_tokens as tokens,
         true as is_ask,
-        ttl_written(calls, cached_tokens) as ttl_seconds
+        ttl_written(writes, cached_tokens) as ttl_seconds
     from calls
-    where may_switch_model
+    where has_model_switch
 
     union all
 
     select
         call_id,
         hash('key', scope_key, prefix_key) as use_key,
-        'key' as kind,
-        tokens,
+        'key'::use_kind as kind,
+        key_tokens as tokens,
         true as is_ask,
-        ttl_written(keyed, tokens) as ttl_seconds
-    from keyed
+        ttl_written(writes, key_tokens) as ttl_seconds
+    from calls
+    where prefix_key is not null
 
     union all
 
     select
         call_id,
         hash(scope_key, head_tokens) as use_key,
-        'head' as kind,
+        'head'::use_kind as kind,
         head_tokens as tokens,
         true as is_ask,
-        ttl_written(counted, head_tokens) as ttl_seconds
-    from counted
-    where head_tokens is not null and prefix_key is null
+        ttl_written(writes, head_tokens) as ttl_seconds
+    from calls
+    where
+        is_caching(caching)
+        and not has_blocks
+        and head_tokens < coalesce(key_tokens, head_tokens + 1)
 
     union all
 
@@ -111,10 +91,10 @@ uses as (
     select
         call_id,
         hash(scope_key, opening_read_tokens) as use_key,
-        'read' as kind,
+        'read'::use_kind as kind,
         opening_read_tokens as tokens,
         true as is_ask,
-        ttl_written(counted, opening_read_tokens) as ttl_seconds
+        ttl_written(writes, opening_read_tokens) as ttl_seconds
     from counted
     where
         opening_read_tokens between 1 and cached_tokens
@@ -125,11 +105,11 @@ uses as (
     select
         counted.call_id,
         hash(counted.scope_key, counted.cached_tokens) as use_key,
-        'written' as kind,
+        'written'::use_kind as kind,
         counted.cached_tokens as tokens,
         -- Sizes that the provider rounds are equal by chance all the time.
         fixed_sizes.scope_key is not null and counted.step_tokens = 1 as is_ask,
-        ttl_written(counted, counted.cached_tokens) as ttl_seconds
+        ttl_written(counted.writes, counted.cached_tokens) as ttl_seconds
     from counted
     left join fixed_sizes using (day_number, scope_key, cached_tokens)
     where
@@ -142,7 +122,7 @@ uses as (
     select
         call_id,
         hash('assumed', stream_key) as use_key,
-        'assumed' as kind,
+        'assumed'::use_kind as kind,
         least(prefix_tokens, cached_tokens) as tokens,
         is_opener as is_ask,
         short_ttl_seconds as ttl_seconds
@@ -162,6 +142,6 @@ select
     is_ask,
     true as is_entry,
     true as is_reachable,
-    kind != 'key' as is_exact,
+    false as is_exact,
     ttl_seconds
 from uses;

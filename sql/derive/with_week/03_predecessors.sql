@@ -1,6 +1,6 @@
 -- For each use that asks: the call that last sent the prefix, and the one that last wrote or
 -- refreshed a cache entry for it. Every use refreshes, so these two decide every TTL at once.
-create or replace temp table predecessors as
+create or replace temp view predecessors as
 with followed_blocks as (
     select
         call_id,
@@ -11,18 +11,19 @@ with followed_blocks as (
         is_reachable,
         tokens as own_tokens,
         lag(call_id) over by_prefix as previous_id,
-        last_value(if(is_entry, call_id, null) ignore nulls) over week_before as last_entry_id,
-        last_value(ttl_seconds ignore nulls) over week_before as entry_ttl_seconds,
+        lag(if(is_entry, call_id, null) ignore nulls) over by_prefix as last_entry_id,
+        if_recent(call_id, lag(dated(call_id, ttl_seconds) ignore nulls) over by_prefix)
+            as entry_ttl_seconds,
         -- Whoever ended a prompt or its cached part here has shown the prefix's true size.
         coalesce(
             if(is_exact, tokens, null),
-            last_value(if(is_exact, tokens, null) ignore nulls) over week_before
+            if_recent(
+                call_id, lag(dated(call_id, if(is_exact, tokens, null)) ignore nulls) over by_prefix
+            )
         ) as exact_tokens
     from history
-    where kind in ('block', 'loose')
-    window
-        by_prefix as (partition by use_key order by call_id),
-        week_before as (by_prefix range between 7 * ids_per_day() preceding and 1 preceding)
+    where depth > 0
+    window by_prefix as (partition by use_key order by call_id)
 ),
 
 blocks as (
@@ -36,15 +37,17 @@ blocks as (
 
 followed_counts as (
     select
-        *,
+        call_id,
+        use_key,
+        kind,
+        is_ask,
         lag(call_id) over by_prefix as previous_id,
-        lag(tokens) over by_prefix as previous_tokens,
-        last_value(ttl_seconds ignore nulls) over week_before as entry_ttl_seconds
+        least(tokens, lag(tokens) over by_prefix) as shared_tokens,
+        if_recent(call_id, lag(dated(call_id, ttl_seconds) ignore nulls) over by_prefix)
+            as entry_ttl_seconds
     from history
-    where kind not in ('block', 'loose')
-    window
-        by_prefix as (partition by use_key order by call_id),
-        week_before as (by_prefix range between 7 * ids_per_day() preceding and 1 preceding)
+    where depth = 0
+    window by_prefix as (partition by use_key order by call_id)
 )
 
 -- Of a run of blocks with the same past, only the deepest matters, unless each could be read.
@@ -77,11 +80,11 @@ select
     previous_id,
     previous_id as entry_id,
     entry_ttl_seconds,
-    is_reachable,
+    true as is_reachable,
     use_key,
-    depth,
-    least(tokens, previous_tokens) as tokens,
-    is_exact
+    0 as depth,
+    shared_tokens as tokens,
+    kind != 'key' as is_exact
 from followed_counts
 where is_ask and previous_id is not null
 
@@ -89,7 +92,7 @@ union all by name
 
 select
     call_id,
-    'resumed' as kind,
+    'resumed'::use_kind as kind,
     previous_id,
     previous_id as entry_id,
     ttl_seconds as entry_ttl_seconds,

@@ -89,7 +89,8 @@ select
     candidates.use_key,
     candidates.previous_id,
     candidates.tokens,
-    candidates.ttl_seconds
+    candidates.ttl_seconds,
+    count(*) over (partition by candidates.call_id) > 1 as is_guess
 from candidates
 anti join reads
     on
@@ -120,4 +121,4 @@ from (
 create or replace temp view senders as
 select * from own_senders
 union all by name
-select * exclude (fingerprints) from carried_senders;
+select * exclude (fingerprints) replace (caching::caching_state as caching) from carried_senders;

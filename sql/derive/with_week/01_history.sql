@@ -10,8 +10,9 @@ union all by name
 select
     call_id,
     use_key,
-    kind,
+    kind::use_kind as kind,
     tokens,
+    (kind in ('block', 'loose'))::integer as depth,
     false as is_ask,
     is_entry,
     is_exact,

@@ -1,0 +1,32 @@
+-- One row per linked call: the link that reaches furthest into its prompt, on the best evidence.
+create or replace temp table deepest_links as
+with ranked as (
+    select
+        *,
+        if(tokens > 0, tokens::bigint * 16 + enum_code(kind), null) as strength
+    from conditioned_links
+)
+
+select
+    call_id,
+    max(tokens) as tokens,
+    nullif(max(readable_tokens), 0) as expected_tokens,
+    arg_max(kind, strength) as kind,
+    arg_max(previous_id, strength) as previous_id,
+    arg_max(gap_seconds, strength) as gap_seconds,
+    arg_max(ttl_seconds, strength) as ttl_seconds,
+    arg_max(is_fixed_size, strength) as is_fixed_size,
+    arg_max_null(break_cause, strength) as break_cause,
+    arg_max_null(change_sign, strength) as change_sign,
+    min(if(kind = 'thread', gap_seconds, null)) as turn_gap_seconds,
+    max(
+        superseded_tokens
+        * greatest(keepalive_pings() - floor(gap_seconds / keepalive_interval())::integer, 0)
+    ) as spared_ping_tokens,
+    bool_or(kind = 'block' and is_whole_entry) as is_continuation,
+    bool_or(is_other_workload and is_sent) as is_shared,
+    -- Most calls could read all that they repeat under any TTL, and need no closer look.
+    bool_and(coalesce(is_exact and ready_gap_seconds <= 300, false))
+    and bool_and(here_readable_tokens = readable_tokens) as is_plain
+from ranked
+group by call_id;
