@@ -9,6 +9,8 @@ from .faults import Unreadable
 
 # Far above any context window, and low enough that no sum overflows.
 MAX_TOKENS = 10**9
+NO_INPUT_COUNT = "the usage has no input count"
+
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_TOKENS)]
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 

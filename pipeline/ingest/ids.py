@@ -8,13 +8,16 @@ from .counts import flag
 
 # Providers' ids are longer. A shorter one is a gateway's or a caller's, and may come again.
 MIN_RANDOM_LENGTH = 20
-MAX_REMEMBERED_IDS = 250_000
+MAX_REMEMBERED_IDS = 100_000
 REDACTED, BLANKED = "REDACTED", "0" * 40
 NO_IDS = frozenset({"none", "null", "unknown", "undefined", "n/a", "-", "redacted", "msg_", "0"})
 
 
 def derived_id(record: bytes, agent_id: str | None) -> str:
-    """Name a call by its record's content, however that was spaced."""
+    """Name a call by its record's content, however that was spaced.
+
+    The store adds the occurrence number, so that two equal calls in one file stay two.
+    """
     content = msgspec.json.format(record, indent=-1)
     return "derived-" + xxh3_128_hexdigest(content + (agent_id or "").encode())
 

@@ -33,8 +33,6 @@ class Outcome:
     rows: int = 0
     merged: int = 0
     rejected: int = 0
-    # Rows with no id of their own, whose occurrence number the store has yet to add.
-    derived: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     flagged: Counter[str] = field(default_factory=Counter)
     formats: Counter[str] = field(default_factory=Counter)
@@ -69,7 +67,6 @@ class Log:
         request_id = row.request_id
         if not request_id:
             row.request_id = derived_id(self.record, row.agent_id)
-            self.outcome.derived += 1
         elif REDACTED in request_id or BLANKED in request_id:
             self.reused_ids.tell_apart_placeholder(row, request_id, self.record)
         elif len(request_id) < MIN_RANDOM_LENGTH:

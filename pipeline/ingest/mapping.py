@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from difflib import get_close_matches
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
 from msgspec import Raw
 
-from ..config import Config, Mapping
+from ..config import Config, Mapping, suggestion
 from ..errors import CachetallyError
 from .labels import safe_label
 from .spellings import NOTHING, Fields, decode_fields, encode, fold, members
@@ -30,43 +28,42 @@ FIELDS = (
     *("latency_ms", "ttft_ms", "prefix_tokens", "block_hashes", "block_size"),
     *("request", "response", "usage"),
 )
-SYNONYMS = {"started_at": "timestamp", "time": "timestamp"}
 SETTINGS = ("time_is", "timezone")
+SYNONYMS = {"started_at": "timestamp", "time": "timestamp"}
 
 
 def with_mappings(config: Config, options: Iterable[str]) -> Config:
     """Return the config with `--map FIELD=PATH` options added, and its mapping checked."""
-    mapping = msgspec.structs.asdict(config.mapping) | {"fields": dict(config.mapping.fields)}
+    fields = dict(config.mapping.fields)
     for option in options:
         name, _, path = (part.strip() for part in option.partition("="))
         if not path:
             raise CachetallyError(f"--map {option}: write FIELD=PATH, as in timestamp=meta.sent_at")
-        (mapping if name in SETTINGS else mapping["fields"])[name] = path
-    if mapping["time_is"] not in ("start", "end"):
-        raise CachetallyError("mapping: time_is must be start or end")
-    checked = Mapping(**mapping)
-    Mapper(checked)
-    time_zone(checked)
-    return msgspec.structs.replace(config, mapping=checked)
-
-
-def time_zone(mapping: Mapping) -> ZoneInfo:
+        fields[name] = path
+    settings = {name: fields.pop(name, getattr(config.mapping, name)) for name in SETTINGS}
+    if settings["time_is"] not in ("start", "end"):
+        raise CachetallyError("--map time_is: write start or end")
     try:
-        return ZoneInfo(mapping.timezone)
-    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
-        raise CachetallyError(
-            f"mapping: unknown timezone {mapping.timezone!r}. Use a name such as Europe/Berlin."
-        ) from error
+        mapping = msgspec.convert(settings | {"fields": fields}, Mapping)
+    except msgspec.ValidationError as error:
+        raise CachetallyError(f"--map: {error}") from error
+    checked_paths(mapping)
+    return msgspec.structs.replace(config, mapping=mapping)
+
+
+def checked_paths(mapping: Mapping) -> dict[str, str]:
+    paths = {SYNONYMS.get(name, name): path for name, path in mapping.fields.items()}
+    for name in paths:
+        if name not in FIELDS:
+            raise CachetallyError(f"mapping: unknown field {name!r}. {suggestion(name, FIELDS)}")
+    return paths
 
 
 class Mapper:
     """Copies each mapped value to where the formats look for it."""
 
     def __init__(self, mapping: Mapping) -> None:
-        self.paths = {SYNONYMS.get(name, name): path for name, path in mapping.fields.items()}
-        for name in self.paths.keys() - FIELDS:
-            nearest = get_close_matches(name, FIELDS, n=1, cutoff=0)[0]
-            raise CachetallyError(f"mapping: unknown field {name!r}. Did you mean {nearest!r}?")
+        self.paths = checked_paths(mapping)
         self.never_found = set(self.paths)
 
     def apply(self, record: bytes, labels: dict[str, str]) -> bytes:

@@ -4,7 +4,6 @@ A record is first decoded as the shape of the record before it, so a file of one
 typed decode a line. That shortcut takes only what the full search would give to the same format.
 """
 
-import mmap
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
@@ -14,18 +13,17 @@ import msgspec
 from msgspec import inspect
 
 from ..config import Config
-from .containers import HALF_WRITTEN, Batch, read_line_batches, unwrap, why_unreadable
+from .containers import HALF_WRITTEN, Batch, unwrap, why_unreadable
 from .containers.syntax import NOT_JSON
 from .faults import Skipped, Unreadable, Unrecognised
 from .formats import READERS
+from .history import earlier_batches
 from .log import Log
 from .mapping import Mapper
 from .reader import Reader
 from .spellings import Fields, decode_fields, encode, fold, respell
 
 MAX_WRAPPERS = 6
-# A file's first lines are replayed with any later ones: they say what the file is about.
-HEAD_BYTES = 1 << 16
 NO_FORMAT = "no known format has this shape. For a home-made log, name its fields with --map"
 
 Decode = Callable[[bytes], Any]
@@ -33,19 +31,9 @@ Decode = Callable[[bytes], Any]
 
 class Shape(NamedTuple):
     reader_type: type[Reader]
-    record_type: type[msgspec.Struct]
+    record_type: type
     # Required keys, each with the values that it may have if they are literal.
     keys: dict[str, set[bytes] | None]
-    decode: Decode
-
-
-@cache
-def shapes_of(reader_types: tuple[type[Reader], ...]) -> list[Shape]:
-    return [
-        Shape(reader_type, record_type, required_keys(record_type), decoder(record_type))
-        for reader_type in reader_types
-        for record_type in reader_type.shapes
-    ]
 
 
 def required_keys(record_type: type[msgspec.Struct]) -> dict[str, set[bytes] | None]:
@@ -58,17 +46,25 @@ def literal_values(annotation: object) -> set[bytes] | None:
     return set(map(encode, info.values)) if isinstance(info, inspect.LiteralType) else None
 
 
-def decoder(record_type: type[msgspec.Struct]) -> Decode:
+@cache
+def decoder(record_type: type) -> Decode:
     # Not strict, so that "12" and 12.0 are counts.
     return msgspec.json.Decoder(record_type, strict=False).decode
 
 
+SHAPES = [
+    Shape(reader_type, record_type, required_keys(record_type))
+    for reader_type in READERS
+    for record_type in reader_type.shapes
+]
+
+
 @cache
-def shortcut(record_type: type[msgspec.Struct]) -> Decode:
+def shortcut(record_type: type) -> Decode:
     """Return a decoder that refuses records with the key that marks an earlier format."""
-    own_keys = set(record_type.__struct_encode_fields__)
+    own_keys = {field.encode_name for field in msgspec.structs.fields(record_type)}
     marks: set[str] = set()
-    for shape in shapes_of(READERS):
+    for shape in SHAPES:
         if shape.record_type is record_type:
             break
         marks |= shape.keys.keys() - own_keys
@@ -77,7 +73,7 @@ def shortcut(record_type: type[msgspec.Struct]) -> Decode:
         for index, key in enumerate(sorted(marks))
     ]
     name = record_type.__name__
-    return decoder(msgspec.defstruct(name, absent, bases=(record_type,), kw_only=True))  # type: ignore[arg-type]
+    return decoder(msgspec.defstruct(name, absent, bases=(record_type,), kw_only=True))
 
 
 def has_keys(folded: Fields, keys: dict[str, set[bytes] | None]) -> bool:
@@ -95,12 +91,10 @@ def unknown(record: bytes) -> None:
 class Recogniser:
     """Gives each record of a piece to the reader of its format."""
 
-    def __init__(
-        self, log: Log, config: Config, reader_types: tuple[type[Reader], ...] = READERS
-    ) -> None:
+    def __init__(self, log: Log, config: Config, shapes: Sequence[Shape] = SHAPES) -> None:
         self.log = log
         self.config = config
-        self.shapes = shapes_of(reader_types)
+        self.shapes = shapes
         self.readers: dict[type[Reader], Reader] = {}
         self.mapper = Mapper(config.mapping) if config.mapping.fields else None
         self.expected: Shape | None = None
@@ -177,12 +171,17 @@ class Recogniser:
 
     def offer(self, shape: Shape, record: bytes | None, fields: Fields, reasons: list[str]) -> bool:
         """Let a format read a record, respelled if need be. Return whether it was its own."""
+        decode = decoder(shape.record_type)
         try:
-            decoded = record and shape.decode(record)
+            decoded = record and decode(record)
         except msgspec.ValidationError:
             decoded = None
         if decoded is None:
-            decoded = shape.decode(respell(fields, shape.record_type))
+            respelled = respell(fields, shape.record_type)
+            # A required key with a value of another kind was only a namesake.
+            if not shape.keys.keys() <= decode_fields(respelled).keys():
+                return False
+            decoded = decode(respelled)
         reader = self.reader(shape.reader_type)
         try:
             reader.read(decoded)
@@ -222,32 +221,14 @@ class Recogniser:
         piece = self.log.outcome.piece
         if not piece.start:
             return
-        replay = Recogniser(Log(piece), self.config, (type(reader),))
+        own_shapes = [shape for shape in SHAPES if shape.reader_type is type(reader)]
+        replay = Recogniser(Log(piece), self.config, own_shapes)
         replay.readers[type(reader)] = reader
         reader.log = replay.log
-        with open(piece.source, "rb") as stream:
-            with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
-                since = earlier_line(content, piece.start, anchor, count)
-            for start, stop in ((0, min(HEAD_BYTES, since)), (since, piece.start)):
-                lines = max(
-                    (batch.last_line for batch in read_line_batches(stream, start, stop)), default=0
-                )
-                for batch in read_line_batches(stream, start, stop):
-                    replay.take([line - lines for line in batch.lines], batch.records)
-                    del replay.log.rows[:-1], replay.log.rejects[:]
+        for batch in earlier_batches(piece, anchor, count):
+            replay.take(batch.lines, batch.records)
+            del replay.log.rows[:-1], replay.log.rejects[:]
         reader.log = self.log
-
-
-def earlier_line(content: mmap.mmap, position: int, anchor: bytes, count: int) -> int:
-    """Return where the nth line with the anchor begins, counting back from a position."""
-    # The line that runs over the position is an earlier one too.
-    end = content.find(b"\n", position - 1)
-    for _ in range(count):
-        found = content.rfind(anchor, 0, end)
-        if found < 0:
-            break
-        position = end = content.rfind(b"\n", 0, found) + 1
-    return position
 
 
 def describe(error: msgspec.ValidationError) -> str:

@@ -67,12 +67,12 @@ def set_start(row: Request, logged: Time | None, zone: tzinfo = UTC) -> None:
         started_at = microseconds(logged, zone)
     except (ValueError, OverflowError):
         if logged != "":
-            flag(row, "the time is not ISO 8601 or an epoch number: read as no time")
+            flag(row, "the time is not ISO 8601 or an epoch number: ignored")
         return
     if EARLIEST <= started_at <= LATEST:
         row.started_at = started_at
     else:
-        flag(row, "the time is before 2015 or over a year ahead: read as no time")
+        flag(row, "the time is before 2015 or over a year ahead: ignored")
 
 
 def set_end(row: Request, logged: Time | None, zone: tzinfo = UTC) -> None:

@@ -22,6 +22,7 @@ from .converse import bedrock_counts
 from .payloads import CamelPart, Response
 from .streams import assemble, has_usage, innermost
 
+NO_GENERATION = ("CountTokens", "ApplyGuardrail", "Rerank")
 NOT_TEXT = re.compile(r"embed|rerank|image|canvas|reel|stability\.|guardrail")
 # No step of the path can be `..`.
 MOVED_BODY = re.compile(r"/data/((?:\w[\w.-]*/)*\w[\w.-]*)$")
@@ -62,6 +63,7 @@ class Invocation(CamelPart):
     region: str | None = None
     inference_region: str | None = None
     request_id: str | None = None
+    operation: str | None = None
     model_id: str | None = None
     request_metadata: Raw = Raw()
     input: Input | None = None
@@ -79,7 +81,7 @@ class InvocationLogReader(Reader):
 
     def read(self, record: Invocation) -> None:
         sent, received = record.input or NO_INPUT, record.output or NO_OUTPUT
-        if not generates_text(record.model_id):
+        if not generates_text(record.model_id) or record.operation in NO_GENERATION:
             raise Skipped("not a text generation call")
         response = response_in(self.body(received.output_body_json, received.output_body_s3_path))
         row = counts(sent, received, response, record.model_id)

@@ -1,13 +1,14 @@
 """One response to one row, whichever API it came from."""
 
 from ...schema import Request
-from ..counts import exclusive, first_known, flag, split_writes
-from ..faults import Skipped, Unrecognised
-from ..ids import says_nothing
+from ..counts import first_known
+from ..faults import Skipped
+from ..ids import MIN_RANDOM_LENGTH, says_nothing
 from ..models import is_opaque, name_model
 from .claude import claude_counts, note_miss, provider_of
 from .converse import converse_counts, describe_call, routed_model
 from .gemini import gemini_counts
+from .home_made import home_made_counts, sdk_counts
 from .openai import describe_response, inclusive_counts
 from .payloads import Response, Usage
 
@@ -25,7 +26,11 @@ def response_row(response: Response, model: str | None, provider: str | None) ->
     """Read a response that has usage. `model` and `provider` are what its surroundings say."""
     usage = response.usage
     request_id = response.id
-    model = serving_model(response, model) if model or response.trace else response.model
+    if model or response.trace:
+        provider = provider or ("bedrock" if is_opaque(model) else None)
+        model = serving_model(response, model)
+    else:
+        model = response.model
     if usage is None:
         assert response.gemini_usage is not None
         row = gemini_counts(response.gemini_usage)
@@ -33,7 +38,7 @@ def response_row(response: Response, model: str | None, provider: str | None) ->
         request_id, model = response.response_id or request_id, response.model_version or model
     else:
         row = usage_row(usage, model)
-    if row.format == "claude" and response.object:
+    if response.object and row.format == "claude":
         # Without its details, a Responses usage has only names that Claude's has too.
         row.format = "openai_responses"
     api = row.format or ""
@@ -51,13 +56,15 @@ def response_row(response: Response, model: str | None, provider: str | None) ->
         describe_call(row, response)
     if response.boto:
         request_id, provider = response.boto.request_id or request_id, provider or "bedrock"
-    # A short number is the key of a row in some table, and no id of a call.
-    if request_id and (
-        len(request_id) > 12 or not (says_nothing(request_id) or request_id.isdigit())
-    ):
+    if request_id and (len(request_id) >= MIN_RANDOM_LENGTH or is_call_id(request_id)):
         row.request_id = request_id
     name_model(row, model, provider, PROVIDERS.get(api))
     return row
+
+
+def is_call_id(short_id: str) -> bool:
+    # A number is the key of a row in some table, and another table has the same ones.
+    return not (says_nothing(short_id) or short_id.isdigit())
 
 
 def is_routed(response: Response) -> bool:
@@ -76,19 +83,26 @@ def serving_model(response: Response, asked: str | None) -> str | None:
 
 
 def usage_row(usage: Usage, model: str | None) -> Request:
-    """Start a row from a usage object. Its shape decides the convention, never the model."""
-    if usage.uncached_tokens is not None:
-        row = own_counts(usage, usage.uncached_tokens)
-    elif usage.prompt_tokens is not None:
+    """Start a row from a usage object, whose shape says whether its input holds the cache."""
+    if (
+        usage.uncached_tokens is not None
+        or usage.cache_read_tokens is not None
+        or usage.cache_write_tokens is not None
+        or usage.cache_creation_tokens
+        or usage.write_5m_tokens
+        or usage.write_1h_tokens
+    ):
+        return home_made_counts(usage)
+    if usage.prompt_tokens is not None:
         output = first_known(usage.completion_tokens, usage.output_tokens)
         row = inclusive_counts(usage, usage.prompt_tokens, output)
         row.format = "openai_chat"
-    elif usage.input_tokens is None:
-        if usage.converse_input is None:
-            raise Unrecognised("the usage has no input count")
+    elif usage.converse_input is not None:
+        if usage.sdk_details or usage.sdk_read is not None:
+            return sdk_counts(usage, usage.converse_input, model)
         row = converse_counts(usage, usage.converse_input, model)
         row.format = "converse"
-    elif (
+    elif usage.input_tokens is not None and (
         usage.input_tokens_details
         or usage.input_token_details
         or usage.cached_tokens is not None
@@ -96,45 +110,7 @@ def usage_row(usage: Usage, model: str | None) -> Request:
     ):
         row = inclusive_counts(usage, usage.input_tokens, usage.output_tokens)
         row.format = "openai_responses"
-    elif usage.cache_read_tokens is None and usage.cache_write_tokens is None:
+    else:
         row = claude_counts(usage)
         row.format = "claude"
-        return row
-    else:
-        row = unstated_counts(usage, usage.input_tokens)
-    if (
-        usage.write_5m_tokens
-        or usage.write_1h_tokens
-        or usage.write_30m_tokens
-        or usage.write_12h_tokens
-    ):
-        split_writes(
-            row,
-            ttl_5m=usage.write_5m_tokens,
-            ttl_1h=usage.write_1h_tokens,
-            ttl_30m=usage.write_30m_tokens,
-            ttl_12h=usage.write_12h_tokens,
-        )
-    return row
-
-
-def own_counts(usage: Usage, uncached: int) -> Request:
-    """Read a home-made log that has the names of our columns."""
-    return exclusive(
-        uncached,
-        first_known(usage.cache_read_tokens, usage.cache_read_input_tokens, usage.cached_tokens),
-        first_known(
-            usage.cache_write_tokens, usage.cache_creation_input_tokens, usage.cache_creation_tokens
-        ),
-        first_known(usage.output_tokens, usage.completion_tokens),
-    )
-
-
-def unstated_counts(usage: Usage, input_tokens: int) -> Request:
-    """Read `input_tokens` beside cache counts under no provider's names, as Claude means it."""
-    row = own_counts(usage, input_tokens)
-    if 0 < row.prompt_tokens - input_tokens <= input_tokens:
-        if usage.total_tokens == input_tokens + (row.output_tokens or 0):
-            return inclusive_counts(usage, input_tokens, row.output_tokens)
-        flag(row, "input_tokens read as uncached: if it holds the cache, map it to prompt_tokens")
     return row

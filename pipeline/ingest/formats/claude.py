@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...schema import Request
-from ..counts import exclusive, split_writes
+from ..counts import NO_INPUT_COUNT, exclusive, split_writes
 from ..faults import Unrecognised
 from ..models import name_model, tier_name
 from .payloads import ClaudeUsage, Diagnostics
@@ -21,7 +21,7 @@ SHARED_COLUMNS = (
 
 def claude_counts(usage: ClaudeUsage) -> Request:
     if usage.input_tokens is None:
-        raise Unrecognised("the usage has no input count")
+        raise Unrecognised(NO_INPUT_COUNT)
     written = usage.cache_creation_input_tokens
     by_ttl = usage.cache_creation
     if by_ttl is not None:

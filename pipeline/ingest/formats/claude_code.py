@@ -23,6 +23,8 @@ NOTE_TYPES = frozenset(
 HAS_COUNT = re.compile(rb'oken(?:s|Count)"\s*:')
 # A gateway's shorter id may stand for many calls.
 MIN_UNIQUE_LENGTH = 24
+# So that memory is bounded in a file of very many sessions.
+MAX_CHAINS = 100_000
 
 decode_usage = msgspec.json.Decoder(ClaudeUsage, strict=False).decode
 
@@ -121,6 +123,8 @@ class TranscriptReader(Reader):
             agent_id = "sidechain" if line.is_sidechain else line.printed_agent_id
         chain = self.last_chain
         if chain.session_id != session_id or chain.agent_id != agent_id:
+            if len(self.chains) >= MAX_CHAINS:
+                self.begin()
             chain = self.chains.setdefault((session_id, agent_id), Chain(session_id, agent_id))
             self.last_chain = chain
         if line.cwd and session_id not in self.projects:

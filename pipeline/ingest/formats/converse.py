@@ -10,7 +10,7 @@ def converse_counts(usage: Usage, input_tokens: int, model: str | None) -> Reque
     row = bedrock_counts(
         input_tokens,
         first_known(usage.converse_read, usage.nova_read),
-        first_known(usage.converse_write, usage.nova_write),
+        first_known(usage.converse_write, usage.nova_write, usage.camel_write),
         usage.converse_output,
         usage.converse_total,
         model,

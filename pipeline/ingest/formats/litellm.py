@@ -181,7 +181,7 @@ def label(row: Request, entry: Entry, metadata: Metadata, where: Endpoint) -> No
         row.tags = read_tags(bytes(entry.request_tags))
     # `trace_id` is left out: unless the caller gave one, LiteLLM makes one up for each request.
     row.session_id = (own and own.session_id) or entry.session_id or None
-    row.prefix_id = own and own.prefix_id
+    row.prefix_id = own.prefix_id if own else None
 
 
 @lru_cache(maxsize=256)

@@ -1,5 +1,7 @@
 """OpenAI's Chat Completions and Responses, and their imitators. The input count holds the cache."""
 
+from msgspec.structs import astuple
+
 from ...schema import Request
 from ..counts import exclusive, flag, inclusive, split_writes
 from ..labels import safe_label
@@ -16,6 +18,10 @@ def inclusive_counts(usage: Usage, prompt: int, output: int | None) -> Request:
     details = usage.prompt_tokens_details or usage.input_tokens_details or usage.input_token_details
     details = details or NO_DETAILS
     read, write = cache_counts(usage, details)
+    by_ttl = details.cache_write_tokens_details or details.cache_creation_token_details
+    by_ttl = by_ttl or usage.cache_creation
+    if by_ttl and write is None:
+        write = sum(filter(None, astuple(by_ttl))) or None
     cached = (read or 0) + (write or 0)
     if cached and details.text_tokens == prompt - 2 * cached and is_claudes(usage):
         row = inclusive(prompt - cached, read, write, output)
@@ -25,8 +31,7 @@ def inclusive_counts(usage: Usage, prompt: int, output: int | None) -> Request:
         flag(row, "the gateway's input count left out cache writes: added")
     else:
         row = inclusive(prompt, read, write, output)
-    by_ttl = details.cache_write_tokens_details or details.cache_creation_token_details
-    if by_ttl := by_ttl or usage.cache_creation:
+    if by_ttl:
         split_writes(
             row,
             ttl_5m=by_ttl.ephemeral_5m_input_tokens,
@@ -60,6 +65,7 @@ def cache_counts(usage: Usage, details: Details) -> tuple[int | None, int | None
         details.cache_write_tokens,
         details.cache_creation_tokens,
         usage.cache_creation_tokens,
+        usage.cache_write_input_tokens,
         details.cache_creation,
     )
     return (

@@ -53,6 +53,11 @@ class CacheDetail(CamelPart):
     input_tokens: Count = 0
 
 
+class SdkDetails(CamelPart):
+    cache_read_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+
+
 class ClaudeUsage(Part):
     input_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
@@ -87,6 +92,7 @@ class Usage(ClaudeUsage):
     num_cached_tokens: Count | None = None
     cached_tokens: Count | None = None
     cached_input_tokens: Count | None = None
+    cache_write_input_tokens: Count | None = None
     cost: Amount | None = None
     # Converse. Nova and raw HTTP bodies have the names that end in Count.
     converse_input: Count | None = msgspec.field(default=None, name="inputTokens")
@@ -96,7 +102,11 @@ class Usage(ClaudeUsage):
     converse_write: Count | None = msgspec.field(default=None, name="cacheWriteInputTokens")
     nova_read: Count | None = msgspec.field(default=None, name="cacheReadInputTokenCount")
     nova_write: Count | None = msgspec.field(default=None, name="cacheWriteInputTokenCount")
+    camel_write: Count | None = msgspec.field(default=None, name="cacheCreationInputTokens")
     cache_details: list[CacheDetail] | None = msgspec.field(default=None, name="cacheDetails")
+    # The AI SDK for TypeScript has Converse's names for the totals, and these.
+    sdk_read: Count | None = msgspec.field(default=None, name="cachedInputTokens")
+    sdk_details: SdkDetails | None = msgspec.field(default=None, name="inputTokenDetails")
     # Home-made logs: the names of our own columns.
     uncached_tokens: Count | None = None
     cache_read_tokens: Count | None = None

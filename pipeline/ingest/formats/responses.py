@@ -5,13 +5,13 @@ from datetime import UTC, tzinfo
 
 import msgspec
 
+from ...config import find_zone
 from ...schema import Request
 from ..counts import first_known, flag
 from ..log import filled_from
-from ..mapping import time_zone
 from ..models import Endpoint, endpoint
 from ..reader import Reader, Skipped, Unreadable, Unrecognised
-from ..spellings import decode_fields, respell
+from ..spellings import decode_fields, members, respell
 from ..times import Time, elapsed_ms, set_end, set_start
 from .calls import is_routed, response_row
 from .claude import extra_calls
@@ -20,8 +20,9 @@ from .streams import UPDATES, OpenStreams, has_usage, innermost, updated
 from .wrappers import Record, label, requested_model, takes_wrapper_id
 
 NO_ENDPOINT = Endpoint()
+STREAM_START = b"message_start"
 # Several, so that the word in a response's text cannot hide the start of its stream.
-STREAM_CONTEXT = (b"message_start", 50)
+STREAMS_RECALLED = 50
 STREAM_EVENT = "stream event without usage"
 FAILURES = ("error", "errored", "canceled", "expired", "failed", "cancelled")
 EVENT_TYPES = ("message_", "content_block_", "ping", "response.", "keepalive")
@@ -40,7 +41,7 @@ class ResponseReader(Reader):
     shapes = (Record,)
 
     def begin(self) -> None:
-        self.zone = time_zone(self.config.mapping)
+        self.zone = find_zone(self.config.mapping.timezone)
         self.set_time = set_logged_end if self.config.mapping.time_is == "end" else set_start
         self.open_streams: OpenStreams[Record] | None = None
 
@@ -53,14 +54,15 @@ class ResponseReader(Reader):
             return
         if response.usage is None and not has_usage(response):
             response.usage = self.flat_usage(record, response)
-        elif response.type == "result" and b'"session_id"' in self.log.record:
+        elif response.type == "result" and record.session_id and not record.model:
             raise Skipped("Claude Code result, which sums calls that its transcript has")
         row = self.row(record, response)
-        if row.output_tokens is None and row.format == "claude":
-            self.streams().open(stream_key(record), record, response, row)
         self.add(row)
         if record.request:
             self.log.attach_body(row, record.request)
+        if row.output_tokens is None and STREAM_START in self.log.record:
+            record.request = msgspec.Raw()  # a stream that is never closed must not keep its body
+            self.streams().open(stream_key(record), record, response, row)
         if response.usage and response.usage.iterations:
             self.add_extra_calls(response.usage, row)
 
@@ -107,7 +109,7 @@ class ResponseReader(Reader):
     def streams(self) -> OpenStreams[Record]:
         if self.open_streams is None:
             self.open_streams = OpenStreams()
-            self.recall(self, *STREAM_CONTEXT)
+            self.recall(self, STREAM_START, STREAMS_RECALLED)
         return self.open_streams
 
     def continue_stream(self, record: Record, event: Response) -> None:
@@ -139,7 +141,8 @@ class ResponseReader(Reader):
             usage = decode_usage(respell(fields, Usage))
             if is_call(usage, record):
                 return usage
-        if not EVENT_KEYS.isdisjoint(fields):
+        event = fields if response is record else members(fields.get("response"))
+        if not EVENT_KEYS.isdisjoint(event):
             raise Skipped(STREAM_EVENT)
         raise without_usage(record, response)
 
@@ -159,20 +162,21 @@ def is_call(usage: Usage, record: Record) -> bool:
 
 def without_usage(record: Record, response: Response) -> Exception:
     """Return what to make of a record that has no counts."""
+    if record.type and record.camel_session_id:
+        return Unrecognised()  # perhaps a transcript's line, which is for its own format to judge
     for part in (response, record):
         has_error = bytes(part.error) not in (b"", b"null", b"false", b'""')
         if has_error or part.type in FAILURES or part.status in FAILURES:
             return Skipped("failed call")
-    if response.status in ("queued", "in_progress") and record.type is None and not record.request:
-        return Skipped("unfinished response")
+    is_chunk = response.object == "chat.completion.chunk"
+    if isinstance(record.response, list) and is_chunk:
+        return Unreadable("the stream has no usage: set stream_options.include_usage")
     if isinstance(record.response, list) or response.type == "stream":
-        if response.object == "chat.completion.chunk":
-            return Unreadable("the stream has no usage: set stream_options.include_usage")
         return Unreadable("the stream ended before its usage")
-    if response.object == "chat.completion.chunk" or (record.type or "").startswith(EVENT_TYPES):
+    if is_chunk or (record.type or "").startswith(EVENT_TYPES):
         return Skipped(STREAM_EVENT)
     if response.status in ("queued", "in_progress"):
-        return Unreadable("the response was unfinished and has no usage yet")
+        return Skipped("unfinished response")
     if response.type == "message" or response.object in ("chat.completion", "response"):
         return Unrecognised("the response has no usage")
     if record.request and response is record:

@@ -21,7 +21,7 @@ Start = TypeVar("Start")
 def innermost(outer: Response) -> Response:
     """Return the response within, which is the record itself if that is flat or has none."""
     inner = outer.response or outer.body or outer.result or outer.stream
-    if not inner and outer.type in (None, "message_start", "succeeded"):
+    if not inner and outer.type in ("message_start", "succeeded"):
         inner = outer.message
     if isinstance(inner, Response):
         found = innermost(inner)
@@ -58,6 +58,9 @@ def assemble(events: Iterable[Response]) -> Response:
         if event.type in UPDATES:
             whole = updated(whole, event)
         elif has_usage(found := innermost(event)) or (found.object and not has_usage(whole)):
+            # Some servers leave these blank in the chunk that has the usage.
+            for name in ("id", "model", "created", "service_tier"):
+                setattr(found, name, getattr(found, name) or getattr(whole, name))
             whole = found
         elif event.type == "error" and not has_usage(whole):
             whole = event

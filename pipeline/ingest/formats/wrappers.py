@@ -109,7 +109,7 @@ def takes_wrapper_id(row: Request, wrapper_id: str) -> bool:
 
 
 def requested_model(body: Raw) -> str | None:
-    if leading := LEADING_MODEL.match(body):  # type: ignore[call-overload]
+    if leading := LEADING_MODEL.match(body):
         return str(leading[1].decode())
     fields = members(body)
     model = msgspec.json.decode(fields.get("modelId") or fields.get("model") or b"null")

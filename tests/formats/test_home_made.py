@@ -1,0 +1,226 @@
+"""Wrappers, flat records, mappings, and the spellings of times and counts."""
+
+import json
+import re
+
+import msgspec
+import pytest
+
+from cachetally.config import Config
+from cachetally.errors import CachetallyError
+from cachetally.ingest.mapping import with_mappings
+from tests.formats.reading import (
+    NOON,
+    NOON_EPOCH,
+    NOON_US,
+    body,
+    chat,
+    claude_stream,
+    converse,
+    counts,
+    invocation,
+    message,
+    payload,
+    usage,
+)
+
+
+def test_a_wrappers_labels(read):
+    labels = {
+        "workload": "shop",
+        "session_id": "s-1",
+        "prefix_id": "v3",
+        "prefix_tokens": 2000,
+        "deployment": "blue",
+        "region": "eu",
+        "latency_ms": 900,
+        "ttft_ms": 200,
+        "user": "u-1",
+        "team": "web",
+    }
+    for row in read(labels | {"response": message()}, labels | message()).rows:
+        assert {name: getattr(row, name) for name in labels} == labels
+
+
+def test_fields_of_the_applications_own_do_not_reject_a_call(read):
+    own = {"user": {"id": 3}, "service": {}, "session_id": 17, "result": 1, "metadata": "x"}
+    own |= {"type": {}, "data": 5, "payload": "x"}
+    row = read(own | {"tier": "gold", "latency_ms": "slow", "response": message()}).row
+    assert (counts(row), row.session_id, row.tier) == ((7, 2100, 330, 45), "17", None)
+
+
+@pytest.mark.parametrize(
+    ("logged", "expected"),
+    [
+        (usage(), (7, 2100, 330, 45)),
+        ({"prompt_tokens": 90, "cached_tokens": 64}, (26, 64, None, None)),
+        ({"input_tokens": 90, "cached_tokens": 64}, (26, 64, None, None)),
+        ({"input_tokens": 9, "cache_read_tokens": 64}, (9, 64, None, None)),
+        ({"uncached_tokens": 90, "cache_read_tokens": 64, "write_1h_tokens": 5}, (90, 64, 5, None)),
+        ({"Input Tokens": 90, "OUTPUT_TOKENS": 3}, (90, None, None, 3)),
+        ({"input_tokens": 90, "input_token_details": {"cache_read": 64}}, (26, 64, None, None)),
+        ({"inputTokens": 90, "inputTokenDetails": {"cacheReadTokens": 64}}, (26, 64, None, None)),
+    ],
+)
+def test_counts_flat_or_in_a_usage(read, logged, expected):
+    for record in logged, {"usage": logged}:
+        row = read({"model": "claude-sonnet-5"} | record).row
+        assert (counts(row), row.flag, row.provider) == (expected, None, "anthropic")
+
+
+def test_an_input_count_of_unknown_convention_is_flagged(read):
+    row = read({"model": "m", "input_tokens": 90, "cache_read_tokens": 64}).row
+    assert (row.prompt_tokens, "map it to prompt_tokens" in row.flag) == (154, True)
+
+
+def test_bodies_logged_as_strings_read_the_same(read):
+    events = claude_stream(output=45)
+    server_sent = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
+    plain = read({"timestamp": NOON, "request": body(), "response": message()}).row
+    assert plain.prompt
+    for response in json.dumps(message()), json.dumps(events), server_sent:
+        logged = {"timestamp": NOON, "request": json.dumps(body()), "response": response}
+        assert read(logged).row == plain
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        "2026-11-03T12:00:00",
+        "2026-11-03 12:00:00,000",
+        "2026-11-03T17:30:00.000000000+05:30",
+        "2026-11-03 06:00:00 -0600",
+        "2026-11-03 12:00:00+00",
+        "2026-11-03 12:00:00 UTC",
+        "2026/11/03 12:00:00",
+        "20261103T120000Z",
+        "Tue, 03 Nov 2026 12:00:00 GMT",
+        *(NOON_EPOCH * 1000**power for power in range(4)),
+        *(str(NOON_EPOCH * 1000**power) for power in range(4)),
+        float(NOON_EPOCH),
+        f"{NOON_EPOCH}.0",
+    ],
+)
+def test_spellings_of_a_time(read, spelled):
+    assert read(message() | {"timestamp": spelled}).row.started_at == NOON_US
+
+
+@pytest.mark.parametrize(
+    "spelled", [0, -5, 1e300, "1970-01-01T00:00:00Z", "2099-01-01", "03/11/2026 12:00", "soon"]
+)
+def test_an_impossible_time_is_flagged_and_the_call_still_counts(read, spelled):
+    reading = read(message() | {"timestamp": spelled})
+    assert (reading.row.started_at, reading.outcome.flagged) == (None, {reading.row.flag: 1})
+
+
+@pytest.mark.parametrize("spelled", ["12", 12.0, "12.0", " 12 ", "1.2e1"])
+def test_spellings_of_a_count(read, spelled):
+    assert read(message(read=spelled)).row.cache_read_tokens == 12
+
+
+@pytest.mark.parametrize(
+    ("count", "fault"),
+    [
+        (-1, "is negative"),
+        (10**30, "is too large to be true"),
+        (1.5, "is not a whole number"),
+        ("private words", "is not a whole number"),
+        (True, "is not a whole number"),
+        ([1], "is not a whole number"),
+    ],
+)
+def test_an_impossible_count_rejects_its_record_by_name(read, count, fault):
+    reading = read(message("a"), message("b", read=count), message("c"))
+    assert [row.line for row in reading.rows] == [1, 3]
+    assert [(reject.line, reject.reason) for reject in reading.rejects] == [
+        (2, f"usage.cache_read_input_tokens {fault}")
+    ]
+
+
+def test_a_mapping_names_any_field(read):
+    record = {
+        "meta": {"done": "2026-11-03 13:00:02", "svc": "shop", "ms": 2000},
+        "llm.model": "gpt-5.5",
+        "calls": json.dumps([{"in": 3000, "hit": 2048}]),
+        "output_tokens": 8,
+    }
+    mappings = (
+        *("timestamp=meta.done", "time_is=end", "timezone=Europe/Berlin", "latency_ms=meta.ms"),
+        *("workload=Meta.Svc", "model=llm.model"),
+        *("prompt_tokens=calls[0].in", "cache_read_tokens=calls.0.hit"),
+    )
+    row = read(record, mappings=mappings).row
+    assert (counts(row), row.started_at) == ((952, 2048, 0, 8), NOON_US)
+    assert (row.workload, row.model) == ("shop", "gpt-5.5")
+
+
+def test_a_mapped_label_wins_in_any_format_and_from_an_envelope(read):
+    shipped = {"owner": "ops", "log": json.dumps(message())}
+    records = [payload(owner="web"), invocation(owner="ml"), payload(), shipped]
+    rows = read(*records, mappings=["workload=owner"]).rows
+    assert [row.workload for row in rows] == ["web", "ml", "assistant", "ops"]
+
+
+def test_a_path_that_no_record_has_is_reported(read):
+    flagged = read(message(), mappings=["timestamp=sent"]).outcome.flagged
+    assert flagged == {"the path mapped to timestamp is in no record": 1}
+
+
+@pytest.mark.parametrize(
+    ("option", "advice"),
+    [
+        ("timestmp=t", "Did you mean 'timestamp'"),
+        ("timestamp", "FIELD=PATH"),
+        ("timezone=Mars", "unknown timezone"),
+        ("time_is=middle", "start or end"),
+    ],
+)
+def test_a_mistaken_mapping_says_what_to_write(option, advice):
+    with pytest.raises(CachetallyError, match=advice):
+        with_mappings(Config(), [option])
+
+
+class TestIds:
+    def test_without_an_id_content_decides_however_it_is_spaced(self, read):
+        tight = json.dumps(converse(), separators=(",", ":"))
+        ids = [row.request_id for row in read(converse(), tight, converse(inputTokens=1)).rows]
+        assert ids[0] == ids[1] != ids[2]
+        assert re.fullmatch("derived-[0-9a-f]{32}", ids[0])
+
+    @pytest.mark.parametrize("logged", ["", "unknown", "[REDACTED]", 17])
+    def test_a_word_for_nothing_or_a_row_number_is_no_id(self, read, logged):
+        assert read(message() | {"id": logged}).row.request_id.startswith("derived-")
+
+    @pytest.mark.parametrize("reused", ["chatcmpl-7", "msg_REDACTED_1", "resp_01" + "0" * 48])
+    def test_calls_that_share_a_weak_id_stay_apart_and_copies_do_not(self, read, reused):
+        calls = [message(uncached=n) | {"id": reused} for n in (1, 2, 1, 2)]
+        ids = [row.request_id for row in read(*calls).rows]
+        assert reused == ids[0] == ids[2] != ids[1] == ids[3]
+
+    def test_a_partial_copy_keeps_the_id(self, read):
+        copies = [message(read=None, written=None) | {"id": "m1"}, message() | {"id": "m1"}]
+        assert [row.request_id for row in read(*copies).rows] == ["m1", "m1"]
+
+    def test_one_wrapper_id_over_several_calls(self, read):
+        responses = [chat("a"), chat("b"), converse(), converse(inputTokens=1)]
+        rows = read(*({"request_id": "x" * 36, "response": each} for each in responses)).rows
+        assert len({row.request_id for row in rows}) == 4
+
+
+def test_no_credential_reaches_a_row(read):
+    url = "https://me:HUNTER2@north.openai.azure.com/openai/deployments/d/chat?api-key=HUNTER2"
+    tags = {"Authorization": "HUNTER2", "note": "key sk-ant-HUNTER2", "api_key": "HUNTER2", "a": 1}
+    rows = read(
+        {"url": url, "deployment": url, "tags": tags, "user": "sk-HUNTER2", "response": chat()},
+        {"headers": {"x-api-key": "HUNTER2"}, "response": chat()},
+        invocation(requestMetadata=tags),
+        payload(
+            api_base=url,
+            api_key="HUNTER2",
+            request_tags=["x-api-key: HUNTER2", "Bearer abcHUNTER2"],
+            metadata={"user_api_key_alias": "sk-HUNTER2", "user_api_key_hash": "HUNTER2"},
+        ),
+    ).rows
+    assert len(rows) == 4
+    assert b"hunter2" not in msgspec.json.encode(rows).lower()
+    assert json.loads(rows[0].tags)["a"] == 1
