@@ -1,7 +1,6 @@
 """Tools, system prompts and messages as blocks, in a form that the logger cannot affect."""
 
 import re
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -11,7 +10,7 @@ from xxhash import xxh3_64_digest
 from .body import member
 
 TOOLS, SYSTEM, MESSAGES = "tools", "system", "messages"
-MARKER = "marker"
+MARKER, BILLING = "marker", "billing"
 SYSTEM_ROLES = ("system", "developer")
 DEFAULT_TTL = 0
 TTL_SECONDS = {"5m": 300, "30m": 1800, "1h": 3600, "12h": 43200}
@@ -20,6 +19,8 @@ MARKER_KEYS = frozenset({"cache_control", "prompt_cache_breakpoint"})
 ECHOED_KEYS = frozenset({"annotations", "logprobs"})
 # The model sees these values as they were written, so the order of their keys matters.
 VERBATIM_KEYS = frozenset({"input_schema", "parameters", "json", "input", "arguments"})
+PART_KEYS = ("thinking_blocks", "content", "tool_calls", "function_call")
+PROSE_KEYS = frozenset({"text", "content"})
 PAYLOAD_KEYS = frozenset({"data", "bytes", "file_data"})
 TEXT_TYPES = ("text", "input_text", "output_text")
 IMAGE_TYPES = ("image", "image_url", "input_image")
@@ -42,10 +43,12 @@ IMAGE_WEIGHT = 5000
 PAYLOAD_SHARE = 8
 BASE64 = re.compile(r"[\w+/=:;,.-]{256}")
 REDACTED = re.compile(r"\W{0,2}redacted(-by-litellm)?\W{0,2}", re.IGNORECASE)
+LONGEST_REDACTION = 24
 TRUNCATED = b"litellm_truncated"
 BILLING_HEADER = "x-anthropic-billing-header:"
 
 encode = msgspec.json.Encoder().encode
+encode_sorted = msgspec.json.Encoder(order="sorted").encode
 decode = msgspec.json.Decoder().decode
 
 
@@ -53,62 +56,69 @@ class Block(msgspec.Struct, gc=False):
     """The smallest part of a prompt at whose end a cache entry can be asked for."""
 
     role: str
-    kind: str
-    path: str  # within its message
-    content: bytes  # canonical JSON
-    digest: bytes
-    weight: int  # bytes of text that would cost as many tokens
-    ttl: int | None  # None if unmarked
-    has_image: bool
-    is_censored: bool
+    path: str = ""  # within its message
+    kind: str = MARKER
+    ttl: int | None = None  # None if unmarked
+    content: bytes = b""  # canonical JSON
+    digest: bytes = b""
+    weight: int = 0  # bytes of text that would cost as many tokens
+    has_image: bool = False
+    is_censored: bool = False
 
 
-class Canonical:
-    """Rewrites one block with its own keys sorted and no markers, noting what it meets."""
+def make_block(value: Any, role: str, path: str = "", label: bytes = b"") -> Block:
+    """Return a block. `label` is what else of its message the model sees."""
+    if type(value) is not dict:
+        value = {"text": value}
+    elif "cachePoint" in value:
+        return Block(role, ttl=marker_ttl(value["cachePoint"]))
+    block = Block(role, path)
+    normalise(value, block)
+    block.kind = "tool_result" if role == "tool" else kind_of(value)
+    block.content = content = encode_sorted(value)
+    block.digest = xxh3_64_digest(content) + role.encode() + label
+    block.weight += len(content)
+    if TRUNCATED in content:
+        block.is_censored = True
+    return block
 
-    __slots__ = ("has_image", "is_redacted", "ttl", "weight_change")
 
-    def __init__(self) -> None:
-        self.ttl: int | None = None
-        self.weight_change = 0
-        self.has_image = False
-        self.is_redacted = False
+def normalise(value: dict[str, Any], block: Block) -> None:
+    """Take out, in place, what the model does not see, and note it on the block."""
+    weight = block.weight
+    for key, item in tuple(value.items()):
+        if type(item) is not str:
+            normalise_member(value, key, block)
+        elif key in PROSE_KEYS:
+            if len(item) < LONGEST_REDACTION and REDACTED.fullmatch(item):
+                block.is_censored = True
+        elif key in PAYLOAD_KEYS and BASE64.match(item):
+            block.weight += len(item) // PAYLOAD_SHARE - len(item)
+    type_name = value.get("type")
+    if type_name in TEXT_TYPES:
+        if "text" in value:
+            del value["type"]
+    elif type_name in IMAGE_TYPES or "image" in value:
+        block.has_image = True
+        block.weight = weight + IMAGE_WEIGHT - len(encode(value))
 
-    def of(self, value: Any) -> Any:
-        if isinstance(value, list):
-            return [self.of(item) for item in value]
-        if not isinstance(value, dict):
-            return value
-        weight_change = self.weight_change
-        result = self.of_members(value)
-        if value.get("type") in IMAGE_TYPES or "image" in value:
-            self.has_image = True
-            self.weight_change = weight_change + IMAGE_WEIGHT - len(encode(result))
-        elif isinstance(text := result.get("text"), str):
-            self.is_redacted |= bool(REDACTED.fullmatch(text))
-            if result.get("type") in TEXT_TYPES:
-                del result["type"]
-        return result
 
-    def of_members(self, value: dict[str, Any]) -> dict[str, Any]:
-        result = {}
-        for key in sorted(value):
-            item = value[key]
-            if item is None or key in ECHOED_KEYS:
-                continue
-            if key in MARKER_KEYS:
-                self.ttl = marker_ttl(item)
-            elif key in VERBATIM_KEYS:
-                result[key] = item
-            elif not isinstance(item, str):
-                result[key] = self.of(item)
-            elif key == "content":
-                result[key] = [self.of({"text": item})]
-            else:
-                result[key] = item
-                if key in PAYLOAD_KEYS and BASE64.match(item):
-                    self.weight_change += len(item) // PAYLOAD_SHARE - len(item)
-        return result
+def normalise_member(value: dict[str, Any], key: str, block: Block) -> None:
+    item = value[key]
+    if item is None or key in ECHOED_KEYS:
+        del value[key]
+    elif key in MARKER_KEYS:
+        block.ttl = marker_ttl(value.pop(key))
+    elif key in VERBATIM_KEYS:
+        value[key] = Raw(encode(item))
+    elif type(item) is dict:
+        normalise(item, block)
+    elif type(item) is list:
+        for part in item:
+            if type(part) is dict:
+                normalise(part, block)
+        if len(item) == 1 and type(item[0]) is dict and item[0].keys() == {"text"}:
+            value[key] = item[0]["text"]
 
 
 def marker_ttl(marker: Any) -> int:
@@ -116,40 +126,11 @@ def marker_ttl(marker: Any) -> int:
     return TTL_SECONDS.get(str(member(marker, "ttl")), DEFAULT_TTL)
 
 
-def make_block(value: Any, role: str, path: str = "", label: bytes = b"") -> Block:
-    """Return a block. `label` is what else of its message the model sees."""
-    if not isinstance(value, dict):
-        value = {"text": value}
-    elif "cachePoint" in value:
-        return lone_marker(value["cachePoint"], role)
-    canonical = Canonical()
-    members = canonical.of(value)
-    content = encode(members)
-    return Block(
-        role,
-        kind_of(members, role),
-        path,
-        content,
-        xxh3_64_digest(content) + role.encode() + label,
-        len(content) + canonical.weight_change,
-        canonical.ttl,
-        canonical.has_image,
-        canonical.is_redacted or TRUNCATED in content,
-    )
-
-
-def kind_of(members: dict[str, Any], role: str) -> str:
-    if role == "tool":
-        return "tool_result"
-    text = members.get("text")
-    if isinstance(text, str):
-        return "billing" if text.startswith(BILLING_HEADER) else "text" if text else "empty"
-    return KINDS.get(str(members.get("type") or next(iter(members), "")), "other")
-
-
-def lone_marker(marker: Any, role: str) -> Block:
-    """Return a marker that is no part of the block that it follows, such as a cachePoint."""
-    return Block(role, MARKER, "", b"", b"", 0, marker_ttl(marker), False, False)
+def kind_of(value: dict[str, Any]) -> str:
+    text = value.get("text")
+    if type(text) is str:
+        return BILLING if text.startswith(BILLING_HEADER) else "text" if text else "empty"
+    return KINDS.get(str(value.get("type") or next(iter(value), "")), "other")
 
 
 def blocks_of(element: Raw, section: str) -> list[Block]:
@@ -169,28 +150,28 @@ def message_blocks(message: Any) -> list[Block]:
         is_output = str(message.get("type")).endswith("_output")
         return [make_block(message, str(message.get("role", "tool" if is_output else "assistant")))]
     role = str(message["role"])
-    names = message.get("name"), message.get("tool_call_id")
-    label = encode(names) if any(names) else b""
-    blocks = [make_block(value, role, path, label) for path, value in message_parts(message)]
+    label = b""
+    if "name" in message or "tool_call_id" in message:
+        label = f"{message.get('name') or ''}{message.get('tool_call_id') or ''}".encode()
+    blocks = []
+    for key in PART_KEYS:
+        parts = message.get(key)
+        if type(parts) is list:
+            for index, part in enumerate(parts):
+                blocks.append(make_block(part, role, f".{key}[{index}]", label))
+        elif parts is not None:
+            blocks.append(make_block(parts, role, f".{key}", label))
     if (marker := message.get("cache_control")) is not None:
-        blocks.append(lone_marker(marker, role))
+        blocks.append(Block(role, ttl=marker_ttl(marker)))
     return blocks
 
 
-def message_parts(message: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    for key in ("thinking_blocks", "content", "tool_calls", "function_call"):
-        value = message.get(key)
-        if isinstance(value, list):
-            for index, part in enumerate(value):
-                yield f".{key}[{index}]", part
-        elif value is not None:
-            yield f".{key}", value
-
-
-def as_seen(blocks: Iterable[Block], provider: str | None) -> list[Block]:
+def as_seen(blocks: list[Block], provider: str | None) -> list[Block]:
     """Return the blocks that the model sees, each lone marker moved onto the block before it."""
     # Claude Code sends a nonce in a billing block, which only the Claude API takes out.
-    unseen = (MARKER, "billing") if provider == "anthropic" else (MARKER,)
+    unseen = {MARKER, BILLING} if provider == "anthropic" else {MARKER}
+    if unseen.isdisjoint([block.kind for block in blocks]):
+        return blocks
     seen: list[Block] = []
     for block in blocks:
         if block.kind not in unseen:

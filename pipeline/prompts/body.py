@@ -144,10 +144,9 @@ class Body(msgspec.Struct, gc=False):
 decode_body = msgspec.json.Decoder(Body | str).decode
 
 
-def read_body(data: bytes | memoryview | Raw | str) -> Body:
+def read_body(data: Body | bytes | memoryview | Raw | str) -> Body:
     """Split a body, also one that was logged as a JSON string. Raises `msgspec.DecodeError`."""
-    body: Body | str = decode_body(data)
-    return read_body(body) if isinstance(body, str) else body
+    return data if isinstance(data, Body) else read_body(decode_body(data))
 
 
 @lru_cache(maxsize=1024)

@@ -6,7 +6,7 @@ and then recognised by the hash of its raw bytes.
 
 from bisect import bisect
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -23,16 +23,20 @@ from .blocks import (
     Block,
     as_seen,
     blocks_of,
+    encode_sorted,
     split_list,
 )
 from .body import Body, family_of, read_body
-from .heads import Variants, encode_sorted, variant_hashes, variants_of
+from .heads import Variants, variant_hashes, variants_of
 from .marks import find_marks, requested_ttl, uncounted
 from .memo import Memo
 from .sizes import known_counts, tokens_up_to
 
 UINT64 = 2**64 - 1
 INT32 = 2**31 - 1
+
+is_censored = attrgetter("is_censored")
+has_image = attrgetter("has_image")
 
 
 class Element(msgspec.Struct, gc=False):
@@ -61,7 +65,7 @@ elements: dict[str, Memo[int, Element]] = {
 heads: Memo[tuple[Any, ...], Head] = Memo(capacity=100_000)
 
 
-def fingerprint(body: bytes | memoryview | Raw, row: Request) -> None:
+def fingerprint(body: Body | bytes | memoryview | Raw, row: Request) -> None:
     """Fill in what a request body tells: the prompt's hashes, the TTL asked for and the caller.
 
     `row.prompt` stays None where the body is no evidence: unreadable, partial or censored.
@@ -86,17 +90,19 @@ def hash_prompt(body: Body, row: Request) -> None:
     while leading < len(messages) and messages[leading].variants:
         leading += 1
     head = recall_head(body, messages[:leading], hash_settings(system_settings), row.provider)
-    tail = chain.from_iterable([message.blocks for message in messages[leading:]])
-    blocks = as_seen(chain(head.blocks, tail), row.provider)
+    blocks = head.blocks.copy()
+    for message in messages[leading:]:
+        blocks += message.blocks
+    blocks = as_seen(blocks, row.provider)
 
     marks = find_marks(body, family, blocks)
     row.marker_ttl_seconds = requested_ttl(body, family, marks) or row.marker_ttl_seconds
     if not (blocks and body.is_whole and 0 < (row.context_tokens or row.prompt_tokens) <= INT32):
         return
-    if any(block.is_censored for block in blocks):
+    if any(map(is_censored, blocks)):
         return
 
-    has_images = any(block.has_image for block in blocks)
+    has_images = any(map(has_image, blocks))
     settings_hash = hash_settings(system_settings | body.message_settings(family, has_images))
     head_hash = head.hashes[-1] if head.hashes else 0
     hashes = head.hashes + chained(blocks[len(head.blocks) :], mask=head_hash ^ settings_hash)
@@ -119,14 +125,12 @@ def hash_prompt(body: Body, row: Request) -> None:
 
 def recall(raws: Sequence[Raw], section: str) -> list[Element]:
     """Return the parsed form of each element, parsing only those that are new."""
-    memo = elements[section]
-    return [
-        memo.get(key) or parse(raw, key, section)
-        for raw, key in zip(raws, map(hash64, raws), strict=True)
-    ]
+    remembered = elements[section].get
+    return [remembered(hash64(raw)) or parse(raw, section) for raw in raws]
 
 
-def parse(raw: Raw, key: int, section: str) -> Element:
+def parse(raw: Raw, section: str) -> Element:
+    key = hash64(raw)
     blocks = blocks_of(raw, section)
     variants = {}
     for block in blocks:
@@ -144,7 +148,7 @@ def recall_head(
     if head := heads.get(key):
         return head
     parts = [*recall(split_list(tools), TOOLS), *recall(split_list(system), SYSTEM), *leading]
-    blocks = as_seen(chain.from_iterable(part.blocks for part in parts), provider)
+    blocks = as_seen([block for part in parts for block in part.blocks], provider)
     variants = {digest: value for part in parts for digest, value in part.variants.items()}
     tool_count = [block.role for block in blocks].count(TOOLS)
     hashes = chained(blocks[:tool_count])

@@ -6,10 +6,8 @@ from operator import attrgetter
 import msgspec
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
-from .blocks import TOOLS, Block, decode, tool_name
+from .blocks import TOOLS, Block, decode, encode_sorted, tool_name
 from .masking import mask
-
-encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
 class Variants(msgspec.Struct, gc=False):

@@ -1,7 +1,8 @@
 """Where a request asks for cache entries, and which block ends a look-back counts."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import compress, count
+from operator import eq
 
 from .blocks import DEFAULT_TTL, SYSTEM_ROLES, TOOLS, Block, marker_ttl
 from .body import Body, Family, member
@@ -45,11 +46,9 @@ def uncounted(
     """Return the blocks that a look-back skips, where a run of calls or results counts as one."""
     if provider != "anthropic" and family != "implicit":
         return []
+    kinds = [block.kind for block in blocks]
     return [
         index
-        for index, (block, following) in enumerate(pairwise(blocks))
-        if block.kind == following.kind
-        and block.kind in RUN_KINDS
-        and block.role != TOOLS
-        and index not in marks
+        for index in compress(count(), map(eq, kinds, kinds[1:]))
+        if kinds[index] in RUN_KINDS and blocks[index].role != TOOLS and index not in marks
     ]

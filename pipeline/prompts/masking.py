@@ -49,9 +49,17 @@ class MaskedLines(Memo[bytes, tuple[bytes, bytes]]):
     """A prompt that holds a timestamp is new every time, but most of its lines are not."""
 
     def __missing__(self, line: bytes) -> tuple[bytes, bytes]:
-        without_times = TIME.sub(b"\1", line)
-        masked = without_times, RANDOM_ID.sub(b"\2", without_times)
-        return self.remember(line, masked, size=3 * len(line) + 200)
+        without_times: list[bytes] = []
+        without_ids: list[bytes] = []
+        position = 0
+        for start, end in near_digits(line):
+            plain, masked = line[position:start], TIME.sub(b"\1", line[start:end])
+            without_times += plain, masked
+            without_ids += plain, RANDOM_ID.sub(b"\2", masked)
+            position = end
+        rest = line[position:]
+        masked_line = b"".join(without_times) + rest, b"".join(without_ids) + rest
+        return self.remember(line, masked_line, size=3 * len(line) + 200)
 
 
 masked_lines = MaskedLines(capacity=16_000_000)
@@ -59,14 +67,6 @@ masked_lines = MaskedLines(capacity=16_000_000)
 
 def mask(content: bytes) -> tuple[bytes, bytes]:
     """Return JSON text with its times masked, and with its times and random ids masked."""
-    pieces = []
-    position = 0
-    for start, end in near_digits(content):
-        plain = content[position:start]
-        lines = map(masked_lines.__getitem__, content[start:end].split(NEWLINE))
-        without_times, without_ids = map(NEWLINE.join, zip(*lines, strict=True))
-        pieces += [(plain, plain), (without_times, without_ids)]
-        position = end
-    rest = content[position:]
-    without_times, without_ids = map(b"".join, zip(*pieces, (rest, rest), strict=True))
+    lines = map(masked_lines.__getitem__, content.split(NEWLINE))
+    without_times, without_ids = map(NEWLINE.join, zip(*lines, strict=True))
     return without_times, without_ids

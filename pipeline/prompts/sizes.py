@@ -1,9 +1,12 @@
 """Tokens per block: byte shares, scaled between the counts that the response makes known."""
 
 from itertools import accumulate
+from math import floor
 
 from ..schema import Request
 from .blocks import Block
+
+LONG_TTL = 3600
 
 
 def known_counts(row: Request, marks: dict[int, int], last_block: int) -> dict[int, int]:
@@ -18,10 +21,11 @@ def known_counts(row: Request, marks: dict[int, int], last_block: int) -> dict[i
         # On the last block this leaves out the few tokens that open the response.
         known[max(marks)] = read + written
     long_writes = row.write_1h_tokens or row.write_12h_tokens or 0
-    long_marks = [index for index, ttl in marks.items() if ttl >= 3600]
-    if long_marks and 0 < long_writes < written and read + written <= size:
-        # A server tool adds 5-minute writes of its own after the last mark.
-        known[long_marks[-1]] = read + long_writes
+    if 0 < long_writes < written and read + written <= size:
+        # This can be the last mark, as a server tool adds 5-minute writes of its own after it.
+        long_marks = [index for index, ttl in marks.items() if ttl >= LONG_TTL]
+        if long_marks:
+            known[long_marks[-1]] = read + long_writes
     return known
 
 
@@ -31,10 +35,9 @@ def tokens_up_to(blocks: list[Block], known: dict[int, int]) -> list[int]:
     tokens: list[int] = []
     base_weight = base_tokens = 0
     for index, count in sorted(known.items()):
-        weight_span, token_span = weights[index] - base_weight, count - base_tokens
-        tokens += [
-            base_tokens + (weight - base_weight) * token_span // weight_span
-            for weight in weights[len(tokens) : index + 1]
-        ]
+        rate = (count - base_tokens) / (weights[index] - base_weight)
+        origin = base_tokens - base_weight * rate + 0.5
+        tokens += [floor(origin + weight * rate) for weight in weights[len(tokens) : index]]
+        tokens.append(count)
         base_weight, base_tokens = weights[index], count
     return tokens
