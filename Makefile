@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: report test lint
+.PHONY: report test lint docs
 
 report: .venv/installed  ## Make reports/index.html from the sample logs
 	$(BIN)/cachetally run sample_logs
@@ -14,6 +14,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict pipeline
 	$(BIN)/sqlfluff lint --processes 0 sql
+
+docs: .venv/installed  ## Regenerate the data dictionary and the command reference
+	$(BIN)/python docs/generate.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -49,7 +49,9 @@ remedied as (
             when described.kind = 'turn_off' and described.evidence in ('tokens', 'none')
                 then 'Counts alone cannot show whether a fix or a longer TTL would save more.'
             when described.kind = 'turn_off' then null
-            when epoch(described.ended_at - described.last_at) / 86400 > greatest(described.days / 3, 4)
+            when
+                epoch(described.overall.last_at - described.last_at) / 86400
+                > greatest(described.days / 3, 4)
                 then 'Last seen on ' || local_day(described.last_at) || ', so it may be fixed.'
             when described.kind = 'turn_on' and described.overall.uncounted_share > 0.5
                 then 'The log has no cache fields, so caching may be on already.'

@@ -23,6 +23,7 @@ with grouped as (
         has_stated_size,
         is_shared,
         min(started_at) as first_at,
+        max(started_at) as last_at,
         count(*) as requests,
         count(cache_read_tokens) as requests_with_counts,
         count(nullif(sent_tokens, 0)) as requests_with_gaps,

@@ -15,6 +15,7 @@ with totals as (
         short_write_rate,
         long_write_rate,
         min(first_at) as first_at,
+        max(last_at) as last_at,
         bool_or(is_shared) as is_shared,
         bool_or(has_place) as has_place,
         bool_and(has_stated_size) as has_stated_size,
@@ -70,6 +71,7 @@ workloads as (
         {
             'layer': arg_max(layer, (requests, layer)),
             'first_at': min(first_at),
+            'last_at': max(last_at),
             'requests': sum(requests),
             'uncounted_share': 1 - sum(requests_with_counts) / sum(requests),
             'input_usd': sum(input_usd),

@@ -7,10 +7,14 @@ select
     min(call_id) as first_call_id,
     max(call_id) as last_call_id,
     arg_min(read_tokens, call_id) as opening_read_tokens,
+    -- What all conversations of a stream share is no longer than their shortest first turn.
+    min(arg_min(size_tokens, call_id)) over (
+        partition by day_number, arg_min(stream_key, call_id)
+    ) as shortest_opening,
     min(scope_key) != max(scope_key) as has_model_switch
 from ordered_calls
 where thread_key is not null
-group by all;
+group by day_number, thread_key;
 
 create or replace temp view threaded_calls as
 select
@@ -19,6 +23,7 @@ select
     -- Gateways make up a session for each request, and one turn is no conversation.
     coalesce(threads.first_call_id != threads.last_call_id, false) as is_conversation,
     coalesce(threads.opening_read_tokens, calls.read_tokens) as opening_read_tokens,
+    threads.shortest_opening,
     threads.has_model_switch
 from ordered_calls as calls
 left join threads

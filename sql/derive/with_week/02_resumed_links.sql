@@ -74,13 +74,17 @@ candidates as (
         open_ends.call_id as previous_id,
         open_ends.tokens,
         open_ends.ttl_seconds,
-        rewrites.cached_tokens - open_ends.tokens as growth_tokens
+        rewrites.cached_tokens - open_ends.tokens as growth_tokens,
+        -- How likely one of the other conversations of about this size is to fit as closely.
+        (count(*) over (partition by rewrites.call_id) - 1) * growth_tokens
+        / (open_ends.tokens * 0.4) > 0.01 as is_guess
     from rewrites
     inner join open_ends using (stream_key, size_band)
     where
         rewrites.call_id > open_ends.call_id
         and rewrites.day_number - open_ends.day_number <= 7
-        and rewrites.read_tokens + 1024 < open_ends.read_tokens
+    qualify
+        rewrites.read_tokens + 1024 < open_ends.read_tokens
         and growth_tokens between 1 and (open_ends.tokens - rewrites.read_tokens) * 0.15
 )
 
@@ -90,7 +94,7 @@ select
     candidates.previous_id,
     candidates.tokens,
     candidates.ttl_seconds,
-    count(*) over (partition by candidates.call_id) > 1 as is_guess
+    candidates.is_guess
 from candidates
 anti join reads
     on

@@ -11,9 +11,10 @@ with paired as (
         previous.cached_tokens <= predecessors.tokens as is_whole_entry,
         -- What the earlier call need no longer be kept alive for, now that this one has come.
         case
+            when is_thread(predecessors.kind) then previous.cached_tokens
+            when previous.is_conversation then 0
             when not is_caching(previous.caching) then predecessors.tokens
-            when is_thread(predecessors.kind) or predecessors.kind = 'key'
-                then previous.cached_tokens
+            when predecessors.kind = 'key' then previous.cached_tokens
             when is_whole_entry then predecessors.tokens
             when predecessors.kind = 'loose' and predecessors.tokens >= previous.cached_tokens * 0.97
                 then previous.cached_tokens

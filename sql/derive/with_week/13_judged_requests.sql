@@ -28,7 +28,10 @@ with judged as (
             'gained_from': if(outcomes.held_tokens >= model_tokens, outcomes.read_tokens, model_tokens)
         } as basis,
         failing_hours.is_marked_too_late,
-        resumed_links.is_guess,
+        case outcomes.kind
+            when 'resumed' then resumed_links.is_guess
+            when 'written' then fixed_sizes.is_guess and outcomes.gap_seconds > outcomes.ttl_seconds
+        end as is_guess,
         changes.change_detail,
         previous.request_id as previous_request_id
     from outcomes
@@ -37,6 +40,7 @@ with judged as (
             outcomes.stream_key = failing_hours.stream_key
             and outcomes.started_us // 3600000000 = failing_hours.hour_number
     left join resumed_links on outcomes.call_id = resumed_links.call_id
+    left join fixed_sizes using (day_number, scope_key, cached_tokens)
     left join changes on outcomes.call_id = changes.call_id
     left join senders as previous on outcomes.previous_id = previous.call_id
 ),
@@ -103,7 +107,7 @@ facts as (
         case
             when not is_miss then null
             when break_cause is not null then break_cause::varchar
-            when is_guess and kind = 'resumed' then 'unexplained'
+            when is_guess then 'unexplained'
             when due_tokens < min_tokens then 'too_short'
             when caching = 'off' then if(marker_tokens < min_tokens, 'too_short', 'not_enabled')
         end as whole_cause,

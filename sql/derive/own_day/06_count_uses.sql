@@ -2,39 +2,7 @@
 -- have sent the same prefix. A use that `is_ask` looks for its predecessor; the others only leave
 -- a trace for later calls.
 create or replace temp table count_uses as
--- Sizes are the only evidence for these calls.
-with counted as not materialized (
-    select *
-    from calls
-    where is_caching(caching) and not has_blocks and (prefix_key is null or prefix_tokens is null)
-),
-
-size_counts as (
-    select
-        day_number,
-        scope_key,
-        cached_tokens,
-        count(*) as calls_at_size
-    from counted
-    where is_opener
-    group by all
-),
-
--- Two writes of one size are one prefix only if chance would hardly have made them equal.
-fixed_sizes as (
-    select
-        day_number,
-        scope_key,
-        cached_tokens
-    from size_counts
-    qualify
-        (
-            sum(calls_at_size) over (partition by day_number, scope_key, cached_tokens // 256)
-            - calls_at_size
-        ) / 255 * 50 <= greatest(calls_at_size - 1, 1)
-),
-
-uses as (
+with uses as (
     select
         call_id,
         thread_key as use_key,
@@ -95,7 +63,7 @@ uses as (
         opening_read_tokens as tokens,
         true as is_ask,
         ttl_written(writes, opening_read_tokens) as ttl_seconds
-    from counted
+    from counted_calls
     where
         opening_read_tokens between 1 and cached_tokens
         and if(is_opener, opening_read_tokens is distinct from head_tokens, head_tokens is null)
@@ -103,19 +71,19 @@ uses as (
     union all
 
     select
-        counted.call_id,
-        hash(counted.scope_key, counted.cached_tokens) as use_key,
+        counted_calls.call_id,
+        hash(counted_calls.scope_key, counted_calls.cached_tokens) as use_key,
         'written'::use_kind as kind,
-        counted.cached_tokens as tokens,
+        counted_calls.cached_tokens as tokens,
         -- Sizes that the provider rounds are equal by chance all the time.
-        fixed_sizes.scope_key is not null and counted.step_tokens = 1 as is_ask,
-        ttl_written(counted.writes, counted.cached_tokens) as ttl_seconds
-    from counted
+        fixed_sizes.scope_key is not null and counted_calls.step_tokens = 1 as is_ask,
+        ttl_written(counted_calls.writes, counted_calls.cached_tokens) as ttl_seconds
+    from counted_calls
     left join fixed_sizes using (day_number, scope_key, cached_tokens)
     where
-        counted.is_opener
-        and counted.cached_tokens > counted.read_tokens
-        and counted.cached_tokens is distinct from counted.head_tokens
+        counted_calls.is_opener
+        and counted_calls.cached_tokens > counted_calls.read_tokens
+        and counted_calls.cached_tokens is distinct from counted_calls.head_tokens
 
     union all
 
@@ -123,7 +91,7 @@ uses as (
         call_id,
         hash('assumed', stream_key) as use_key,
         'assumed'::use_kind as kind,
-        least(prefix_tokens, cached_tokens) as tokens,
+        least(prefix_tokens, cached_tokens, if(is_conversation, shortest_opening, null)) as tokens,
         is_opener as is_ask,
         short_ttl_seconds as ttl_seconds
     from calls

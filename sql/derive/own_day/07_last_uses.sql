@@ -13,6 +13,7 @@ select
     calls.place_key,
     calls.version_key,
     not calls.is_conversation and calls.prefix_key is null as is_anonymous,
+    calls.is_conversation,
     calls.caching,
     calls.size_tokens,
     calls.read_tokens,
