@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..report.formatting import count, duration, plural, usd
+from ..report.formatting import count, duration, plural
 from ..terminal import printable
 from .options import store_options
+from .output import readable
 
 if TYPE_CHECKING:
     from ..analysis.explain import Explanation
@@ -81,7 +82,7 @@ def verdict(explanation: "Explanation") -> Iterator[str]:
         yield f"{request['request_id']} missed the cache."
     for miss in explanation.misses:
         name = f"{miss['cause']} ({miss['detail']})" if miss["detail"] else miss["cause"]
-        cost = "unpriced" if miss["lost_usd"] is None else usd(miss["lost_usd"])
+        cost = "unpriced" if miss["lost_usd"] is None else readable("lost_usd", miss["lost_usd"])
         lost = plural(miss["lost_tokens"], "token")
         yield f"  {name}: {lost} lost, {cost}. Evidence: {miss['evidence']}."
         yield f"    {CAUSES[miss['cause']]} {SIGNS.get(miss['sign'], '')}".rstrip()

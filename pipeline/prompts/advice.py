@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .invalidators import Comparison, Invalidator
+from .invalidators import NEGLIGIBLE_TOKENS, Comparison, Invalidator
 from .outline import Outline
 
 
@@ -139,7 +139,9 @@ def new_turn(comparison: Comparison) -> int:
     later = comparison.later
     indexes = range(later.head_blocks, len(later.blocks))
     resent = (index + 1 for index in indexes if comparison.is_resent(index))
-    return max(resent, default=later.head_blocks)
+    end = max(resent, default=later.head_blocks)
+    is_worth_marking = later.tokens(end) - later.tokens(later.head_blocks) >= NEGLIGIBLE_TOKENS
+    return end if is_worth_marking or comparison.is_continuation else later.head_blocks
 
 
 def span(outline: Outline, start: int, stop: int) -> str:
