@@ -20,7 +20,6 @@ SHARED_VIEWS = (
     "reuse_totals",
     "losses",
     "loss_totals",
-    "workload_evidence",
     "policy_savings",
     "backtest",
     "report_findings",

@@ -8,7 +8,7 @@ from ..analysis import Warehouse
 from ..progress import progress
 from .data import Row
 
-SHARED_VIEWS = ("report_featured", "ttl_coverage", "policies", "report_gaps")
+SHARED_VIEWS = ("report_featured", "report_recent", "ttl_coverage", "policies", "report_gaps")
 OVERALL = {
     "gaps": "report_gaps where workload is null",
     "coverage": "report_coverage",

@@ -87,7 +87,7 @@ def timeline(rows: list[Row]) -> Figure | None:
         f"{count(expired) if expired else 'None'} of {count(rows[0]['all_requests'])} uses of "
         f"its top {'prefixes' if len(prefixes) > 1 else 'prefix'} found the cache expired",
         "Each prefix from its first use to its last. A mark is one or more requests; a hit read "
-        "most of what had been sent before.",
+        f"most of what had been sent before.{_cut(rows)}",
         "report_timelines",
         100 * len(prefixes) + 30,
         data,
@@ -121,12 +121,17 @@ def conversations(rows: list[Row]) -> Figure | None:
         f"Its costliest conversation reached {compact(costliest['peak_tokens'])} tokens "
         f"in {plural(costliest['turns'], 'turn')}",
         "Input tokens per turn. Past 100 turns, a bar is the mean of several. Subagents count in "
-        "the dollars only.",
+        f"the dollars only.{_cut(rows)}",
         "report_turns",
         110 * len(sessions) + 30,
         data,
         layout | {"barmode": "stack", "bargap": 0.15},
     )
+
+
+def _cut(rows: list[Row]) -> str:
+    cut_at = rows[0]["cut_at"]
+    return f" Only requests since {day(cut_at)}, {cut_at:%H:%M}, are covered." if cut_at else ""
 
 
 def _by_place(rows: list[Row]) -> list[list[Row]]:

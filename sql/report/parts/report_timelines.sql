@@ -4,7 +4,7 @@ create or replace view report_timelines as
 with expiries as (
     select request_id
     from misses
-    where cause = 'expired'
+    where cause = 'expired' and started_at >= (select report_recent.since from report_recent)
 ),
 
 -- A request belongs to its longest prefix, so a head that conversations share shows only in gaps.
@@ -24,7 +24,10 @@ uses as not materialized (
         end as outcome,
         false as is_head
     from reuse
-    where prefix_id is not null and cache_read_tokens is not null and started_at is not null
+    where
+        prefix_id is not null
+        and cache_read_tokens is not null
+        and started_at >= (select report_recent.since from report_recent)
 
     union all
 
@@ -37,7 +40,10 @@ uses as not materialized (
         if(read_tokens * 2 > tokens, 'hit', 'unread') as outcome,
         true as is_head
     from gaps
-    where part = 'head' and read_tokens is not null
+    where
+        part = 'head'
+        and read_tokens is not null
+        and started_at >= (select report_recent.since from report_recent)
 ),
 
 candidates as (
@@ -91,6 +97,7 @@ spans as (
 
 select
     * exclude (span, started_at),
+    (select report_recent.cut_at from report_recent) as cut_at,
     date_trunc('second', local_time(started_at)) as local_at,
     sum(requests) over (partition by workload, outcome) as outcome_requests,
     sum(requests) over (partition by workload) as all_requests

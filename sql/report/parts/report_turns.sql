@@ -12,7 +12,7 @@ with costliest as (
         ) as place
     from costs
     semi join report_featured using (workload)
-    where session_id is not null and started_at is not null
+    where session_id is not null and started_at >= (select report_recent.since from report_recent)
     group by workload, session_id
     having count(*) > 1
     qualify place <= 3
@@ -33,7 +33,9 @@ turns as (
             as peak_tokens
     from requests
     inner join costliest using (workload, session_id)
-    where requests.agent_id is null and requests.started_at is not null
+    where
+        requests.agent_id is null
+        and requests.started_at >= (select report_recent.since from report_recent)
 )
 
 select
@@ -43,10 +45,12 @@ select
     input_usd,
     turns,
     peak_tokens,
+    (select report_recent.cut_at from report_recent) as cut_at,
     min(turn) as first_turn,
     round(avg(cache_read_tokens))::bigint as read_tokens,
     round(avg(cache_write_tokens))::bigint as write_tokens,
     round(avg(uncached_tokens))::bigint as uncached_tokens
 from turns
-group by workload, session_id, place, input_usd, turns, peak_tokens, (turn - 1) // ((turns + 99) // 100)
+group by
+    workload, session_id, place, input_usd, turns, peak_tokens, (turn - 1) // ((turns + 99) // 100)
 order by place, first_turn;
