@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..analysis import Warehouse
+    from ..report.data import Report
 
 
 @dataclass(frozen=True)
@@ -14,8 +18,9 @@ class Mailing:
     eml_path: Path | None = None
 
 
-def deliver(mailing: Mailing, warehouse: Any, data: Any, page: str) -> None:
-    """Save and send the digest, if that was asked for."""
-    if mailing == Mailing():
-        return
-    raise NotImplementedError
+def deliver(mailing: Mailing, warehouse: "Warehouse", report: "Report", page: str) -> None:
+    """Save and send the digest of a report whose dashboard is `page`, if that was asked for."""
+    if mailing != Mailing():
+        from .delivery import save_and_send
+
+        save_and_send(mailing, warehouse, report, page)

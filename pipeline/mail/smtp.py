@@ -5,6 +5,7 @@ import smtplib
 import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from email.headerregistry import Address
 from email.message import EmailMessage
 
 import msgspec
@@ -32,11 +33,11 @@ def with_environment(settings: Email) -> Email:
     return settings
 
 
-def sender_of(settings: Email) -> str:
+def sender_of(settings: Email) -> Address:
     """Return the From address: the sender, else a user name that is an address."""
     username = settings.username or ""
     sender = settings.sender or (username if "@" in username else "cachetally@localhost")
-    return str(parse_addresses(sender)[0])
+    return parse_addresses(sender)[0]
 
 
 def send(settings: Email, messages: Sequence[EmailMessage]) -> None:

@@ -43,13 +43,13 @@ select
     began_at,
     cause,
     usd_per_day,
-    row_number() over (
-        -- A workload that loses money can do so in either way from one day to the next.
-        partition by workload, began_at, replace(kind, 'writes_without_reads', 'below_break_even')
-        order by day desc nulls last
-    ) = 1 as is_latest,
-    is_open
-from daily;
+    day is not distinct from max(day) over episode as is_latest,
+    bool_or(is_open) over episode as is_open
+from daily
+-- A workload that loses money can do so in either way from one day to the next.
+window episode as (
+    partition by workload, began_at, replace(kind, 'writes_without_reads', 'below_break_even')
+);
 
 comment on view alerts is
 'One row per day, workload and kind of trouble. An episode has a row for each of its days.';

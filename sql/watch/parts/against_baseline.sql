@@ -44,6 +44,7 @@ baselines as (
         daily_bands.kind,
         daily_bands.band,
         sum(daily_bands.requests) / sum(daily_bands.hour_count) as hourly_requests,
+        sum(daily_bands.tokens) / sum(daily_bands.requests) as prompt_size,
         sum(daily_bands.read_tokens) / sum(daily_bands.tokens) as hit_rate,
         sum(daily_bands.saved_usd) / nullif(sum(daily_bands.plain_usd), 0) as saved_share
     from baseline_days
@@ -82,7 +83,11 @@ select
             least(known_hours.known_requests / band_ranges.hourly_requests, 1)
         )) - known_hours.read_tokens
     ) as shortfall,
-    sum(chance_variance(known_hours.tokens, known_hours.known_requests)) as variance,
+    -- Prompts far longer than usual are the late turns of one conversation, and tell little.
+    sum(
+        chance_variance(known_hours.tokens, known_hours.known_requests)
+        * greatest(pow(known_hours.tokens / known_hours.known_requests / band_ranges.prompt_size, 2), 1)
+    ) as variance,
     sum(known_hours.plain_usd * band_ranges.saved_share - known_hours.saved_usd) as extra_usd
 from query_table(days) as compared
 inner join known_hours

@@ -63,7 +63,7 @@ select
         ' to ', percent_text(episodes.hit_rate), ' on ', moment_text(began_at),
         if(episodes.has_ended, ' and recovered on ' || moment_text(episodes.ended_at), ''), '.',
         coalesce(
-            ' Leading cause: ' || causes.cause || coalesce(' (' || causes.main_detail || ')', ''),
+            ' Leading cause: ' || cause_text(causes.cause, causes.main_detail),
             ' The logs show no cause'
         ), '.',
         if(

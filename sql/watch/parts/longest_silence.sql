@@ -1,4 +1,8 @@
--- The hours of silence that raise no alert, given the longest pause seen before. A workload that
--- has skipped a whole day is irregular, and gets more room.
-create or replace macro longest_silence(longest_pause) as
-greatest(20, longest_pause * if(longest_pause > 26, 3, 2));
+-- The hours of silence that raise no alert, given the longest pause of each earlier day. The less
+-- regular those are, the more room a feed gets.
+create or replace macro longest_silence(pauses) as
+greatest(
+    20,
+    2 * list_max(pauses),
+    list_avg(pauses) + (10 + 30 / len(pauses)) * list_stddev_samp(pauses)
+);

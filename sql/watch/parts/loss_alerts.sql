@@ -63,16 +63,15 @@ select
     workload,
     kind,
     concat(
-        format('{:,} requests', writers), ' wrote to the cache of ' || coalesce(model, 'a model'),
-        ' on ', day,
+        'On ', day, format(', {:,} requests', writers), ' to ' || model, ' wrote to the cache',
         case
-            when reads = 0 then ', and none read from it.'
+            when reads = 0 then ' and none read from it.'
             when kind = 'writes_without_reads' then ', and under 1% was read back.'
             else
-                ', and the hit rate of ' || percent_text(reads / day_tokens) || ' is below the '
-                || percent_text(break_even_reads / day_tokens) || ' that breaks even.'
+                ', and the hit rate was ' || percent_text(reads / day_tokens) || ' where '
+                || percent_text(break_even_reads / day_tokens) || ' breaks even.'
         end,
-        ' That day cost ' || usd_text(loss_usd) || ' more than with caching off.'
+        ' That cost ' || usd_text(loss_usd) || ' more than no caching.'
     ) as message,
     began_at,
     loss_usd as usd_per_day,

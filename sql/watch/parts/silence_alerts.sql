@@ -48,9 +48,10 @@ habits as (
         workload,
         unnest(last_pause),
         pause_day - min(pause_day) over earlier as history_days,
+        count(*) over earlier as active_days,
         sum(day_requests) over earlier / history_days as daily_requests,
-        longest_silence(max(longest) over earlier) as allowed,
-        longest_silence(max(longest_on_weekdays) over earlier) as allowed_on_weekdays
+        longest_silence(list(longest) over earlier) as allowed,
+        longest_silence(list(longest_on_weekdays) over earlier) as allowed_on_weekdays
     from daily_pauses
     window earlier as (
         partition by workload order by pause_day
@@ -77,7 +78,7 @@ silent_days as (
     ) as midnights
     where
         habits.ended_at - habits.began_at >= interval 20 hour
-        and habits.history_days >= 3
+        and habits.active_days >= greatest(3, 0.6 * habits.history_days)
         and habits.daily_requests >= 20
         and (
             weekday_hours(silent_until) - weekday_hours(habits.began_at)

@@ -24,7 +24,7 @@ schedule as (
 clocks as (
     select
         settings.*,
-        make_timestamp(epoch_us(now())) as wall_time,
+        utc_now() as wall_time,
         case
             when schedule.last_run_at - settings.data_until < interval 2 day
                 then settings.data_until + (wall_time - schedule.last_run_at - schedule.usual_wait)

@@ -1,0 +1,140 @@
+import os
+import re
+import shutil
+from email import message_from_bytes, policy
+
+import pytest
+
+from cachetally.mail import digest, pictures
+from tests.watch import steady
+from tests.watch.steady import DAY, HOUR, MONDAY, Call, broken
+
+HOSTILE = '<script>x</script><img src="y">\r\nBcc: z@example.com'
+CALLS = [Call(MONDAY + minute * 60, 9000, 0, 1000) for minute in range(0, 4 * 1440, 4)]
+CONFIG = """
+[email]
+attach_dashboard = true
+dashboard_url = "https://reports.example.com/all"
+
+[[email.recipients]]
+address = "lead@example.com"
+
+[[email.recipients]]
+address = "Chat Team <chat@example.com>"
+workloads = ["chat"]
+"""
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    # This one shares the chat's prefix, so that their requests link to each other.
+    linked = [call._replace(at=call.at + 30) for call in broken(CALLS, MONDAY + 3 * DAY)]
+    workloads = {
+        "chat": broken(CALLS, MONDAY + 3 * DAY + 14 * HOUR),
+        "secret-merger": [*linked, CALLS[-1]._replace(model="secret-model")],
+        HOSTILE: broken(CALLS[::5], 0),
+    }
+    return steady.store_of(tmp_path_factory.mktemp("digest"), workloads.items()).location
+
+
+@pytest.fixture
+def report(cli, store, monkeypatch):
+    monkeypatch.setattr(pictures, "find_spec", lambda name: None)
+    return lambda *options, status=0: cli("report", "--store", store, *options, status=status)
+
+
+def parts(message):
+    return [message.get_body((kind,)).get_content() for kind in ("plain", "html")]
+
+
+def saved(path):
+    return message_from_bytes(path.read_bytes(), policy=policy.default)
+
+
+def test_the_digest_is_made_for_mail_clients(report, tmp_path):
+    report("--eml", "digest.eml")
+    message = saved(tmp_path / "digest.eml")
+    text, html = parts(message)
+    assert re.fullmatch(r"\d alerts\. Caching saved \$[\d.]+ in 4 days", message["Subject"])
+    assert message["Date"] and message["Message-ID"] and not message["Bcc"]
+    assert not re.search(r"<(script|svg|style|link|img)|var\(", html)
+    assert "&lt;script&gt;x" in html and "<script>x" in text
+    for part in (text, html):
+        order = ["alerts", "hit rate fell from 90%", "what changed", "what to change", "workloads"]
+        places = [part.lower().index(words) for words in order]
+        assert places == sorted(places)
+
+
+def test_a_limited_recipient_sees_nothing_of_other_workloads(report, mail_server, tmp_path):
+    mailbox = mail_server()
+    (tmp_path / "cachetally.toml").write_text(CONFIG)
+    report("--email-recipients", "--email", "CHAT@example.com")
+    assert len(mailbox.envelopes) == 2
+
+    def everything(address):
+        message = mailbox.messages[address]
+        (dashboard,) = message.iter_attachments()
+        return [*parts(message), dashboard.get_content()]
+
+    assert all("secret-merger" in part for part in everything("lead@example.com"))
+    assert "reports.example.com" in everything("lead@example.com")[1]
+    for part in everything("chat@example.com"):
+        assert "Hit rate fell from 90%" in part
+        assert not re.search(r"secret-m|Bcc|reports\.example\.com|lead@", part)
+
+
+def test_a_limit_and_a_filter_with_nothing_in_common_send_nothing(report, mail_server, tmp_path):
+    mailbox = mail_server()
+    (tmp_path / "cachetally.toml").write_text(CONFIG)
+    result = report("--email", "chat@example.com", "--workload", "secret-merger")
+    assert "No e-mail to chat@example.com" in result.stderr
+    assert mailbox.envelopes == []
+
+
+def test_a_failed_send_keeps_the_report_and_hides_the_password(
+    report, mail_server, monkeypatch, tmp_path
+):
+    mailbox = mail_server()
+    monkeypatch.delenv("CACHETALLY_SMTP_CA_FILE")
+    result = report("--email", "team@example.com", "--eml", "digest.eml", status=1)
+    assert "not trusted" in result.stderr and mailbox.password not in result.output
+    assert (tmp_path / "reports/index.html").exists() and (tmp_path / "digest.eml").exists()
+
+
+def test_a_wrong_address_is_refused_before_any_work(report, tmp_path):
+    assert "not an e-mail address" in report("--email", "team", status=2).stderr
+    assert not (tmp_path / "reports").exists()
+
+
+def test_many_long_names_stay_under_the_limit(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(pictures, "find_spec", lambda name: None)
+    calls = broken(CALLS[:200:5], 0)
+    store = steady.store_of(tmp_path, ((f"{n}{'𝕎&' * 300}", calls) for n in range(60)))
+    cli("report", "--store", store.location, "--eml", "digest.eml")
+    assert (tmp_path / "digest.eml").stat().st_size < digest.MAX_BYTES
+    assert "And 54 more" in parts(saved(tmp_path / "digest.eml"))[1]
+
+
+def test_an_empty_store_gives_a_digest_that_says_so(cli, write_log, tmp_path):
+    cli("run", write_log([]), "--eml", "digest.eml")
+    assert saved(tmp_path / "digest.eml")["Subject"] == "No requests to report on"
+
+
+def test_kaleido_puts_the_figures_inline(cli, store, tmp_path, monkeypatch):
+    browser = shutil.which("chromium")
+    if not browser and not os.environ.get("CACHETALLY_REQUIRE_BROWSER"):
+        pytest.skip("needs chromium on PATH")
+    monkeypatch.setenv("BROWSER_PATH", browser)
+    cli("report", "--store", store, "--eml", "digest.eml")
+    message = saved(tmp_path / "digest.eml")
+    images = [part for part in message.walk() if part.get_content_type() == "image/png"]
+    assert images and all(image.get_content().startswith(b"\x89PNG") for image in images)
+    sources = re.findall(r'src="cid:(.*?)"', parts(message)[1])
+    assert [f"<{source}>" for source in sources] == [image["Content-ID"] for image in images]
+    assert (tmp_path / "digest.eml").stat().st_size < digest.MAX_BYTES
+
+
+def test_kaleido_without_a_browser_leaves_only_the_pictures_out(cli, store, tmp_path, monkeypatch):
+    monkeypatch.setenv("BROWSER_PATH", str(tmp_path / "absent"))
+    assert "no pictures" in cli("report", "--store", store, "--eml", "digest.eml").stderr
+    assert "<img" not in parts(saved(tmp_path / "digest.eml"))[1]
