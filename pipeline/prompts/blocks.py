@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Raw
-from xxhash import xxh3_64_digest
+from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
 from .body import member
 
@@ -166,21 +166,6 @@ def message_blocks(message: Any) -> list[Block]:
     return blocks
 
 
-def as_seen(blocks: list[Block], provider: str | None) -> list[Block]:
-    """Return the blocks that the model sees, each lone marker moved onto the block before it."""
-    # Claude Code sends a nonce in a billing block, which only the Claude API takes out.
-    unseen = {MARKER, BILLING} if provider == "anthropic" else {MARKER}
-    if unseen.isdisjoint([block.kind for block in blocks]):
-        return blocks
-    seen: list[Block] = []
-    for block in blocks:
-        if block.kind not in unseen:
-            seen.append(block)
-        elif block.ttl is not None and seen:
-            seen[-1] = msgspec.structs.replace(seen[-1], ttl=block.ttl)
-    return seen
-
-
 def split_list(section: Raw) -> list[Raw]:
     """Return the elements of the tools or the system prompt. A lone string is one element."""
     opening = bytes(memoryview(section)[:2])
@@ -194,3 +179,7 @@ def tool_name(content: bytes) -> str:
     tool = decode(content)
     definition = tool.get("function") or tool.get("toolSpec") or tool.get("custom") or tool
     return str(member(definition, "name") or tool.get("server_label") or tool.get("type"))
+
+
+def hash_settings(settings: dict[str, Any]) -> int:
+    return xxh3_64_intdigest(encode_sorted(settings)) if settings else 0

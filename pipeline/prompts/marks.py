@@ -1,34 +1,41 @@
-"""Where a request asks for cache entries, and which block ends a look-back counts."""
+"""Where a request asks for cache entries, and for how long."""
 
-from collections.abc import Sequence
-from itertools import compress, count
-from operator import eq
+from collections.abc import Callable
 
-from .blocks import DEFAULT_TTL, SYSTEM_ROLES, TOOLS, Block, marker_ttl
+from .blocks import DEFAULT_TTL, SYSTEM_ROLES, Block, marker_ttl
 from .body import Body, Family, member
+from .trail import Trail
 
-RUN_KINDS = ("tool_use", "tool_result")
-UNCACHEABLE_KINDS = ("thinking", "empty")
 RETENTION_SECONDS = {"in_memory": 300, "in-memory": 300, "24h": 86400}
 
 
-def find_marks(body: Body, family: Family, blocks: Sequence[Block]) -> dict[int, int]:
-    """Return the TTL of every mark by block index, in order, with those that the API adds."""
+def find_marks(body: Body, family: Family, trail: Trail) -> dict[int, int]:
+    """Return the TTL of every mark by position, in order, with those that the API adds."""
     if family == "automatic":
         return {}
-    marks = {index: block.ttl for index, block in enumerate(blocks) if block.ttl is not None}
-    backwards = range(len(blocks) - 1, -1, -1)
+    marks, default = trail.marks, 300
     if family == "implicit":
         default = marker_ttl(body.prompt_cache_options) or 1800
         if member(body.prompt_cache_options, "mode") != "explicit":
-            ends = (i for i in backwards if blocks[i].role in ("user", "tool", *SYSTEM_ROLES))
-            marks.setdefault(next(ends, -1), DEFAULT_TTL)
-    else:
-        default = 300
-        if body.cache_control is not None:
-            ends = (i for i in backwards if blocks[i].kind not in UNCACHEABLE_KINDS)
-            marks.setdefault(next(ends, -1), marker_ttl(body.cache_control))
-    return {index: marks[index] or default for index in sorted(marks) if index >= 0}
+            marks = with_last_marked(trail, is_input, DEFAULT_TTL)
+    elif body.cache_control is not None:
+        marks = with_last_marked(trail, is_cacheable, marker_ttl(body.cache_control))
+    return {index: ttl or default for index, ttl in marks.items()}
+
+
+def with_last_marked(trail: Trail, fits: Callable[[Block], bool], ttl: int) -> dict[int, int]:
+    for index in reversed(range(len(trail.blocks))):
+        if fits(trail.blocks[index]):
+            return dict(sorted(({index: ttl} | trail.marks).items()))
+    return trail.marks
+
+
+def is_input(block: Block) -> bool:
+    return block.role in ("user", "tool", *SYSTEM_ROLES)
+
+
+def is_cacheable(block: Block) -> bool:
+    return block.kind not in ("thinking", "empty")
 
 
 def requested_ttl(body: Body, family: Family, marks: dict[int, int]) -> int | None:
@@ -38,17 +45,3 @@ def requested_ttl(body: Body, family: Family, marks: dict[int, int]) -> int | No
     if family == "automatic":
         return RETENTION_SECONDS.get(str(body.prompt_cache_retention))
     return marker_ttl(body.prompt_cache_options) or None
-
-
-def uncounted(
-    blocks: Sequence[Block], marks: dict[int, int], family: Family, provider: str | None
-) -> list[int]:
-    """Return the blocks that a look-back skips, where a run of calls or results counts as one."""
-    if provider != "anthropic" and family != "implicit":
-        return []
-    kinds = [block.kind for block in blocks]
-    return [
-        index
-        for index in compress(count(), map(eq, kinds, kinds[1:]))
-        if kinds[index] in RUN_KINDS and blocks[index].role != TOOLS and index not in marks
-    ]

@@ -2,14 +2,25 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, takewhile
+from itertools import takewhile
 from typing import Any
 
+import msgspec
+
 from ..prices.rules import CacheRule
-from .blocks import MESSAGES, SYSTEM, SYSTEM_ROLES, TOOLS, Block, as_seen, blocks_of, split_list
+from .blocks import (
+    MESSAGES,
+    SYSTEM,
+    SYSTEM_ROLES,
+    TOOLS,
+    Block,
+    blocks_of,
+    hash_settings,
+    split_list,
+)
 from .body import Body, Family, family_of
-from .fingerprints import chained, hash_settings
-from .marks import find_marks, uncounted
+from .marks import find_marks
+from .trail import Trail
 
 # With no response there are no counts. Most text takes fewer bytes, so this errs on the low side.
 BYTES_PER_TOKEN = 4
@@ -28,7 +39,7 @@ class Outline:
         return family_of(self.rule.model)
 
     @cached_property
-    def blocks(self) -> list[Block]:
+    def trail(self) -> Trail:
         tools_path, tools = self.body.tool_list()
         system_path, system = self.body.system_prompt()
         blocks = []
@@ -42,7 +53,11 @@ class Outline:
                 for block in blocks_of(element, section):
                     block.path = path if is_lone_string else f"{path}[{index}]{block.path}"
                     blocks.append(block)
-        return as_seen(blocks, self.rule.provider)
+        return self._every_block.extended(blocks)
+
+    @property
+    def blocks(self) -> list[Block]:
+        return self.trail.blocks
 
     @cached_property
     def tool_blocks(self) -> int:
@@ -55,7 +70,7 @@ class Outline:
 
     @cached_property
     def marks(self) -> dict[int, int]:
-        return find_marks(self.body, self.family, self.blocks)
+        return find_marks(self.body, self.family, self.trail)
 
     @cached_property
     def needs_marks(self) -> bool:
@@ -75,36 +90,33 @@ class Outline:
 
     @cached_property
     def message_settings(self) -> dict[str, Any]:
-        has_images = any(block.has_image for block in self.blocks)
-        return self.body.message_settings(self.family, has_images)
+        return self.body.message_settings(self.family, self.trail.has_image)
 
     @cached_property
     def hashes(self) -> list[int]:
         """The identity, at this model, of the prompt up to each block."""
-        levels = (
+        trail = self._every_block
+        for blocks, settings in (
             (self.blocks[: self.tool_blocks], {"model": self.rule.model}),
             (self.blocks[self.tool_blocks : self.head_blocks], self.system_settings),
             (self.blocks[self.head_blocks :], self.message_settings),
-        )
-        hashes = [0]
-        in_force: dict[str, Any] = {}
-        for blocks, settings in levels:
-            in_force |= settings
-            hashes += chained(blocks, seed=hashes[-1] ^ hash_settings(in_force))
-        return hashes[1:]
+        ):
+            trail = trail.salted(hash_settings(settings)).extended(blocks)
+        return trail.hashes
 
-    @cached_property
-    def _weights(self) -> list[int]:
-        return [0, *accumulate(block.weight for block in self.blocks)]
+    @property
+    def _every_block(self) -> Trail:
+        """An empty trail in which each block is a position, so that each can be pointed at."""
+        return msgspec.structs.replace(Trail.start(self.rule.provider, self.family), run_kinds=())
 
     def tokens(self, block_count: int) -> int:
         """Estimate the tokens in the first so many blocks."""
-        return self._weights[block_count] // BYTES_PER_TOKEN
+        return self.trail.weights[block_count - 1] // BYTES_PER_TOKEN if block_count else 0
 
     def positions_between(self, first: int, last: int) -> int:
         """Return how many look-back positions lie after one block, up to and including another."""
-        skipped = uncounted(self.blocks, self.marks, self.family, self.rule.provider)
-        return last - first - sum(first < index <= last for index in skipped)
+        added = self.blocks[first + 1 : last + 1]
+        return len(Trail.start(self.rule.provider, self.family).extended(added).blocks)
 
     def section(self, index: int) -> str:
         if index < self.tool_blocks:

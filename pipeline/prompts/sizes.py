@@ -1,10 +1,8 @@
 """Tokens per block: byte shares, scaled between the counts that the response makes known."""
 
-from itertools import accumulate
 from math import floor
 
 from ..schema import Request
-from .blocks import Block
 
 LONG_TTL = 3600
 
@@ -29,9 +27,8 @@ def known_counts(row: Request, marks: dict[int, int], last_block: int) -> dict[i
     return known
 
 
-def tokens_up_to(blocks: list[Block], known: dict[int, int]) -> list[int]:
-    """Return the tokens up to the end of each block."""
-    weights = list(accumulate([block.weight for block in blocks]))
+def tokens_up_to(weights: list[int], known: dict[int, int]) -> list[int]:
+    """Return the tokens up to the end of each block, given the weight up to there."""
     tokens: list[int] = []
     base_weight = base_tokens = 0
     for index, count in sorted(known.items()):

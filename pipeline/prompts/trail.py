@@ -1,0 +1,72 @@
+"""A prompt as the cache sees it: positions, each with the hash of all that leads up to it."""
+
+from collections.abc import Iterable
+
+import msgspec
+from xxhash import xxh3_64_intdigest
+
+from .blocks import BILLING, MARKER, TOOLS, Block
+from .body import Family
+
+RUN_KINDS = ("tool_use", "tool_result")
+
+
+class Trail(msgspec.Struct, gc=False):
+    """The prompt so far. A trail is never changed once returned, so that it can be remembered."""
+
+    unseen_kinds: tuple[str, ...]
+    run_kinds: tuple[str, ...]  # of which a run of blocks is one position
+    blocks: list[Block] = []  # the last block of each position
+    hashes: list[int] = []
+    weights: list[int] = []  # up to the end of each position
+    marks: dict[int, int] = {}  # the TTL by position, from 0
+    chain: int = 0
+    mask: int = 0  # XORed into each hash that is added
+    has_image: bool = False
+    is_censored: bool = False
+
+    @classmethod
+    def start(cls, provider: str | None, family: Family) -> "Trail":
+        is_claude_api = provider == "anthropic"
+        return cls(
+            # Claude Code sends a nonce in a billing block, which only the Claude API takes out.
+            (MARKER, BILLING) if is_claude_api else (MARKER,),
+            RUN_KINDS if is_claude_api or family == "implicit" else (),
+        )
+
+    def extended(self, added: Iterable[Block]) -> "Trail":
+        blocks, hashes, weights = self.blocks.copy(), self.hashes.copy(), self.weights.copy()
+        marks, chain = self.marks.copy(), self.chain
+        has_image, is_censored = self.has_image, self.is_censored
+        weight = weights[-1] if weights else 0
+        for block in added:
+            kind = block.kind
+            if kind not in self.unseen_kinds:
+                is_in_run = kind in self.run_kinds and blocks and blocks[-1].kind == kind
+                if is_in_run and block.role != TOOLS and len(blocks) - 1 not in marks:
+                    del blocks[-1], hashes[-1], weights[-1]
+                chain = xxh3_64_intdigest(block.digest, chain)
+                weight += block.weight
+                blocks.append(block)
+                hashes.append(chain ^ self.mask)
+                weights.append(weight)
+                has_image |= block.has_image
+                is_censored |= block.is_censored
+            if block.ttl is not None and blocks:
+                marks[len(blocks) - 1] = block.ttl
+        return Trail(
+            self.unseen_kinds,
+            self.run_kinds,
+            blocks,
+            hashes,
+            weights,
+            marks,
+            chain,
+            self.mask,
+            has_image,
+            is_censored,
+        )
+
+    def salted(self, salt: int) -> "Trail":
+        """Return the trail with a setting mixed into every hash from here on."""
+        return msgspec.structs.replace(self, chain=self.chain ^ salt)
