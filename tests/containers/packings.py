@@ -110,7 +110,7 @@ PACKINGS = {
     "bzip2": lambda records: members(bz2.compress, records),
     "xz": lambda records: members(lzma.compress, records),
     "prefix": lambda records: each(
-        "Starting, please wait\n[13:00:01] INFO {main} %s ok\n", records
+        "Got a message, working\nStill busy, wait\n[13:00:01] INFO {main} %s ok\n", records
     ),
     "prefix and pretty": lambda records: each("[INFO] began\n[INFO] got %s\n", records, pretty),
     "logfmt": lambda records: each("level=info body=%s\n", map(json.dumps, records)),
@@ -141,6 +141,7 @@ PACKINGS = {
     "CSV from a spreadsheet": lambda records: (
         "\ufeffUsage export;;\r\nExported;2026-11-06;\r\n\r\n" + table(records, ";", str.upper)
     ),
+    "CSV from a Mac": lambda records: table(records).replace("\r\n", "\r"),
     "CSV with dotted headers": lambda records: table(list(map(flattened, records))),
     "Parquet": parquet,
     "Parquet with JSON cells": lambda records: gzip.compress(parquet(list(map(cells, records)))),

@@ -149,7 +149,7 @@ def trace(number):
     return export(span(number + 1, gen_ai(2310 + number, 2000, 300), start=number, end=number + 2))
 
 
-# Record n of each starts n seconds after noon, with 10 + n uncached, 2000 read, 300 written, 40 out.
+# Record n of each starts n seconds after noon: 10 + n uncached, 2000 read, 300 written, 40 out.
 FORMATS = [wrapped, chat, invocation, spend_log, transcript, rollout_record, trace]
 
 

@@ -185,12 +185,29 @@ def test_usage_that_is_not_json_is_rejected_and_not_taken_for_ordinary_logging(r
 
 @pytest.mark.parametrize(
     ("delimiter", "count", "spend"),
-    [(",", "2,310", "0.0125"), (";", "2.310", "0,0125"), ("\t", "2 310", "0.0125")],
+    [
+        (",", "2,310", "0.0125"),
+        (";", "2.310", "0,0125"),
+        ("\t", "2 310", "0.0125"),
+        (",", "2310.000", "0.0125"),
+    ],
 )
 def test_a_spreadsheets_numbers_keep_their_value(read, delimiter, count, spend):
     record = spend_log(0) | {"prompt_tokens": count, "spend": spend}
     [row] = read(table([record], delimiter)).rows
     assert (row.prompt_tokens, row.logged_usd) == (2310, 0.0125)
+
+
+def test_headers_written_as_words_are_read_and_a_totals_row_is_no_call(read):
+    result = read(
+        "Timestamp,MODEL,Input Tokens,Output Tokens,Latency Ms\n"
+        '2026-11-05 12:00:00,gpt-5.5,900,7,"1,250.5"\n'
+        "Total,,900,7,\n"
+    )
+    assert [(row.started_at, row.model, row.latency_ms) for row in result.rows] == [
+        (NOON * 10**6, "gpt-5.5", 1250.5)
+    ]
+    assert (result.rejects, result.outcome.skipped.total()) == ([], 1)
 
 
 def test_a_cell_may_span_lines_and_exports_may_be_joined(read):

@@ -80,11 +80,13 @@ class Content:
             self.head, self.chunks = peek(self._expand(self.chunks, codec))
 
     def decode(self) -> None:
-        """Turn the text into UTF-8 with no byte-order mark."""
+        """Turn the text into UTF-8 with no byte-order mark, whose lines end in a line feed."""
         encoding = json.detect_encoding(self.head)
         if encoding != "utf-8":
             text = codecs.iterdecode(self.chunks, encoding, errors="replace")
             self.head, self.chunks = peek(map(str.encode, text))
+        if b"\n" not in self.head and b"\r" in self.head[:-1]:  # a spreadsheet's "CSV (Macintosh)"
+            self.head, self.chunks = peek(chunk.replace(b"\r", b"\n") for chunk in self.chunks)
 
     def check_bytes(self, size: int) -> None:
         """Refuse a file that has grown out of all proportion to what was read of it."""

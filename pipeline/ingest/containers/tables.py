@@ -13,11 +13,20 @@ from .rows import RowEncoder
 
 DELIMITERS = ",;\t"
 MAX_TITLE_ROWS = 20
+COMPARED_ROWS = 3
+# As plain text, so that it is counted among the lines that are no usage records.
+TOTALS_ROW = b"a row of totals"
 NULLS = frozenset({"", "NULL", "null", "None", "NaN", "nan", "\\N"})
 
 column_name = re.compile(r"(?:[^\W\d]|[@$#])[^{}\"=:,;\t]{0,80}").fullmatch
 telling_name = re.compile(r"token|usage|response|message", re.IGNORECASE).search
-grouped_digits = re.compile(r"[1-9]\d{0,2}(?:([,.' \xa0\u202f])\d{3})(?:\1\d{3})*").fullmatch
+json_outside_a_cell = re.compile(rb'^[^\t"\n]*+(?<=\{)(?<![,;]\{)"\w', re.MULTILINE).search
+camel_hump = re.compile(r"[a-z][A-Z]").search
+totals_label = re.compile(r"(?:grand |sub-?)?totals?:?|sum:?", re.IGNORECASE).fullmatch
+grouped_digits = re.compile(
+    r"(?P<whole>[1-9]\d{0,2}(?P<mark>[,.' \xa0\u202f])\d{3}(?:\2\d{3})*)"
+    r"(?:(?!\2)[.,](?P<part>\d+))?"
+).fullmatch
 decimal_comma = re.compile(r"-?\d+,\d+(?:[eE][+-]?\d+)?").fullmatch
 
 csv.field_size_limit(MAX_RECORD_BYTES)
@@ -31,21 +40,29 @@ class Header(NamedTuple):
 
 def find_header(head: bytes) -> Header | None:
     """Return the row of column names, which titles may precede. None if the text is no table."""
-    if head.lstrip().startswith((b"{", b"[")):
+    if head.lstrip().startswith((b"{", b"[")) or json_outside_a_cell(head):
         return None
-    lines = head.decode(errors="replace").split("\n", MAX_TITLE_ROWS + 1)[: MAX_TITLE_ROWS + 1]
+    lines = head.decode(errors="replace").split("\n")[: MAX_TITLE_ROWS + COMPARED_ROWS]
     headers = []
     for delimiter in DELIMITERS:
-        rows = [(line, cells_of(text, delimiter)) for line, text in enumerate(lines, 1)]
-        rows = [(line, cells) for line, cells in rows if any(cells)]
-        for (line, cells), (_, below) in zip(rows, [*rows[1:], (0, [])], strict=False):
-            names = [cell for cell in cells if cell]
-            if len(names) < 2 or not all(map(column_name, names)):
-                continue
-            is_telling = any(telling_name(name) and name.count(" ") < 4 for name in names)
-            if (len(below) == len(cells) > 2) or (is_telling and len(below) != 1):
-                headers.append(Header(line, delimiter, cells))
+        rows = [
+            Header(line, delimiter, cells_of(text, delimiter)) for line, text in enumerate(lines, 1)
+        ]
+        rows = [row for row in rows if any(row.names)]
+        for index, row in enumerate(rows):
+            widths = {len(below.names) for below in rows[index + 1 :][:COMPARED_ROWS]}
+            if is_header(row.names, widths):
+                headers.append(row)
     return max(headers, key=lambda header: sum(map(bool, header.names)), default=None)
+
+
+def is_header(cells: list[str], widths_below: set[int]) -> bool:
+    names = [cell for cell in cells if cell]
+    if len(names) < 2 or not all(map(column_name, names)):
+        return False
+    if any(map(telling_name, names)):
+        return len(cells) in widths_below or not widths_below
+    return len(cells) in widths_below and len(names) > 2
 
 
 def cells_of(line: str, delimiter: str) -> list[str]:
@@ -54,18 +71,20 @@ def cells_of(line: str, delimiter: str) -> list[str]:
 
 
 def table_items(chunks: Iterator[bytes], header: Header) -> Iterator[Item]:
-    if len(set(names := [name for name in header.names if name])) < len(names):
+    keys = list(map(key_for, header.names))
+    if len(set(filter(None, keys))) < sum(map(bool, keys)):
         raise UnreadableError(f"two columns on line {header.line} have the same name: rename one")
-    encoder = RowEncoder(header.names)
-    is_count = ["token" in name.lower() for name in header.names]
-    width = len(header.names)
+    encoder = RowEncoder(keys)
+    is_count = ["token" in key.lower() for key in keys]
     for line, cells in Rows(chunks, header):
         if isinstance(cells, str):
             yield line, cells
         elif not any(cells := [cell.strip() for cell in cells]) or cells == header.names:
             continue  # a blank row, or the header again where exports were joined
-        elif len(cells) < width or any(cells[width:]):
-            yield line, f"the row has {len(cells)} cells and the header has {width}"
+        elif len(cells) < len(keys) or any(cells[len(keys) :]):
+            yield line, f"the row has {len(cells)} cells and the header has {len(keys)}"
+        elif "" in cells and totals_label(next(filter(None, cells))):
+            yield line, TOTALS_ROW
         else:
             values = (
                 None if cell in NULLS else plain_number(cell, header.delimiter, counts)
@@ -74,13 +93,24 @@ def table_items(chunks: Iterator[bytes], header: Header) -> Iterator[Item]:
             yield line, encoder.encode(values)
 
 
+def key_for(name: str) -> str:
+    """Turn `Latency Ms` and `LATENCY_MS` into `latency_ms`. `startTime` stays as it is."""
+    return "_".join((name if camel_hump(name) else name.lower()).split())
+
+
 def plain_number(cell: str, delimiter: str, is_count: bool) -> str:
-    """Undo a spreadsheet's way with numbers. Where cells end at commas, a dot is a decimal mark."""
+    """Undo a spreadsheet's thousands marks and decimal comma."""
     if not cell[0].isdigit() or cell.isdigit():
         return cell
-    if is_count and (grouped := grouped_digits(cell)):
-        is_decimal = grouped[1] == "." and delimiter != ";" and cell.count(".") == 1
-        return cell if is_decimal else cell.replace(grouped[1], "")
+    if grouped := grouped_digits(cell):
+        whole, mark, part = grouped.group("whole", "mark", "part")
+        # A lone dot or comma could be a decimal mark, which a count has only to show zeros.
+        if is_count:
+            is_decimal = mark == "." and delimiter != ";" and whole.endswith(".000")
+        else:
+            is_decimal = mark in ".," and mark != delimiter
+        if part or not is_decimal:
+            return whole.replace(mark, "") + (f".{part}" if part else "")
     return cell.replace(",", ".") if delimiter != "," and decimal_comma(cell) else cell
 
 

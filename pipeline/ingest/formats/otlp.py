@@ -78,7 +78,7 @@ class Span(NamedTuple):
 
 def spans_of(export: Export) -> Iterator[Span]:
     for group in export.resources:
-        shared = by_key(group.resource and group.resource.attributes)
+        shared = by_key((group.resource or Named()).attributes)
         for scope in group.scope_spans + group.instrumentation_library_spans + group.scope_logs:
             name = (scope.scope or scope.instrumentation_library or Named()).name
             for span in scope.spans:

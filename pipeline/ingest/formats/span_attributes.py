@@ -121,8 +121,10 @@ def known_attributes(attributes: dict[str, Raw]) -> Attributes:
             field: value
             for name, field in FIELD_OF.items()
             if name in attributes
-            for value in decode_value(attributes[name]).values()
-            if isinstance(value, str | int | float) and value != ""
+            for kind, value in decode_value(attributes[name]).items()
+            if kind.lower().endswith("value")
+            and isinstance(value, str | int | float)
+            and value != ""
         }
         return msgspec.convert(values, Attributes, strict=False)
     except msgspec.ValidationError as error:
