@@ -1,15 +1,12 @@
-"""Builds the derived tables: a map over days of the steps in sql/derive/.
+"""Builds the derived tables: a map of the steps in sql/derive/ over batches of days.
 
-A day's files are named by a hash of all that they depend on, which is the day itself and the week
-before it. Late data therefore rebuilds just the days that it can affect, and nothing needs a lock.
+A batch's files are named by a hash of all that they depend on, which is its days and the week
+before them. Late data therefore rebuilds just what it can affect, and nothing needs a lock.
 """
 
-import datetime
 import glob
 import hashlib
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Executor, as_completed
 from dataclasses import dataclass
 from functools import cache, partial
@@ -17,241 +14,186 @@ from pathlib import Path
 
 import duckdb
 
-from ..config import Config
+from ..errors import CachetallyError
+from ..jobs.workers import LocalPool
 from ..prices import rules_table
 from ..progress import progress
 from ..schema import Request, columns, sql_type
-from ..store import UNTIMED, Snapshot, Store
+from ..store import Day, Store
 from ..store.engine import open_duckdb
+from .batches import UNTIMED_NUMBER, day_number, group_days
 from .catalog import SQL_FOLDER, sql_files
 from .literals import literal
-from .scope import Scope, select_files, write_parquet
-from .selection import Selection
+from .scope import select_files, write_parquet
 from .settings import Settings
 
 TABLES = ("reuse", "gaps", "setbacks")
 LAST_USES = "last_uses"
 FOLLOWED_DAYS = 7
-EPOCH = datetime.date(1970, 1, 1)
-# Small days share one pass, since planning the steps costs as much as some 30,000 rows.
-BATCH_ROWS = 400_000
-ROWS_PER_BODY = 10
+
+Batch = tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Batch:
-    """Consecutive days to work on together. It holds all that a worker needs."""
+class Task:
+    """All that a worker needs to build the files of one batch."""
 
     store: Store
     setup: str
-    request_files: list[str]
-    columns: set[str]
+    days: list[Day]
     earlier_files: list[str]
-    # For each table to write, its file's name for each day number.
-    outputs: dict[str, dict[int, str]]
-    rows: int
+    earlier_since: int
+    outputs: dict[str, str]
 
 
-def derive(
-    store: Store,
-    snapshot: Snapshot,
-    days: Sequence[str],
-    config: Config,
-    executor: Executor | None = None,
-) -> dict[str, list[Path]]:
-    """Return each derived table's files for these days, building those that are missing."""
-    plan = Plan(store, snapshot, config)
-    stale = plan.missing(days, TABLES)
-    if stale:
-        cluster = executor if type(executor).__module__.startswith("distributed") else None
-        # In order on one machine, each batch leaves the summaries that the next one needs.
-        context = {earlier for day in stale for earlier in plan.week_before(day)}
-        unsummarised = plan.missing(context if cluster else context - set(stale), [LAST_USES])
-        rounds = [plan.batches(unsummarised, [LAST_USES]), plan.batches(stale, [LAST_USES, *TABLES])]
-        with progress("Linking requests", sum(b.rows for work in rounds for b in work)) as advance:
-            for batches in rounds:
-                for rows in _build_all(batches, cluster):
-                    advance(rows)
-        store.sweep_cache(
-            {plan.name(table, day) for table in (LAST_USES, *TABLES) for day in snapshot.days}
+def derive(settings: Settings, executor: Executor | None = None) -> dict[str, str]:
+    """Return a query for each derived table in the scope, building the files that are missing."""
+    plan = Plan(settings)
+    cluster = None if isinstance(executor, LocalPool) else executor
+    wanted = {day_number(day) for day in settings.scope.days}
+    # With no days, an empty batch still gives the tables their columns.
+    batches = [batch for batch in plan.batches if wanted.intersection(batch)] or [()]
+    if stale := plan.lacking(batches, TABLES):
+        context = {earlier for batch in stale for earlier in plan.context(batch)}
+        # In order on one machine, each batch leaves the last uses that the next one needs.
+        bare = plan.lacking(context if cluster else context - set(stale), [LAST_USES])
+        rounds = [
+            [plan.task(batch, [LAST_USES]) for batch in bare],
+            [plan.task(batch, [LAST_USES, *TABLES]) for batch in stale],
+        ]
+        with progress("Linking requests", sum(map(len, rounds))) as advance:
+            for tasks in rounds:
+                for _ in _build_all(tasks, cluster):
+                    advance(1)
+        plan.store.sweep_cache(
+            {plan.name(table, batch) for table in (LAST_USES, *TABLES) for batch in plan.batches}
         )
-    if not days:
-        return plan.empty_tables()
-    return {table: [_path(store, plan.name(table, day)) for day in days] for table in TABLES}
+    condition = "" if UNTIMED_NUMBER in wanted else f" where day_number != {UNTIMED_NUMBER}"
+    return {
+        table: _select_cached(plan.store, [plan.name(table, batch) for batch in batches], condition)
+        for table in TABLES
+    }
 
 
 class Plan:
-    """Names the derived files of one snapshot, and groups the days that lack them."""
+    """The batches of one snapshot, and the names of their files."""
 
-    def __init__(self, store: Store, snapshot: Snapshot, config: Config) -> None:
-        self.store = store
-        self.config = config
-        self.days = snapshot.days
-        self.settings = Settings(Scope(store, snapshot, config, Selection()))
-        self.inputs = {day: self._inputs(day) for day in self.days}
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.store = settings.scope.store
+        self.days = {day_number(name): day for name, day in settings.scope.snapshot.days.items()}
+        self.batches = list(group_days(self.days))
+        self.inputs = {number: self._inputs(day) for number, day in self.days.items()}
 
-    def name(self, table: str, day: str) -> str:
-        days = [day] if table == LAST_USES else [*self.week_before(day), day]
-        digest = hashlib.sha256("".join(self.inputs[each] for each in days).encode())
-        return f"{table}-{day}-{digest.hexdigest()[:24]}.parquet"
+    def name(self, table: str, batch: Batch) -> str:
+        numbers = batch if table == LAST_USES else (*self._week_before(batch), *batch)
+        inputs = _recipe() + "".join(self.inputs[number] for number in numbers) + str(batch)
+        return f"{table}-{hashlib.sha256(inputs.encode()).hexdigest()[:24]}.parquet"
 
-    def week_before(self, day: str) -> list[str]:
-        if day == UNTIMED:
-            return []
-        date = datetime.date.fromisoformat(day)
-        dates = (str(date - datetime.timedelta(back)) for back in range(FOLLOWED_DAYS, 0, -1))
-        return [earlier for earlier in dates if earlier in self.days]
+    def context(self, batch: Batch) -> list[Batch]:
+        """Return the batches that hold the week before this one."""
+        week = set(self._week_before(batch))
+        return [earlier for earlier in self.batches if week.intersection(earlier)]
 
-    def missing(self, days: Iterable[str], tables: Sequence[str]) -> list[str]:
+    def lacking(self, batches: Collection[Batch], tables: Sequence[str]) -> list[Batch]:
         return [
-            day
-            for day in sorted(days)
-            if not all(self.store.cached(self.name(table, day)) for table in tables)
+            batch
+            for batch in sorted(batches)
+            if not all(self.store.cached(self.name(table, batch)) for table in tables)
         ]
 
-    def batches(self, days: Sequence[str], tables: Sequence[str]) -> list[Batch]:
-        positions = {day: position for position, day in enumerate(self.days)}
-        groups: list[list[str]] = []
-        weight = 0
-        for day in days:
-            stored = self.days[day]
-            day_weight = stored.rows * (ROWS_PER_BODY if "prompt" in stored.columns else 1)
-            follows = groups and positions[day] == positions[groups[-1][-1]] + 1
-            if not follows or weight + day_weight > BATCH_ROWS:
-                groups.append([])
-                weight = 0
-            groups[-1].append(day)
-            weight += day_weight
-        return [self._batch(group, tables) for group in groups]
-
-    def empty_tables(self) -> dict[str, list[Path]]:
-        """Return files that have the tables' columns and no rows."""
-        version = hashlib.sha256(_recipe().encode()).hexdigest()[:24]
-        names = {table: f"{table}-empty-{version}.parquet" for table in TABLES}
-        if not all(map(self.store.cached, names.values())):
-            outputs = {table: {0: name} for table, name in names.items()}
-            build(Batch(self.store, self._setup(), [], set(), [], outputs, 0))
-        return {table: [_path(self.store, name)] for table, name in names.items()}
-
-    def _batch(self, days: list[str], tables: Sequence[str]) -> Batch:
-        earlier = self.week_before(days[0]) if TABLES[0] in tables else []
-        return Batch(
+    def task(self, batch: Batch, tables: Sequence[str]) -> Task:
+        settings = self.settings
+        setup = (
+            settings.cache_rules(),
+            settings.default_ttl(),
+            settings.model_name(),
+            f"set variable keepalive_minutes = {settings.config.analysis.keepalive_minutes};",
+        )
+        return Task(
             self.store,
-            self._setup(),
-            [name for day in days for name in self.days[day].files],
-            {column for day in days for column in self.days[day].columns},
-            [self.name(LAST_USES, day) for day in earlier],
-            {table: {_number(day): self.name(table, day) for day in days} for table in tables},
-            sum(self.days[day].rows for day in days),
+            "\n".join(setup),
+            [self.days[number] for number in batch],
+            [self.name(LAST_USES, earlier) for earlier in self.context(batch)],
+            min(self._week_before(batch), default=0),
+            {table: self.name(table, batch) for table in tables},
         )
 
-    def _setup(self) -> str:
-        return "\n".join(
-            [
-                self.settings.cache_rules(),
-                self.settings.default_ttl(),
-                self.settings.model_name(),
-                f"set variable keepalive_minutes = {self.config.analysis.keepalive_minutes};",
-            ]
-        )
+    def _week_before(self, batch: Batch) -> list[int]:
+        week = range(batch[0] - FOLLOWED_DAYS, batch[0]) if batch else ()
+        return [number for number in week if number in self.days and number != UNTIMED_NUMBER]
 
-    def _inputs(self, day: str) -> str:
-        pairs = sorted({key[:2] for key in self.days[day].price_keys}, key=str)
-        rules = [rules_table([pair], self.config) for pair in pairs]
-        inputs = (_recipe(), self.days[day].files, rules, self.config.analysis.keepalive_minutes)
-        return hashlib.sha256(repr(inputs).encode()).hexdigest()
+    def _inputs(self, day: Day) -> str:
+        config = self.settings.config
+        pairs = sorted({key[:2] for key in day.price_keys}, key=str)
+        rules = [rules_table([pair], config) for pair in pairs]
+        return repr((day.files, rules, config.analysis.keepalive_minutes))
 
 
-def build(batch: Batch) -> int:
-    """Run the steps over a batch and keep its files. Return how many requests it held."""
-    store = batch.store
-    earlier = [_path(store, name) for name in batch.earlier_files]
-    earlier_uses = select_files(earlier, {}) if earlier else "from last_uses where false"
-    with open_duckdb(store.config) as connection, tempfile.TemporaryDirectory() as scratch:
-        connection.execute("set preserve_insertion_order = false")
-        connection.execute(f"{batch.setup} create view day_files as {_select_requests(batch)}; {_shared_macros()}")
-        connection.execute(_steps("own_day"))
-        if set(batch.outputs) != {LAST_USES}:
-            connection.execute(f"create view earlier_uses as {earlier_uses}")
-            connection.execute(_steps("with_week"))
-        for table, names in batch.outputs.items():
-            _keep(connection, store, table, names, Path(scratch, table))
-    return batch.rows
+def build(task: Task) -> None:
+    """Run the steps over one batch and keep its files."""
+    with open_duckdb(task.store.config) as connection:
+        connection.execute(f"""
+            set preserve_insertion_order = false;
+            {task.setup}
+            create view day_files as {_select_requests(task)};
+            {_steps("own_day")}
+        """)
+        if task.outputs.keys() != {LAST_USES}:
+            condition = f" where day_number >= {task.earlier_since}"
+            earlier = (
+                _select_cached(task.store, task.earlier_files, condition)
+                if task.earlier_files
+                else "select * from last_uses where false"
+            )
+            connection.execute(f"create view earlier_uses as {earlier}; {_steps('with_week')}")
+        for table, name in task.outputs.items():
+            task.store.cache(name, partial(write_parquet, connection, f"select * from {table}"))
 
 
-def _select_requests(batch: Batch) -> str:
+def _build_all(tasks: list[Task], cluster: Executor | None) -> Iterator[None]:
+    if cluster is None:
+        return map(build, tasks)  # DuckDB uses every core by itself
+    return (done.result() for done in as_completed([cluster.submit(build, t) for t in tasks]))
+
+
+def _select_requests(task: Task) -> str:
     """Return a query for the batch's rows. Columns that hold nothing are constants, and free."""
-    paths = [glob.escape(str(path)) for path in batch.store.fetch(batch.request_files)]
+    files = task.store.fetch(name for day in task.days for name in day.files)
+    filled = {column for day in task.days for column in day.columns}
     listed = ", ".join(
-        f'"{name}"' if name in batch.columns else f'null::{sql_type(column)} as "{name}"'
+        f'"{name}"' if name in filled else f'null::{sql_type(column)} as "{name}"'
         for name, column in columns(Request).items()
     )
-    if not paths:
+    if not files:
         return f"select 0 as request_key, {listed} where false"
+    patterns = [glob.escape(str(path)) for path in files]
     # A row's place in the files joins results back to it more cheaply than its id does.
     return f"""
         select (file_index::bigint << 32) + file_row_number as request_key, {listed}
-        from read_parquet({literal(paths)}, hive_partitioning = false)
+        from read_parquet({literal(patterns)}, hive_partitioning = false)
     """
 
 
-def _build_all(batches: list[Batch], cluster: Executor | None) -> Iterator[int]:
-    if cluster is None:
-        # DuckDB uses every core by itself.
-        return map(build, batches)
-    return (done.result() for done in as_completed([cluster.submit(build, b) for b in batches]))
-
-
-def _keep(
-    connection: duckdb.DuckDBPyConnection,
-    store: Store,
-    table: str,
-    names: dict[int, str],
-    folder: Path,
-) -> None:
-    """Write a table as one file per day, in one pass."""
-    query = f"select * from {table}"
-    if len(names) == 1:
-        store.cache(*names.values(), partial(write_parquet, connection, query))
-        return
-    connection.execute(f"""
-        copy ({query}) to {literal(folder)}
-        (format parquet, partition_by day_number, write_partition_columns true)
-    """)
-    no_rows = folder.with_suffix(".parquet")
-    for number, name in names.items():
-        parts = list(folder.glob(f"day_number={number}/*"))
-        if len(parts) > 1:
-            store.cache(name, partial(write_parquet, connection, select_files(parts, {})))
-            continue
-        if not parts and not no_rows.exists():
-            write_parquet(connection, f"{query} where false", no_rows)
-        store.cache(name, partial(shutil.copyfile, parts[0] if parts else no_rows))
-
-
-def _path(store: Store, name: str) -> Path:
-    path = store.cached(name)
-    if path is None:
-        raise FileNotFoundError(f"{name} vanished from the store's derived files. Try again.")
-    return path
-
-
-def _number(day: str) -> int:
-    return -1 if day == UNTIMED else (datetime.date.fromisoformat(day) - EPOCH).days
+def _select_cached(store: Store, names: Sequence[str], condition: str) -> str:
+    paths: list[Path] = []
+    for name in names:
+        if not (path := store.cached(name)):
+            raise CachetallyError(f"{name} vanished from the store's derived files. Try again.")
+        paths.append(path)
+    return f"select * from ({select_files(paths, {})}{condition})"
 
 
 @cache
 def _steps(folder: str) -> str:
     paths = sorted((SQL_FOLDER / "derive" / folder).glob("*.sql"))
+    if folder == "own_day":
+        paths[:0] = [sql_files()[name].path for name in ("written_at", "with_write_ttls")]
     return "\n".join(path.read_text(encoding="utf-8") for path in paths)
-
-
-def _shared_macros() -> str:
-    return "\n".join(sql_files()[name].text for name in ("written_at", "with_write_ttls"))
 
 
 @cache
 def _recipe() -> str:
     """Return what identifies the way of deriving. DuckDB's hash() may differ between versions."""
-    steps = _shared_macros() + _steps("own_day") + _steps("with_week")
+    steps = _steps("own_day") + _steps("with_week")
     return hashlib.sha256(steps.encode()).hexdigest() + duckdb.__version__

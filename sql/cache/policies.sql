@@ -27,7 +27,8 @@ select
     ) = 1 as is_best,
     overall.evidence,
     overall.reliability
-from changes;
+from changes
+order by workload, provider, model, position;
 
 comment on view policies is
 'One row per priced workload, model and caching policy: what the same traffic would have cost.';

@@ -61,7 +61,7 @@ group by workload, provider, model, policy, position, is_caching
 -- With no tail, a long-lived head is simply the long TTL.
 qualify
     policy != '1h_head_5m_tail'
-    or sum(sum(tail_tokens)) over (partition by workload, provider, model, policy) > 0
+    or sum(sum(tail_tokens)) over (partition by workload, policy) > 0
 
 union all by name
 

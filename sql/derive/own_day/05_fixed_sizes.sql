@@ -21,11 +21,14 @@ with sizes as (
 crowded as (
     select
         *,
-        sum(calls_at_size) over (partition by day_number, scope_key, cached_tokens // 256)
-        - calls_at_size as calls_nearby,
+        -- One popular neighbour is another prefix, and says nothing about chance.
+        sum(calls_at_size) over nearby - calls_at_size
+        - if(max(calls_at_size) over nearby > calls_at_size, max(calls_at_size) over nearby - 1, 0)
+            as calls_nearby,
         sum(calls_at_size) over (partition by day_number, scope_key, cached_tokens // 16)
         - calls_at_size as calls_adjacent
     from sizes
+    window nearby as (partition by day_number, scope_key, cached_tokens // 256)
 )
 
 select

@@ -3,8 +3,7 @@ create or replace temp table links as
 with paired as (
     select
         predecessors.*,
-        calls.started_us,
-        calls.read_tokens,
+        if(is_caching(calls.caching), calls.read_tokens, null) as read_tokens,
         calls.step_tokens,
         seconds_between(previous.started_us, calls.started_us) as gap_seconds,
         previous.workload_key != calls.workload_key as is_other_workload,
@@ -40,7 +39,10 @@ with paired as (
             -- A turn that adds enough to outrun the look-back falls back to the head too.
             when
                 calls.caching = 'on'
-                and calls.read_tokens between 1 and predecessors.tokens // 2
+                and (
+                    calls.read_tokens between 1 and predecessors.tokens // 2
+                    or calls.read_tokens = calls.head_tokens
+                )
                 and calls.size_tokens - previous.size_tokens < calls.lookback_blocks * 75
                 then 'fell_back'::change_sign
         end as change_sign,
@@ -81,8 +83,9 @@ with paired as (
         if(
             is_sent and is_long_enough, seconds_between(entry.started_us, calls.started_us), null
         ) as entry_gap_seconds,
+        entry.place_key != calls.place_key as is_entry_elsewhere,
         -- Without a logged first token, only a miss casts doubt on whether the writer had begun.
-        entry.place_key != calls.place_key
+        is_entry_elsewhere
         or (
             entry.ready_us > calls.started_us
             and (entry.is_ready_logged or (calls.read_tokens < predecessors.tokens and not is_turn))
@@ -96,11 +99,13 @@ with paired as (
 select
     call_id,
     previous_id,
+    entry_id,
     use_key,
     kind,
     depth,
     if(is_plausible, tokens, 0) as tokens,
     step_tokens,
+    read_tokens,
     superseded_tokens,
     gap_seconds,
     entry_gap_seconds,
@@ -113,6 +118,7 @@ select
     is_whole_entry,
     is_fixed_size,
     is_other_workload,
+    is_entry_elsewhere,
     coalesce(is_entry_in_doubt and is_reachable and entry_gap_seconds >= 0, false) as is_in_doubt
 from paired
 where gap_seconds <= followed_seconds();

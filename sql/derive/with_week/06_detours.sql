@@ -5,6 +5,8 @@ with doubts as (
     select
         links.call_id,
         links.use_key,
+        links.entry_id,
+        links.is_entry_elsewhere,
         calls.place_key,
         calls.started_us
     from links
@@ -27,6 +29,12 @@ entries as (
     where history.is_entry
 ),
 
+rerouted_entries as (
+    select entries.*
+    from entries
+    semi join doubts on entries.use_key = doubts.use_key and doubts.is_entry_elsewhere
+),
+
 placed as (
     select
         doubts.*,
@@ -36,11 +44,30 @@ placed as (
         entries.is_ready_logged,
         seconds_between(entries.started_us, doubts.started_us) as here_gap_seconds
     from doubts
-    asof left join entries
+    asof left join rerouted_entries as entries
         on
             doubts.use_key = entries.use_key
             and doubts.place_key = entries.place_key
             and doubts.call_id > entries.call_id
+    where doubts.is_entry_elsewhere
+
+    union all by name
+
+    select
+        doubts.*,
+        senders.started_us as here_us,
+        senders.ready_us,
+        senders.is_ready_logged,
+        seconds_between(senders.started_us, doubts.started_us) as here_gap_seconds
+    from doubts
+    inner join senders on doubts.entry_id = senders.call_id
+    where not doubts.is_entry_elsewhere
+),
+
+awaited_entries as (
+    select entries.*
+    from entries
+    semi join placed on entries.use_key = placed.use_key and placed.ready_us > placed.started_us
 )
 
 select
@@ -59,7 +86,7 @@ select
     -- Without a logged first token, the model assumes that the writer had begun to respond.
     if(placed.is_ready_logged, ready_gap_seconds, placed.here_gap_seconds) as readable_gap_seconds
 from placed
-asof left join entries
+asof left join awaited_entries as entries
     on
         placed.use_key = entries.use_key
         and placed.place_key = entries.place_key

@@ -25,8 +25,15 @@ select
     ) as spared_ping_tokens,
     bool_or(kind = 'block' and is_whole_entry) as is_continuation,
     bool_or(is_other_workload and is_sent) as is_shared,
-    -- Most calls could read all that they repeat under any TTL, and need no closer look.
-    bool_and(coalesce(is_exact and ready_gap_seconds <= 300, false))
-    and bool_and(here_readable_tokens = readable_tokens) as is_plain
+    -- Most calls read all that they repeat, would under any policy, and need no closer look.
+    bool_and(
+        coalesce(
+            is_exact
+            and ready_gap_seconds <= 300
+            and here_readable_tokens = readable_tokens
+            and readable_tokens < read_tokens + rounding_tokens(),
+            false
+        )
+    ) as is_plain
 from ranked
 group by call_id;

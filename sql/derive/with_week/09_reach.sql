@@ -9,21 +9,25 @@ with intricate_calls as (
 conditions as (
     select
         call_id,
-        max(readable_tokens) filter (gap_seconds <= ttl_seconds) as in_time_tokens,
-        max(readable_tokens) filter (is_sent and gap_seconds <= ttl_seconds) as unchanged_tokens,
-        max(readable_tokens) filter (entry_gap_seconds <= ttl_seconds) as marked_tokens,
-        max(readable_tokens) filter (reachable_gap_seconds <= ttl_seconds) as reachable_tokens,
-        max(here_readable_tokens) filter (here_gap_seconds <= ttl_seconds) as here_tokens,
-        max(here_readable_tokens) filter (ready_gap_seconds <= ttl_seconds) as ready_tokens,
-        max(here_readable_tokens) filter (readable_gap_seconds <= ttl_seconds) as predicted_tokens,
-        max(here_readable_tokens) filter (readable_gap_seconds <= ttl_seconds and is_exact) as exact_predicted_tokens,
-        max(here_readable_tokens) filter (readable_gap_seconds <= 300) as readable_5m_tokens,
-        max(here_readable_tokens) filter (readable_gap_seconds <= 1800) as readable_30m_tokens,
-        max(here_readable_tokens) filter (readable_gap_seconds <= 3600) as readable_1h_tokens,
-        max(here_readable_tokens) filter (readable_gap_seconds <= 43200) as readable_12h_tokens,
+        max(if(gap_seconds <= ttl_seconds, readable_tokens, 0)) as in_time_tokens,
+        max(if(is_sent and gap_seconds <= ttl_seconds, readable_tokens, 0)) as unchanged_tokens,
+        max(if(entry_gap_seconds <= ttl_seconds, readable_tokens, 0)) as marked_tokens,
+        max(if(reachable_gap_seconds <= ttl_seconds, readable_tokens, 0)) as reachable_tokens,
+        max(if(here_gap_seconds <= ttl_seconds, here_readable_tokens, 0)) as here_tokens,
+        max(if(ready_gap_seconds <= ttl_seconds, here_readable_tokens, 0)) as ready_tokens,
+        max(if(readable_gap_seconds <= ttl_seconds, here_readable_tokens, 0)) as predicted_tokens,
+        max(if(readable_gap_seconds <= ttl_seconds and is_exact, here_readable_tokens, 0)) as exact_predicted_tokens,
+        max(if(readable_gap_seconds <= 300, here_readable_tokens, 0)) as readable_5m_tokens,
+        max(if(readable_gap_seconds <= 1800, here_readable_tokens, 0)) as readable_30m_tokens,
+        max(if(readable_gap_seconds <= 3600, here_readable_tokens, 0)) as readable_1h_tokens,
+        max(if(readable_gap_seconds <= 43200, here_readable_tokens, 0)) as readable_12h_tokens,
         -- Pings keep only the last call's deployment warm.
-        max(here_readable_tokens) filter (
-            readable_gap_seconds <= greatest(least(kept_alive_seconds(), gap_seconds + 60), 300)
+        max(
+            if(
+                readable_gap_seconds <= greatest(least(kept_alive_seconds(), gap_seconds + 60), 300),
+                here_readable_tokens,
+                0
+            )
         ) as kept_alive_tokens
     from conditioned_links
     semi join intricate_calls using (call_id)
@@ -34,11 +38,11 @@ coverage as (
     select
         call_id,
         max(end_tokens) as sent_tokens,
-        max(end_tokens) filter (gap_seconds <= 300) as sent_5m_tokens,
-        max(end_tokens) filter (gap_seconds <= 1800) as sent_30m_tokens,
-        max(end_tokens) filter (gap_seconds <= 3600) as sent_1h_tokens,
-        max(end_tokens) filter (gap_seconds <= 43200) as sent_12h_tokens,
-        max(end_tokens) filter (gap_seconds <= 86400) as sent_24h_tokens,
+        max(if(gap_seconds <= 300, end_tokens, 0)) as sent_5m_tokens,
+        max(if(gap_seconds <= 1800, end_tokens, 0)) as sent_30m_tokens,
+        max(if(gap_seconds <= 3600, end_tokens, 0)) as sent_1h_tokens,
+        max(if(gap_seconds <= 43200, end_tokens, 0)) as sent_12h_tokens,
+        max(if(gap_seconds <= 86400, end_tokens, 0)) as sent_24h_tokens,
         coalesce(
             max(gap_seconds) filter (stretch_tokens >= rounding_tokens()), min(gap_seconds)
         ) as widest_gap_seconds

@@ -1,5 +1,6 @@
--- One row per timed call: what it could have read beside what it did.
-create or replace temp view outcomes as
+-- Every row of a table of requests, with what it could have read beside what it did. An untimed
+-- request has no links.
+create or replace temp macro outcomes(table_name) as table
 with shapes as (
     select
         call_id,
@@ -12,46 +13,52 @@ with shapes as (
         ) as head_tokens,
         prompt.block_tokens[prompt.marks[-1]] as marker_tokens,
         prompt.block_tokens[-2] as all_but_last_tokens,
-        block_prefix_id(prompt.block_hashes, prompt.head_blocks, prompt.marks[-1]) as prefix_id
+        block_prefix_id(prompt.block_hashes, prompt.head_blocks, prompt.marks[-1]) as body_prefix_id
     from bodies
 ),
 
 joined as (
     select
-        calls.* exclude (head_tokens),
+        requests.* exclude (stored_model, model),
+        requests.stored_model as model,
+        calls.* exclude (request_key, request_id, prefix_tokens, long_write_tokens, head_tokens),
         deepest.* exclude (call_id),
         shapes.* exclude (call_id, head_tokens),
-        coalesce(shapes.head_tokens, calls.head_tokens, calls.key_tokens, 0) as head_tokens,
-        if(deepest.is_plain, deepest.gap_seconds, reach.widest_gap_seconds) as widest_gap_seconds,
-        if(deepest.is_plain, deepest.tokens, 0) as plainly_sent,
-        if(deepest.is_plain, coalesce(deepest.expected_tokens, 0), 0) as plainly_readable,
-        coalesce(reach.sent_tokens, plainly_sent) as sent_tokens,
-        coalesce(reach.sent_5m_tokens, plainly_sent) as sent_5m_tokens,
-        coalesce(reach.sent_30m_tokens, plainly_sent) as sent_30m_tokens,
-        coalesce(reach.sent_1h_tokens, plainly_sent) as sent_1h_tokens,
-        coalesce(reach.sent_12h_tokens, plainly_sent) as sent_12h_tokens,
-        coalesce(reach.sent_24h_tokens, plainly_sent) as sent_24h_tokens,
-        coalesce(reach.in_time_tokens, plainly_readable) as in_time_tokens,
-        coalesce(reach.unchanged_tokens, plainly_readable) as unchanged_tokens,
-        coalesce(reach.marked_tokens, plainly_readable) as marked_tokens,
-        coalesce(reach.reachable_tokens, plainly_readable) as reachable_tokens,
-        coalesce(reach.here_tokens, plainly_readable) as here_tokens,
-        coalesce(reach.ready_tokens, plainly_readable) as ready_tokens,
-        coalesce(reach.predicted_tokens, plainly_readable) as predicted_tokens,
-        coalesce(reach.exact_predicted_tokens, plainly_readable) as exact_predicted_tokens,
-        coalesce(reach.readable_5m_tokens, plainly_readable) as readable_5m_tokens,
-        coalesce(reach.readable_30m_tokens, plainly_readable) as readable_30m_tokens,
-        coalesce(reach.readable_1h_tokens, plainly_readable) as readable_1h_tokens,
-        coalesce(reach.readable_12h_tokens, plainly_readable) as readable_12h_tokens,
-        coalesce(reach.kept_alive_tokens, plainly_readable) as kept_alive_tokens
-    from calls
+        reach.* exclude (call_id, sent_tokens, predicted_tokens),
+        previous.request_id as previous_request_id,
+        coalesce(if(deepest.is_plain, deepest.tokens, reach.sent_tokens), 0) as sent_tokens,
+        coalesce(
+            if(deepest.is_plain, deepest.expected_tokens, reach.predicted_tokens), 0
+        ) as predicted_tokens,
+        -- A key's prefix has a marker of its own only if something is ever read.
+        coalesce(
+            shapes.head_tokens,
+            calls.head_tokens,
+            if(calls.has_stream_reads, calls.key_tokens, null),
+            0
+        ) as marked_head_tokens
+    from query_table(table_name) as requests
+    left join calls on requests.request_key = calls.request_key
     left join deepest_links as deepest on calls.call_id = deepest.call_id
     left join reach on calls.call_id = reach.call_id
     left join shapes on calls.call_id = shapes.call_id
+    left join senders as previous on deepest.previous_id = previous.call_id
 )
 
 select
-    *,
+    * replace (
+        coalesce(day_number, -1) as day_number,
+        coalesce(caching::varchar, 'untimed') as caching,
+        case
+            when has_blocks then body_prefix_id
+            when prefix_id is not null then prefix_id
+            when is_conversation or is_thread(kind) then session_prefix_id(session_id, agent_id)
+            when kind is not null then sized_prefix_id(kind, sent_tokens, is_fixed_size)
+            when caching = 'on' then sized_prefix_id('written', cached_tokens, true)
+        end as prefix_id
+    ),
+    evidence_of(kind, is_conversation, is_body) as evidence,
+    coalesce(write_1h_tokens + write_12h_tokens, 0) as long_write_tokens,
     -- What is read or written, or would be with a marker in the natural place.
     case
         when is_caching(caching) then cached_tokens
@@ -59,45 +66,28 @@ select
             then coalesce(
                 marker_tokens, nullif(greatest(all_but_last_tokens, sent_tokens), 0), size_tokens
             )
-        when has_blocks or is_conversation or kind = 'thread' then size_tokens
-        else least(coalesce(nullif(sent_tokens, 0), prefix_tokens), size_tokens)
+        when has_blocks or is_conversation or is_thread(kind) then size_tokens
+        when size_tokens is not null
+            then least(coalesce(nullif(sent_tokens, 0), prefix_tokens), size_tokens)
     end as cacheable_tokens,
+    cacheable_tokens >= min_tokens or is_caching(caching) as is_long_enough,
+    least(marked_head_tokens, cacheable_tokens) as head_tokens,
+    if(is_caching(caching), least(predicted_tokens, cached_tokens), 0) as predicted_read_tokens,
     -- A read near an estimated size is a read of that entry.
     if(
-        exact_predicted_tokens < predicted_tokens and read_tokens * 10 >= predicted_tokens * 6,
+        exact_predicted_tokens < predicted_tokens and read_tokens >= predicted_tokens * 0.6,
         greatest(read_tokens, predicted_tokens),
         read_tokens
     ) as held_tokens
 from joined;
 
--- Where nearly every read that should have hit fails, the prefix is not what its ids or counts say.
-create or replace temp table failing_hours as
-with hours as (
-    select
-        stream_key,
-        day_number,
-        started_us // 3600000000 as hour_number,
-        count(*) as due_reads,
-        count(*) filter (held_tokens + rounding_tokens() <= ready_tokens) as failures,
-        bool_and(caching = 'on') as is_marked,
-        -- Writes of ever-changing size past a stated prefix: the marker is on the question.
-        bool_and(caching = 'on' and prefix_tokens is not null and not is_conversation)
-        and min(cached_tokens - prefix_tokens) >= 0
-        and stddev_pop(cached_tokens - prefix_tokens) > 16 as is_marked_too_late
-    from outcomes
-    where ready_tokens >= greatest(min_tokens, 1) and is_caching(caching) and not has_blocks
-    group by all
-)
+-- The few requests that missed, or that would under some policy.
+create or replace temp table setback_requests as
+select * exclude (prompt)
+from batch_requests
+where
+    missed_tokens >= rounding_tokens()
+    or request_key in (select calls.request_key from calls semi join reach using (call_id));
 
-select
-    stream_key,
-    hour_number,
-    is_marked_too_late
-from hours
-window whole_day as (partition by stream_key, day_number)
-qualify
-    (due_reads >= 5 and failures >= due_reads * 0.9)
-    or (
-        sum(due_reads) over whole_day >= if(is_marked, 2, 5)
-        and sum(failures) over whole_day >= sum(due_reads) over whole_day * 0.9
-    );
+create or replace temp table setback_outcomes as
+select * from outcomes(setback_requests);

@@ -9,8 +9,6 @@ select
     geo,
     tier,
     layer,
-    session_id,
-    agent_id,
     deployment,
     prompt_tokens,
     context_tokens,
@@ -19,27 +17,28 @@ select
     long_write_tokens,
     caching,
     evidence,
-    prefix_id,
     previous_request_id,
     gap_seconds,
     turn_gap_seconds,
-    ttl_seconds,
-    has_stated_size,
-    has_place,
-    is_shared,
-    is_testable,
     is_long_enough,
     cacheable_tokens,
     head_tokens,
     sent_tokens,
+    session_id,
+    agent_id,
+    prefix_id,
+    ttl_seconds,
     expected_tokens,
     predicted_read_tokens,
-    ping_tokens,
+    is_shared,
+    prefix_tokens is not null as has_stated_size,
+    coalesce(deployment, region) is not null as has_place,
+    -- A link made from a call's own read cannot test the model.
+    is_caching(caching) and coalesce(
+        has_blocks or is_thread(kind) or kind = 'key',
+        read_tokens = 0 and (is_conversation or prefix_key is not null)
+    ) as is_testable,
+    -- Every entry is pinged to the end of the idle time, less the pings that a return saves.
+    keepalive_pings() * cacheable_tokens - coalesce(spared_ping_tokens, 0) as ping_tokens,
     day_number
-from judged_requests;
-
--- The few requests that missed, or that would under some policy, have the rest of the columns.
-create or replace temp view setbacks as
-select * exclude (session_id, agent_id, prefix_id, is_setback)
-from judged_requests
-where is_setback or (missed_tokens >= rounding_tokens() and turn_gap_seconds is null);
+from outcomes(batch_requests);
