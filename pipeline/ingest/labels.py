@@ -1,6 +1,7 @@
 """Callers' labels and tags, with any credential in them left out."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from typing import Any
 
@@ -25,7 +26,8 @@ SCALARS = (str, int, float)
 
 @lru_cache(maxsize=4096)
 def safe_label(label: str) -> str:
-    """Put a short hash in the place of each credential, so that labels still differ."""
+    """Return a label in one spelling, with a short hash in the place of each credential."""
+    label = unicodedata.normalize("NFC", label.strip())
     return SECRET.sub(lambda found: "hidden-" + xxh3_64_hexdigest(found[0].encode())[:8], label)
 
 

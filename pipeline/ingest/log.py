@@ -8,11 +8,13 @@ from typing import NamedTuple
 from msgspec import Raw
 from msgspec.structs import astuple
 
-from ..prompts import fingerprint
+from ..prompts import Body, fingerprint
 from ..schema import Reject, Request
 from .ids import BLANKED, MIN_RANDOM_LENGTH, REDACTED, ReusedIds, derived_id
 
 COLUMNS = Request.__struct_fields__
+
+LoggedBody = Body | Raw | bytes | str
 
 
 class Piece(NamedTuple):
@@ -59,7 +61,7 @@ class Log:
         self.rejects: list[Reject] = []
         self.reused_ids = ReusedIds()
         # Request bodies are kept only for `explain`, which sets this to a list.
-        self.bodies: list[tuple[Request, bytes]] | None = None
+        self.bodies: list[tuple[Request, LoggedBody]] | None = None
 
     def add(self, row: Request) -> None:
         row.source = self.source
@@ -87,11 +89,11 @@ class Log:
         else:
             self.rows.append(better)
 
-    def attach_body(self, row: Request, body: Raw | bytes) -> None:
+    def attach_body(self, row: Request, body: LoggedBody) -> None:
         """Fill in what the logged request tells about a row that has been added."""
         fingerprint(body, row)
         if self.bodies is not None:
-            self.bodies.append((row, bytes(body)))
+            self.bodies.append((row, body))
 
     def skip(self, reason: str) -> None:
         self.outcome.skipped[reason] += 1

@@ -6,6 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
+from ..prices.rules import cache_rule
 from ..schema import Request
 
 # Gateways' and tracers' names for a provider, where they differ from ours.
@@ -52,7 +53,6 @@ BEDROCK_ID = re.compile(
     r"(?:(us|eu|apac|jp|au|ca|in|us-gov|global)\.)?(?:[a-z]+|ai21)\.([a-z].*?)(?:-v?\d+:\w[\w:]*)?"
 )
 BEDROCK_HOST = re.compile(r"bedrock-[\w-]+\.([a-z]+(?:-[a-z]+)+-\d)\.")
-GPT_VERSION = re.compile(r"gpt-(\d)(?:\.(\d+))?")
 
 
 class Served(msgspec.Struct, frozen=True):
@@ -114,9 +114,8 @@ def provider_name(logged: str) -> str:
 
 
 def writes_for_free(model: str) -> bool:
-    if version := GPT_VERSION.match(model):
-        return (int(version[1]), int(version[2] or 0)) < (5, 6)
-    return bool(re.match(r"o\d|chatgpt|codex|gpt-|deepseek|gemini|grok", model))
+    is_automatic = cache_rule(None, model).mechanism in ("automatic", "none")
+    return is_automatic or model.startswith(("deepseek", "gemini", "grok", "gpt-oss"))
 
 
 def is_opaque(model: str | None) -> bool:

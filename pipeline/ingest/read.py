@@ -12,7 +12,7 @@ from ..config import Config
 from ..locations import is_remote, open_source
 from .containers import Batch, is_splittable, read_batches, read_line_batches
 from .formats import companion_file
-from .log import Log, Outcome, Piece, Sink
+from .log import Log, LoggedBody, Outcome, Piece, Sink
 from .recognition import Recogniser
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def scan(source: str, config: Config, sink: Sink) -> Outcome:
     return read_piece(recogniser, partial(open_source, source, config), sink)
 
 
-def body_at(source: str, line: int, request_id: str, config: Config) -> bytes | None:
+def body_at(source: str, line: int, request_id: str, config: Config) -> LoggedBody | None:
     """Return the request body that a stored row was hashed from, if its log still has it."""
     log = Log(Piece(source))
     log.bodies = []

@@ -4,7 +4,6 @@ A record is first decoded as the shape of the record before it, so a file of one
 typed decode a line. That shortcut takes only what the full search would give to the same format.
 """
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -15,7 +14,7 @@ from msgspec import inspect
 from ..config import Config
 from .containers import HALF_WRITTEN, Batch, unwrap, why_unreadable
 from .containers.syntax import NOT_JSON
-from .faults import Skipped, Unreadable, Unrecognised
+from .faults import Skipped, Unreadable, Unrecognised, describe
 from .formats import READERS
 from .history import earlier_batches
 from .log import Log
@@ -229,18 +228,3 @@ class Recogniser:
             replay.take(batch.lines, batch.records)
             del replay.log.rows[:-1], replay.log.rejects[:]
         reader.log = self.log
-
-
-def describe(error: msgspec.ValidationError) -> str:
-    """Word a wrong value by its place and what it should be, without the value itself."""
-    problem, _, place = str(error).partition(" - at ")
-    place = place.strip("`$.") or "the record"
-    if problem.startswith("Expected `int` >="):
-        return f"{place} is negative"
-    if problem.startswith("Expected `int` <=") or "out of range" in problem:
-        return f"{place} is too large to be true"
-    if problem.startswith("Expected `int"):
-        return f"{place} is not a whole number"
-    if missing := re.fullmatch(r"Object missing required field `(\w+)`", problem):
-        return f"{place} has no {missing[1]}"
-    return f"{place} has an unexpected value"

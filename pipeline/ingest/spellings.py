@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
+from typing import TypeVar
 
 import msgspec
 from msgspec import Raw, inspect
 
 Fields = dict[str, Raw]
+Part = TypeVar("Part", bound=msgspec.Struct)
 
 decode_fields = msgspec.json.Decoder(Fields).decode
 decode_items = msgspec.json.Decoder(list[Raw]).decode
@@ -114,3 +116,11 @@ def members(value: Raw | None) -> Fields:
     if text.startswith(b"["):
         return {str(index): item for index, item in enumerate(decode_items(text))}
     return decode_fields(text) if text.startswith(b"{") else {}
+
+
+def from_cell(cell: Part | str | None, shape: type[Part]) -> Part | None:
+    """Return an object that an export may hold as JSON in a string, if it is whole."""
+    if not isinstance(cell, str):
+        return cell
+    fields = members(Raw(encode(cell)))
+    return msgspec.json.decode(respell(fields, shape), type=shape, strict=False) if fields else None

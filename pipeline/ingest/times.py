@@ -1,5 +1,6 @@
 """Times, however they are spelled, as microseconds since 1970."""
 
+import re
 import time
 from datetime import UTC, datetime, timedelta, tzinfo
 
@@ -46,12 +47,13 @@ def microseconds(logged: Time, zone: tzinfo = UTC) -> int:
 def from_other_text(text: str, zone: tzinfo) -> int:
     if text.replace(".", "", 1).isdigit():
         return microseconds(int(text) if text.isdigit() else float(text))
-    if text[:1].isalpha():
+    if re.search(r"\d [A-Za-z]{3} \d", text):
         from email.utils import parsedate_to_datetime
 
         moment = parsedate_to_datetime(text)
     else:
-        # Only year first: 03/04/2026 is a different day in different countries.
+        # Dots mean day first everywhere, but 03/04/2026 is a different day in different countries.
+        text = re.sub(r"^(\d\d)\.(\d\d)\.(\d{4})", r"\3-\2-\1", text)
         text = text.upper().replace("/", "-").replace(" +", "+").replace(" -", "-")
         name = text[-3:] if text.endswith(("UTC", "GMT")) else ""
         moment = from_iso(text.removesuffix(name).strip())
@@ -67,7 +69,7 @@ def set_start(row: Request, logged: Time | None, zone: tzinfo = UTC) -> None:
         started_at = microseconds(logged, zone)
     except (ValueError, OverflowError):
         if logged != "":
-            flag(row, "the time is not ISO 8601 or an epoch number: ignored")
+            flag(row, "the time is unreadable and was ignored: log or export times as ISO 8601")
         return
     if EARLIEST <= started_at <= LATEST:
         row.started_at = started_at

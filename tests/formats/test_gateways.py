@@ -43,6 +43,13 @@ def test_a_row_without_a_usage_object_has_unknown_cache_counts(read):
     assert counts(read(payload(metadata={})).row) == (2437, None, None, 45)
 
 
+def test_metadata_cut_by_a_spreadsheet_is_flagged(read):
+    whole = json.dumps(payload()["metadata"])
+    intact, cut = read(payload(metadata=whole), payload(metadata=whole[:30])).rows
+    assert (counts(intact), intact.flag) == ((7, 2100, 330, 45), None)
+    assert (counts(cut), "cut short" in cut.flag) == ((2437, None, None, 45), True)
+
+
 def test_calls_that_reached_no_model_are_skipped(read):
     reading = read(
         payload(cache_hit=True),
@@ -50,7 +57,7 @@ def test_calls_that_reached_no_model_are_skipped(read):
         payload(id="chatcmpl-1_cache_hit1793707200.1"),
         payload(status="failure", completion_tokens=0),
         payload(call_type="aembedding"),
-        payload(cache_hit="None"),
+        payload(cache_hit="None", call_type="Some_New_Call"),
     )
     assert reading.row.line == 6
     assert sorted(reading.outcome.skipped.values()) == [1, 1, 3]

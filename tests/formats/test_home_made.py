@@ -42,6 +42,11 @@ def test_a_wrappers_labels(read):
         assert {name: getattr(row, name) for name in labels} == labels
 
 
+def test_a_label_has_one_spelling(read):
+    rows = read(*(message() | {"app": name} for name in ("caf\u00e9", " cafe\u0301 "))).rows
+    assert {row.workload for row in rows} == {"caf\u00e9"}
+
+
 def test_fields_of_the_applications_own_do_not_reject_a_call(read):
     own = {"user": {"id": 3}, "service": {}, "session_id": 17, "result": 1, "metadata": "x"}
     own |= {"type": {}, "data": 5, "payload": "x"}
@@ -73,6 +78,13 @@ def test_an_input_count_of_unknown_convention_is_flagged(read):
     assert (row.prompt_tokens, "map it to prompt_tokens" in row.flag) == (154, True)
 
 
+@pytest.mark.parametrize("request_body", [[1], 7, "GET /", {"messages": "hi"}, {"input": {}}])
+def test_a_request_of_another_shape_is_only_no_evidence(read, request_body):
+    sent = invocation()["input"] | {"inputBodyJson": request_body}
+    rows = read({"request": request_body, "response": converse()}, invocation(input=sent)).rows
+    assert [(row.prompt_tokens, row.prompt) for row in rows] == [(11, None), (2437, None)]
+
+
 def test_bodies_logged_as_strings_read_the_same(read):
     events = claude_stream(output=45)
     server_sent = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
@@ -94,6 +106,8 @@ def test_bodies_logged_as_strings_read_the_same(read):
         "2026-11-03 12:00:00 UTC",
         "2026/11/03 12:00:00",
         "20261103T120000Z",
+        "03.11.2026 12:00:00",
+        "3 Nov 2026 12:00",
         "Tue, 03 Nov 2026 12:00:00 GMT",
         *(NOON_EPOCH * 1000**power for power in range(4)),
         *(str(NOON_EPOCH * 1000**power) for power in range(4)),

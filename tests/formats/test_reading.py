@@ -1,6 +1,5 @@
 """What holds for every format: order, splitting and damage change nothing unseen."""
 
-import json
 import random
 
 import duckdb
@@ -122,7 +121,7 @@ def test_a_body_is_found_again_by_its_line_and_id(read):
     rows = read(calls[0], calls[1:]).rows
     for row, call in zip(rows, calls, strict=True):
         found = body_at(row.source, row.line, row.request_id, Config())
-        assert json.loads(found) == call["request"]
+        assert list(map(msgspec.json.decode, found.messages)) == call["request"]["messages"]
     assert body_at(rows[0].source, 1, "another", Config()) is None
 
 

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Raw
 
 from ...locations import open_source
+from ...prompts import Body
 from ...schema import Request
 from ..containers import read_batches
 from ..counts import Count, first_known
@@ -42,7 +43,7 @@ class Identity(CamelPart):
 
 
 class Input(CamelPart):
-    input_body_json: Raw = Raw()
+    input_body_json: Body | str | None = None
     input_token_count: Count | None = None
     cache_read_input_token_count: Count | None = None
     cache_write_input_token_count: Count | None = None
@@ -83,7 +84,8 @@ class InvocationLogReader(Reader):
         sent, received = record.input or NO_INPUT, record.output or NO_OUTPUT
         if not generates_text(record.model_id) or record.operation in NO_GENERATION:
             raise Skipped("not a text generation call")
-        response = response_in(self.body(received.output_body_json, received.output_body_s3_path))
+        path = received.output_body_s3_path
+        response = response_in(self.moved(path) if path else received.output_body_json)
         row = counts(sent, received, response, record.model_id)
         if row is None or (record.error_code and not row.output_tokens):
             if record.error_code or (response and b"uardrail" in self.log.record):
@@ -102,7 +104,8 @@ class InvocationLogReader(Reader):
             row.workload = tagged.workload or row.workload
             row.prefix_id = tagged.prefix_id or row.prefix_id
         self.add(row)
-        if body := self.body(sent.input_body_json, sent.input_body_s3_path):
+        path = sent.input_body_s3_path
+        if body := self.moved(path) if path else sent.input_body_json:
             self.log.attach_body(row, body)
         if response and response.usage and response.usage.iterations:
             for extra in extra_calls(response.usage, row):
@@ -125,9 +128,6 @@ class InvocationLogReader(Reader):
                 break
             return parts[0] if len(parts) == 1 else b"[" + b",".join(parts) + b"]"
         return b""
-
-    def body(self, inline: Raw, s3_path: str | None) -> Raw | bytes:
-        return self.moved(s3_path) if s3_path and len(inline) <= len("null") else inline
 
 
 @lru_cache(maxsize=1024)

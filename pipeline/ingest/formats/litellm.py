@@ -8,18 +8,22 @@ from msgspec import Raw
 
 from ...prompts import from_block_hashes
 from ...schema import Request
-from ..counts import Amount, Count, first_known
+from ..counts import Amount, Count, first_known, flag
 from ..labels import safe_label, tags_json
 from ..models import Endpoint, endpoint, name_model, tier_name
 from ..reader import Reader, Skipped, Unreadable
-from ..spellings import encode, members, unquote
+from ..spellings import encode, from_cell, members, unquote
 from ..times import Time, elapsed_ms, set_start
 from .claude import claude_counts
 from .openai import inclusive_counts
 from .payloads import Part, Usage
 from .wrappers import DEFAULT_BLOCK_SIZE, BlockSize
 
-GENERATION = re.compile(r"completion|responses|messages|pass_?through|generate_content")
+NO_GENERATION = re.compile(
+    r"embed|image|moderation|transcri|speech|rerank|ocr|search|video|mcp|tool|file|vector|guardrail"
+    r"|batch|fine_tun|count_tokens|(?:get|list|delete|cancel)_",
+    re.IGNORECASE,
+)
 TRUE = {True, "True", "true", "TRUE", "t"}
 SIZE_OF_NOTHING = len("null")
 
@@ -72,7 +76,7 @@ class Entry(Part, kw_only=True):
     completion_tokens: Count | None = None
     total_tokens: Count | None = None
     response_cost: Amount | None = None
-    metadata: Metadata | None = None
+    metadata: Metadata | str | None = None
     user: str | None = None
     end_user: str | None = None
     team_id: str | None = None
@@ -110,11 +114,13 @@ class LiteLLMReader(Reader):
             raise Skipped("answered from the gateway's response cache")
         if not generates_text(entry.call_type):
             raise Skipped("not a text generation call")
-        metadata = entry.metadata or NO_METADATA
-        answer = entry.response if isinstance(entry.response, Answer) else None
+        metadata = from_cell(entry.metadata, Metadata) or NO_METADATA
+        answer = from_cell(entry.response, Answer)
         usage = metadata.usage_object or (answer and answer.usage)
         usage = usage or metadata.additional_usage_values or Usage()
         row = counts(entry, usage)
+        if metadata is NO_METADATA and str(entry.metadata).startswith('{"'):
+            flag(row, "metadata is cut short, as by a spreadsheet: its cache counts are lost")
         row.request_id = request_id
         where = endpoint(entry.api_base or "")
         name_model(row, entry.model, entry.custom_llm_provider or where.provider)
@@ -186,7 +192,7 @@ def label(row: Request, entry: Entry, metadata: Metadata, where: Endpoint) -> No
 
 @lru_cache(maxsize=256)
 def generates_text(call_type: str | None) -> bool:
-    return not call_type or bool(GENERATION.search(call_type))
+    return not NO_GENERATION.search(call_type or "")
 
 
 @lru_cache(maxsize=4096)

@@ -61,7 +61,7 @@ class ResponseReader(Reader):
         if record.request:
             self.log.attach_body(row, record.request)
         if row.output_tokens is None and STREAM_START in self.log.record:
-            record.request = msgspec.Raw()  # a stream that is never closed must not keep its body
+            record.request = None  # a stream that is never closed must not keep its body
             self.streams().open(stream_key(record), record, response, row)
         if response.usage and response.usage.iterations:
             self.add_extra_calls(response.usage, row)

@@ -1,24 +1,22 @@
 """What an application logs beside a response: its time, its labels and its request."""
 
-import re
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Raw
 
-from ...prompts import from_block_hashes
+from ...prompts import Body, from_block_hashes
+from ...prompts.body import read_body
 from ...schema import Request
+from ..containers.syntax import NOT_JSON
 from ..counts import Amount, Count
 from ..ids import says_nothing
 from ..labels import safe_label, tags_json
 from ..models import tier_name
-from ..spellings import members
 from ..times import Time
 from .payloads import Response
 
 BlockSize = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 DEFAULT_BLOCK_SIZE = 512
-LEADING_MODEL = re.compile(rb'\{\s*"model(?:Id)?":\s*"([\w.:/@-]+)"')
 UUID_LENGTH = 36
 # Any other `tier` is the application's own, such as a customer's plan.
 BILLED_TIERS = {"standard", "default", "batch", "flex", "priority", "fast", "ultrafast"}
@@ -30,7 +28,7 @@ class Record(Response):
     timestamp: Time | None = None
     workload: str | None = None
     session_id: str | None = None
-    request: Raw = Raw()
+    request: Body | str | None = None
     request_id: str | None = None
     prefix_id: str | None = None
     prefix_tokens: Count | None = None
@@ -108,9 +106,8 @@ def takes_wrapper_id(row: Request, wrapper_id: str) -> bool:
     return row.request_id.startswith("msg_bdrk_") and len(wrapper_id) == UUID_LENGTH
 
 
-def requested_model(body: Raw) -> str | None:
-    if leading := LEADING_MODEL.match(body):
-        return str(leading[1].decode())
-    fields = members(body)
-    model = msgspec.json.decode(fields.get("modelId") or fields.get("model") or b"null")
-    return model if isinstance(model, str) else None
+def requested_model(request: Body | str) -> str | None:
+    try:
+        return read_body(request).model_name()
+    except NOT_JSON:
+        return None
