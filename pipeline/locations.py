@@ -215,6 +215,9 @@ def _find_remote(address: str, config: Config, excluded: set[str]) -> Iterator[L
         f"{location}/" for location in excluded if not f"{address}/".startswith(f"{location}/")
     )
     for found in objects:
+        is_left_out = f"{found.address}/".startswith(below_excluded) or (
+            found.address != address and _is_never_a_log(found.address.rpartition("/")[2])
+        )
         # Consoles mark a folder with an empty object.
-        if found.size and not f"{found.address}/".startswith(below_excluded):
+        if found.size and not is_left_out:
             yield LogFile(found.address, found.size, f"{found.size} {found.etag}")

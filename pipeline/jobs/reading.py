@@ -166,11 +166,10 @@ def _run_tasks(
 def _plan(files: Sequence[LogFile], task_bytes: int) -> Iterator[Task]:
     task = Task()
     for file in files:
-        pieces = _pieces(file, task_bytes)
-        if len(pieces) > 1:
+        if file.size > task_bytes and len(pieces := _pieces(file, task_bytes)) > 1:
             yield from (Task([piece], _weight(file) // len(pieces)) for piece in pieces)
             continue
-        task.pieces += pieces
+        task.pieces.append(Piece(file.source))
         task.weight += _weight(file)
         if task.weight >= task_bytes:
             yield task
@@ -180,7 +179,7 @@ def _plan(files: Sequence[LogFile], task_bytes: int) -> Iterator[Task]:
 
 
 def _pieces(file: LogFile, piece_bytes: int) -> list[Piece]:
-    if file.size <= piece_bytes or is_remote(file.source):
+    if is_remote(file.source):
         return [Piece(file.source)]
     try:
         return split(file.source, file.size, piece_bytes)

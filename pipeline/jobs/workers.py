@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
+from importlib import import_module
 from typing import ParamSpec, TypeVar
 
 from ..errors import CachetallyError
@@ -69,20 +70,22 @@ def executor(scheduler: str | None = None) -> Iterator[Executor]:
 @contextmanager
 def _cluster(scheduler: str) -> Iterator[Executor]:
     try:
-        from distributed import Client, KilledWorker
+        dask = import_module("distributed")
     except ImportError as error:
         raise CachetallyError(
             "--scheduler needs Dask: install cachetally's [dask] extra"
         ) from error
     try:
-        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = dask.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise CachetallyError(f"No Dask scheduler at {scheduler}: {error}") from error
     with client:
+        if not client.nthreads():
+            print(f"The cluster at {scheduler} has no workers yet. Waiting.", file=sys.stderr)
         try:
             # Tasks read files, so equal arguments do not promise an equal result.
             yield client.get_executor(pure=False)
-        except KilledWorker as error:
+        except dask.KilledWorker as error:
             raise CachetallyError(f"The Dask cluster gave up on a task: {error}") from error
 
 
