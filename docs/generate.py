@@ -46,7 +46,7 @@ def command_reference() -> str:
         "| 0 | Done |",
         "| 1 | Failed |",
         "| 2 | Wrong usage |",
-        "| 3 | Done, but needs attention: too many rejects, or `check` or `audit` found something |",
+        "| 3 | Done, but needs attention: many rejects, or a finding of `check` or `audit` |",
     ]
     root = click.Context(main, info_name="cachetally", terminal_width=96, **main.context_settings)
     for name in main.list_commands(root):

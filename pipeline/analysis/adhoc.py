@@ -6,8 +6,9 @@ from contextlib import contextmanager
 
 import duckdb
 
-from ..config import suggestion
+from ..config import Discount, Price, suggestion
 from ..errors import CachetallyError
+from ..prices.names import is_covered
 from ..store import UNTIMED
 from .catalog import public_views
 from .warehouse import Warehouse
@@ -16,6 +17,7 @@ from .warehouse import Warehouse
 HARMLESS = {"SELECT", "EXPLAIN", "MULTI", "PRAGMA", "CREATE", "CREATE_FUNC", "INSERT", "DROP"}
 # These also hide inside harmless statements, as in a CTE or after EXPLAIN ANALYZE.
 WRITES_FILES = re.compile(rb'(copy|export|attach|persistent)\b|"?json_execute_', re.IGNORECASE)
+NAMED_MODELS = 3
 MISSING_TABLE = re.compile(r"Table with name (.+?) does not exist")
 
 
@@ -35,7 +37,7 @@ def prepare(warehouse: Warehouse, sql: str) -> str:
     warehouse.require_for(sql)
     if re.search(r"information_schema|duckdb_(columns|views)|show (all )?tables", sql.lower()):
         warehouse.require_documented(*public_views())
-    connection.execute("set lock_configuration = true")
+    connection.execute("set python_enable_replacements = false; set lock_configuration = true")
     for statement in statements[:-1]:
         connection.execute(statement).fetchall()
     return statements[-1].query
@@ -58,11 +60,13 @@ def caveats(warehouse: Warehouse) -> Iterator[str]:
     """Say what the views that a query used leave out or count twice."""
     scope = warehouse.scope
     if "rates" in warehouse.created and (unpriced := warehouse.settings.unpriced()):
-        yield (
-            f"Dollars leave out {', '.join(unpriced)}, for want of a price. "
-            "See [[prices]] and [models] in the config."
-        )
-    if not warehouse.created & {"stored_requests", "stored_reuse", "stored_gaps"}:
+        named = ", ".join(unpriced[:NAMED_MODELS])
+        if more := len(unpriced[NAMED_MODELS:]):
+            named += f" and {more} more"
+        yield f"No price for {named}: left out of dollars. See [[prices]] in the config."
+    if "rates" in warehouse.created:
+        yield from _unused_terms(warehouse)
+    if "is_selected" not in warehouse.created:
         return
     for name in warehouse.selection.workloads:
         if name not in (known := warehouse.settings.workload_names.values()):
@@ -76,3 +80,14 @@ def caveats(warehouse: Warehouse) -> Iterator[str]:
                 f"{copies:,} calls in the window were logged by two layers and count twice. "
                 "See the view layer_overlaps, and set analysis.layer in the config."
             )
+
+
+def _unused_terms(warehouse: Warehouse) -> Iterator[str]:
+    """Name each contract price or discount that covers nothing, as a misspelt one would."""
+    terms: list[Price | Discount] = [*warehouse.config.prices, *warehouse.config.discounts]
+    for term in terms:
+        if not any(
+            is_covered(rule.provider, rule.model, term) for rule in warehouse.settings.rules
+        ):
+            name = " ".join(filter(None, (term.provider, term.model)))
+            yield f"The config's price or discount for '{name}' matches no stored request."

@@ -4,13 +4,13 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
-from .. import sql as sql_package
 from ..schema import Reject, Request, columns
 from .literals import literal
 
-SQL_FOLDER = Path(sql_package.__file__).parent
+SQL_FOLDER = Path(import_module("..sql", __package__).__path__[0])
 # These views show a stored row type, and take their column comments from its declaration.
 STORED_ROWS = {"requests": Request, "rejects": Reject}
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..prices.names import undated_name
+from ..progress import progress
 from ..store.engine import open_duckdb
 from .catalog import sql_files
 from .literals import case, literal
@@ -19,8 +20,13 @@ MARGIN = datetime.timedelta(minutes=10)
 
 def select_copies(scope: Scope) -> str:
     """Return a query for the window's requests that another layer also logged."""
-    batches = (batch for batch in _batches(scope) if scope.days.keys() & batch)
-    return select_files(filter(None, (_match(scope, batch) for batch in batches)), COPY_TYPES)
+    batches = [batch for batch in _batches(scope) if scope.days.keys() & batch]
+    paths = []
+    with progress("Looking for calls logged twice", len(batches)) as advance:
+        for batch in batches:
+            paths.append(_match(scope, batch))
+            advance(1)
+    return select_files(filter(None, paths), COPY_TYPES)
 
 
 def _batches(scope: Scope) -> Iterator[list[str]]:

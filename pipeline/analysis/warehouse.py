@@ -52,8 +52,9 @@ class Warehouse:
         self.settings = Settings(self.scope)
         self._provided: dict[str, Callable[[], str]] = {
             "stored_requests": lambda: self._stored("requests", self._select_requests()),
-            "stored_reuse": lambda: self._stored("reuse", self._select_derived("reuse")),
-            "stored_gaps": lambda: self._stored("gaps", self._select_derived("gaps")),
+            "stored_reuse": lambda: self._stored("reuse", self._derived["reuse"]),
+            "stored_gaps": lambda: self._stored("gaps", self._derived["gaps"]),
+            "stored_setbacks": lambda: self._stored("setbacks", self._derived["setbacks"]),
             "stored_rejects": lambda: _view("stored_rejects", self._select_rejects()),
             "stored_copies": lambda: _view("stored_copies", select_copies(self.scope)),
             "earlier_usage": lambda: _view("earlier_usage", self._select_earlier_usage()),
@@ -83,7 +84,8 @@ class Warehouse:
 
     def frame(self, sql: str) -> "pl.DataFrame":
         self.require_for(sql)
-        return self.connection.sql(sql).pl()
+        frame: pl.DataFrame = self.connection.sql(sql).pl()
+        return frame
 
     def materialize(self, *names: str) -> None:
         """Compute views once, in the order given. Every view then reads the results."""
@@ -125,14 +127,11 @@ class Warehouse:
         types = {name: column.sql_type for name, column in columns(Reject).items()}
         return select_files(self.store.fetch(self.snapshot.reject_files), types)
 
-    def _select_derived(self, table: str) -> str:
-        return select_files(self._derived[table], {})
-
     @cached_property
-    def _derived(self) -> dict[str, list[Path]]:
+    def _derived(self) -> dict[str, str]:
         from .derive import derive
 
-        return derive(self.store, self.snapshot, list(self.scope.days), self.config, self.executor)
+        return derive(self.settings, self.executor)
 
     def _select_earlier_usage(self) -> str:
         """Return a query for `hourly_usage` as it was in the weeks before the window."""

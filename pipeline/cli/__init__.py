@@ -1,5 +1,6 @@
 """The command line. Each command lives in the module of its name and imports its work late."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -24,6 +25,13 @@ COMMANDS = (
 )
 
 
+def expected_errors() -> tuple[type[Exception], ...]:
+    """Return the failures that are no bug of ours, such as a damaged file or too little memory."""
+    duckdb = sys.modules.get("duckdb")
+    engine_errors = (duckdb.OperationalError, duckdb.InvalidInputException) if duckdb else ()
+    return (CachetallyError, OSError, *engine_errors)
+
+
 class Commands(click.Group):
     """Loads commands on demand and turns expected failures into one line."""
 
@@ -41,7 +49,7 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly when the reader of a pipe has gone
-        except (CachetallyError, OSError) as error:
+        except expected_errors() as error:
             lines = map(printable, str(error).split("\n"))
             raise click.ClickException("\n".join(lines)) from error
         except click.NoSuchCommand as error:

@@ -138,5 +138,8 @@ def _print(connection: "Connection", sql: str, output_format: str) -> None:
     columns = [column[0] for column in result.description]
     # Fetching before the header is printed keeps a failed query's output empty.
     first = result.fetchmany(FETCHED_ROWS)
+    if output_format == "table" and columns == ["explain_key", "explain_value"]:
+        click.echo("\n".join(printable(line) for _, plan in first for line in plan.split("\n")))
+        return
     rest = chain.from_iterable(iter(lambda: result.fetchmany(FETCHED_ROWS), []))
     print_rows(columns, chain(first, rest), output_format)

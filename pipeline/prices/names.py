@@ -2,6 +2,8 @@
 
 import re
 
+from ..config import Discount, Price
+
 PREFIXES = re.compile(r"^(.*/)?([a-z-]+\.(?=[a-z]))*")
 SNAPSHOT = re.compile(
     r"(\[1m\]|[-@]20\d\d-?\d\d-?\d\d|-latest|-preview(-\d\d-\d{2,4})?|-00\d"
@@ -19,6 +21,13 @@ def undated_name(model: str) -> str:
     """Return the name that all spellings and snapshots of a model share, and no other model."""
     name = VERSION_FIRST.sub(r"claude-\2-\1", SNAPSHOT.sub("", bare_name(model)))
     return name.removesuffix("-0")
+
+
+def is_covered(provider: str | None, model: str | None, term: Price | Discount) -> bool:
+    """Say whether a contract price or a discount is meant for this provider and model."""
+    return (term.provider is None or term.provider.lower() == provider) and (
+        term.model is None or is_named(model, term.model)
+    )
 
 
 def is_named(model: str | None, name: str) -> bool:

@@ -12,7 +12,7 @@ from genai_prices import types
 from ..config import Config, Discount, Price
 from ..errors import CachetallyError
 from .listings import find_listing
-from .names import is_named, undated_name
+from .names import is_covered, undated_name
 from .rules import CacheRule, cache_rule, matches
 from .table import PriceKey, Rate, overrides
 
@@ -76,12 +76,14 @@ class Tariff:
         )
 
     def rates(self) -> Iterator[Rate]:
-        for dates, minutes, lengths in product(*map(pairwise, self._edges())):
+        all_dates, all_minutes, all_lengths = self._edges()
+        ranges = product(pairwise(all_dates), pairwise(all_minutes), pairwise(all_lengths))
+        for dates, minutes, lengths in ranges:
             moment = _midnight(dates[0]) + datetime.timedelta(minutes=minutes[0])
             if prices := self._prices(moment, lengths[0]):
                 prices["write"] = prices[WRITE_KINDS[self.rule.default_ttl_seconds]]
-                per_token = {f"{kind}_rate": price / 1e6 for kind, price in prices.items()}
-                yield Rate(*self.key, *dates, *minutes, *lengths, **per_token)
+                rates: dict[str, Any] = {f"{kind}_rate": usd / 1e6 for kind, usd in prices.items()}
+                yield Rate(*self.key, *dates, *minutes, *lengths, **rates)
 
     def _edges(self) -> tuple[list[datetime.date], list[int], list[int]]:
         """Return the dates, minutes of the day and prompt lengths at which a price may change."""
@@ -89,7 +91,9 @@ class Tariff:
         dates.update(entry["before"] for entry in self.adjustments if "before" in entry)
         for contract in self.contracts:
             dates.update(_validity(contract))
-        for period in [*_periods(self.listing), *self._variants()]:
+        periods: list[types.ConditionalPrice | types.PriceVariant]
+        periods = [*_periods(self.listing), *self._variants()]
+        for period in periods:
             match period.constraint:
                 case types.StartDateConstraint(start):
                     dates.add(start)
@@ -223,12 +227,7 @@ def _periods(listing: types.ModelInfo | None) -> list[types.ConditionalPrice]:
 
 def _narrowest_last(terms: list[Term], key: PriceKey) -> list[Term]:
     """Return the contracts or discounts that cover a key, the one that wins at the end."""
-    covering = [
-        term
-        for term in terms
-        if term.provider in (None, key.provider)
-        and (term.model is None or is_named(key.model, term.model))
-    ]
+    covering = [term for term in terms if is_covered(key.provider, key.model, term)]
     scopes = ("tier", "geo", "model", "provider", "since", "until")
     return sorted(covering, key=lambda term: [bool(getattr(term, name, None)) for name in scopes])
 

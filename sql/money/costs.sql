@@ -15,7 +15,7 @@ with by_class as (
         + coalesce(write_12h_tokens * (write_12h_rate - write_rate), 0) as write_usd,
         output_tokens * output_rate
         + coalesce(audio_output_tokens * (audio_output_rate - output_rate), 0) as output_usd,
-        coalesce(web_searches, 0) * coalesce(search_rate, 0 * input_rate) as search_usd
+        coalesce(web_searches * search_rate, 0 * input_rate) as search_usd
     from priced(requests)
 ),
 
@@ -40,7 +40,7 @@ select
     team,
     deployment,
     session_id,
-    user,
+    user, -- noqa: AL03
     tier,
     geo,
     layer,

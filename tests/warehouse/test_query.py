@@ -50,6 +50,7 @@ def test_views_are_listed_and_described_without_a_store(cli):
     [
         ("from hit_rate", "Did you mean 'hit_rates'?"),
         ("select saved_us from costs", "saved_usd"),
+        ("from sql", "does not exist"),
         ("selec 1", "syntax error"),
         ("select workload::integer from costs", "Conversion Error"),
         ("-- nothing", "no SQL"),
@@ -106,6 +107,10 @@ def test_json_has_numbers_as_numbers_and_is_always_valid(ask):
         }
     ]
     assert json.loads(ask("from rejects", "--format", "json").stdout) == []
+
+
+def test_a_plan_keeps_its_lines(ask):
+    assert len(ask("explain from requests").stdout.splitlines()) > 5
 
 
 def test_long_results_are_whole(ask):
@@ -166,6 +171,20 @@ def test_warnings_appear_only_where_they_bear_on_the_result(ask):
     assert ask("select count(*) from requests").stderr == ""
     assert "1 requests that have no time" in ask("from requests", "--since", "2026-01-01").stderr
     assert "Did you mean 'trial'?" in ask("from requests", "--workload", "trail").stderr
+
+
+def test_a_contract_that_covers_nothing_is_named(ask, tmp_path):
+    config = "[[discounts]]\npercent = 5\nprovider = '{}'"
+    for provider, is_named in (("antropic", True), ("Anthropic", False)):
+        (tmp_path / "cachetally.toml").write_text(config.format(provider))
+        assert (f"'{provider}' matches no" in ask("from spend").stderr) == is_named
+
+
+def test_a_damaged_store_file_is_named_by_any_command(cli, tmp_path):
+    damaged = make_store(tmp_path / ".cachetally", [call()])
+    (path,) = damaged.folder.rglob("*.parquet")
+    path.write_bytes(b"not a Parquet file")
+    assert path.name in cli("views", status=1).stderr
 
 
 @pytest.mark.parametrize(

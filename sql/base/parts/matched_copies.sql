@@ -28,11 +28,12 @@ near_other_layer as (
         > interval 2 minutes as is_after_pause
     from calls
     where shape in (select shared_shapes.shape from shared_shapes)
-    window nearby as (
-        partition by shape
-        order by started_at
-        range between interval 2 minutes preceding and interval 2 minutes following
-    )
+    window
+        nearby as (
+            partition by shape
+            order by started_at
+            range between interval 2 minutes preceding and interval 2 minutes following
+        )
     qualify min(layer) over nearby != max(layer) over nearby
 ),
 
@@ -88,9 +89,11 @@ pairs as (
             and other.workload = other_volume.workload
             and other.model = other_volume.model
     qualify
-        count(*) over (
-            partition by own.day, own.model, own.layer, own.workload, other.layer, other.workload
-        )
+        count(*)
+            over (
+                partition by
+                    own.day, own.model, own.layer, own.workload, other.layer, other.workload
+            )
         >= 0.2 * least(own_volume.requests, other_volume.requests)
 )
 
