@@ -52,7 +52,9 @@ def test_naming_a_third_layer_settles_nothing(store):
 
 def test_query_warns_until_the_overlap_is_settled(store, cli, tmp_path):
     arguments = ("query", "select count(*) from requests", "--store", store.location)
-    assert "20 calls" in cli(*arguments).stderr
+    assert "40 of these requests" in cli(*arguments).stderr
+    assert cli(*arguments, "--since", "2026-12-02T12:00").stderr == ""
+    assert "20 of these requests" in cli(*arguments, "--workload", "chat").stderr
     (tmp_path / "cachetally.toml").write_text("analysis.layer = 'gateway'")
     assert cli(*arguments).stderr == ""
 
