@@ -1,13 +1,14 @@
 """`cachetally check`: alerts and thresholds as an exit status."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ..terminal import printable
-from .options import NEEDS_ATTENTION, selection_options, store_options
+from .options import NEEDS_ATTENTION, Command, selection_options, store_options
 from .output import format_option, print_rows
 
 IGNORABLE = (
@@ -25,7 +26,7 @@ FAILURES = """
 """
 
 
-def threshold(name: str, most: float | None, text: str) -> Any:
+def threshold(name: str, most: float | None, text: str) -> Callable[[Command], Command]:
     def checked(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
         # Every comparison with NaN is false, so it would pass any range and any data.
         if value is not None and math.isnan(value):

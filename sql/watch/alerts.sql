@@ -43,7 +43,7 @@ select
     began_at,
     cause,
     usd_per_day,
-    day is not distinct from max(day) over episode as is_latest,
+    coalesce(day = max(day) over episode, count(day) over episode = 0) as is_latest,
     bool_or(is_open) over episode as is_open
 from daily
 -- A workload that loses money can do so in either way from one day to the next.

@@ -56,9 +56,12 @@ def test_the_digest_is_made_for_mail_clients(report, tmp_path):
     message = saved(tmp_path / "digest.eml")
     text, html = parts(message)
     assert re.fullmatch(r"\d alerts\. Caching saved \$[\d.]+ in 4 days", message["Subject"])
-    assert message["Date"] and message["Message-ID"] and not message["Bcc"]
+    assert message["Date"]
+    assert message["Message-ID"]
+    assert not message["Bcc"]
     assert not re.search(r"<(script|svg|style|link|img)|var\(", html)
-    assert "&lt;script&gt;x" in html and "<script>x" in text
+    assert "&lt;script&gt;x" in html
+    assert "<script>x" in text
     for part in (text, html):
         order = ["alerts", "hit rate fell from 90%", "what changed", "what to change", "workloads"]
         places = [part.lower().index(words) for words in order]
@@ -97,8 +100,10 @@ def test_a_failed_send_keeps_the_report_and_hides_the_password(
     mailbox = mail_server()
     monkeypatch.delenv("CACHETALLY_SMTP_CA_FILE")
     result = report("--email", "team@example.com", "--eml", "digest.eml", status=1)
-    assert "not trusted" in result.stderr and mailbox.password not in result.output
-    assert (tmp_path / "reports/index.html").exists() and (tmp_path / "digest.eml").exists()
+    assert "not trusted" in result.stderr
+    assert mailbox.password not in result.output
+    assert (tmp_path / "reports/index.html").exists()
+    assert (tmp_path / "digest.eml").exists()
 
 
 def test_a_wrong_address_is_refused_before_any_work(report, tmp_path):
@@ -109,7 +114,7 @@ def test_a_wrong_address_is_refused_before_any_work(report, tmp_path):
 def test_many_long_names_stay_under_the_limit(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(pictures, "find_spec", lambda name: None)
     calls = broken(CALLS[:200:5], 0)
-    store = steady.store_of(tmp_path, ((f"{n}{'𝕎&' * 300}", calls) for n in range(60)))
+    store = steady.store_of(tmp_path, ((f"{n}{'🦊&' * 300}", calls) for n in range(60)))
     cli("report", "--store", store.location, "--eml", "digest.eml")
     assert (tmp_path / "digest.eml").stat().st_size < digest.MAX_BYTES
     assert "And 54 more" in parts(saved(tmp_path / "digest.eml"))[1]
@@ -128,7 +133,8 @@ def test_kaleido_puts_the_figures_inline(cli, store, tmp_path, monkeypatch):
     cli("report", "--store", store, "--eml", "digest.eml")
     message = saved(tmp_path / "digest.eml")
     images = [part for part in message.walk() if part.get_content_type() == "image/png"]
-    assert images and all(image.get_content().startswith(b"\x89PNG") for image in images)
+    assert images
+    assert all(image.get_content().startswith(b"\x89PNG") for image in images)
     sources = re.findall(r'src="cid:(.*?)"', parts(message)[1])
     assert [f"<{source}>" for source in sources] == [image["Content-ID"] for image in images]
     assert (tmp_path / "digest.eml").stat().st_size < digest.MAX_BYTES

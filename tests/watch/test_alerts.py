@@ -31,6 +31,8 @@ def scenarios():
     yield "healthy", calls
     yield "lasting", broken(calls, BREAK)
     yield "before-midnight", broken(calls, BREAK + 9 * HOUR)
+    nightly = [call for call in regular(pause=30) if call.at % DAY < HOUR]
+    yield "nightly", broken(nightly, MONDAY + (DAYS - 2) * DAY)
     yield "mended", broken(calls, BREAK, BREAK + 5 * HOUR)
     yield "twice", broken(broken(calls, BREAK - 4 * DAY, BREAK - 3 * DAY), BREAK)
     yield "never-reads", regular(pause=1200, read=0, written=9000)
@@ -98,6 +100,11 @@ def test_a_lasting_drop_does_not_become_its_own_baseline(alerts):
 def test_a_drop_too_late_to_show_on_its_day_keeps_its_hour(alerts):
     began = {row["began_at"] for row in alerts("before-midnight", "hit_rate_drop")}
     assert began == {utc(BREAK + 9 * HOUR)}
+
+
+def test_a_nightly_job_costs_one_run_a_day(alerts):
+    last = alerts("nightly", "hit_rate_drop")[-1]
+    assert last["usd_per_day"] == pytest.approx(120 * 9000 * 2.3e-6)
 
 
 def test_a_mended_drop_is_closed_with_its_total(alerts):
@@ -206,8 +213,8 @@ def test_steady_traffic_raises_under_one_alarm_in_500_workload_days(tmp_path):
     cases = list(product(steady.SHAPES, steady.RHYTHMS))
     volumes = (30, 100, 300)
     workloads = (
-        (f"w{n}", steady.traffic(shape, volumes[n % 3], rhythm, range(n % 7, n % 7 + 36), seed=7))
+        (f"w{n}", steady.traffic(shape, volumes[n % 3], rhythm, range(n % 7, 39), seed=7))
         for n, (shape, rhythm) in enumerate(cases)
     )
     alarms = steady.false_alarms(steady.store_of(tmp_path, workloads))
-    assert len(alarms) < len(cases) * 36 / 500
+    assert len(alarms) < sum(39 - n % 7 for n in range(len(cases))) / 500

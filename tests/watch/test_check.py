@@ -28,7 +28,8 @@ def failures(cli):
 def test_healthy_logs_pass_and_say_how_old_they_are(cli, write_log):
     cli("ingest", write_log(records(FEW)))
     result = cli("check", "--min-hit-rate", 0.9, "--max-lost-usd", 0.01)
-    assert result.stdout.startswith("OK") and "2026-03-02 at 13:16 UTC" in result.stdout
+    assert result.stdout.startswith("OK")
+    assert "2026-03-02 at 13:16 UTC" in result.stdout
 
 
 def test_an_open_alert_fails_unless_its_kind_is_ignored(cli, write_log):

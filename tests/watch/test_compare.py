@@ -96,7 +96,8 @@ def test_the_verdict_in_words_at_a_local_time(cli, store):
 
 def test_a_date_outside_the_data_names_its_span(cli, store):
     error = cli("compare", "--at", "2026-03-20", "--store", store.location, status=1).stderr
-    assert "after 2026-03-20" in error and "2026-03-02 to 2026-03-06" in error
+    assert "after 2026-03-20" in error
+    assert "2026-03-02 to 2026-03-06" in error
 
 
 def test_chance_is_seldom_called_a_change(tmp_path):

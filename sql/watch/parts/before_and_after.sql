@@ -4,222 +4,157 @@
 -- model nor a higher hit rate bought with dearer writes passes for a gain. Without prices it goes
 -- by the hit rate.
 create or replace macro before_and_after(changed_at) as table
-with calls as (
-    select
-        *,
-        started_at >= changed_at as is_after,
-        date_trunc('hour', started_at) as hour,
-        if(cache_read_tokens is null, null, prompt_tokens)::double as known_tokens,
-        if(saved_usd is null, null, no_cache_input_usd) as plain_usd
-    from costs
-    where started_at is not null
-),
+    with calls as (
+        select
+            *,
+            started_at >= changed_at as is_after,
+            date_trunc('hour', started_at) as hour,
+            if(cache_read_tokens is null, null, prompt_tokens)::double as known_tokens,
+            if(saved_usd is null, null, no_cache_input_usd) as plain_usd
+        from costs
+        where started_at is not null
+    ),
 
-hours as materialized (
-    select
-        workload,
-        is_after,
-        day,
-        hour,
-        count(*) as requests,
-        count(known_tokens) as known_requests,
-        sum(known_tokens) as tokens,
-        sum(cache_read_tokens)::double as read_tokens,
-        sum(prompt_tokens) filter (input_usd is not null) as priced_tokens,
-        sum(input_usd) as paid_usd,
-        sum(no_cache_input_usd) as all_plain_usd,
-        -- The sums for a ratio and its variance, in dollars and in tokens.
-        ratio_sums(saved_usd, plain_usd) as dollar_sums,
-        ratio_sums(cache_read_tokens, known_tokens) as token_sums,
-        min(started_at) as first_at,
-        max(started_at) as last_at
-    from calls
-    group by workload, is_after, day, hour
-),
-
-measured_hours as (
-    select
-        workload,
-        is_after,
-        day,
-        hour,
-        is_priced,
-        unnest(if(is_priced, dollar_sums, token_sums))
-    from hours
-    inner join (
+    hours as materialized (
         select
             workload,
-            count(distinct is_after) filter (dollar_sums.samples > 0) = 2 as is_priced
+            is_after,
+            day,
+            hour,
+            count(*) as requests,
+            count(known_tokens) as known_requests,
+            sum(known_tokens) as tokens,
+            sum(cache_read_tokens)::double as read_tokens,
+            sum(prompt_tokens) filter (input_usd is not null) as priced_tokens,
+            sum(input_usd) as paid_usd,
+            sum(no_cache_input_usd) as all_plain_usd,
+            ratio_sums(saved_usd, plain_usd) as dollar_sums,
+            ratio_sums(cache_read_tokens, known_tokens) as token_sums,
+            min(started_at) as first_at,
+            max(started_at) as last_at
+        from calls
+        group by workload, is_after, day, hour
+    ),
+
+    causes as (
+        select
+            workload,
+            started_at >= changed_at as is_after,
+            cause,
+            sum(lost_usd) as cause_usd,
+            sum(lost_tokens) as cause_tokens
+        from misses
+        group by all
+    ),
+
+    side_losses as (
+        select
+            workload,
+            is_after,
+            sum(cause_usd) as missed_usd,
+            arg_max(cause, (coalesce(cause_usd, 0), cause_tokens)) as cause,
+            arg_max_null(cause_usd, (coalesce(cause_usd, 0), cause_tokens)) as leading_usd
+        from causes
+        group by all
+    ),
+
+    -- Each side runs between the change and the far end of the data, for every workload alike.
+    spans as (
+        select
+            is_after,
+            epoch(if(is_after, max(last_at) - changed_at, changed_at - min(first_at)))
+            / 86400 as days
+        from hours
+        group by is_after
+    ),
+
+    totals as (
+        select
+            workload,
+            is_after,
+            sum(requests)::bigint as request_count,
+            sum(known_requests) as known_count,
+            sum(read_tokens) / nullif(sum(tokens), 0) as hit_rate,
+            sum(paid_usd) / nullif(sum(priced_tokens), 0) * 1e6 as usd_per_mtok,
+            sum(all_plain_usd) / nullif(sum(priced_tokens), 0) as plain_rate,
+            sum(dollar_sums['whole']) as plain_usd
         from hours
         group by all
-    ) as pricing using (workload)
-),
+    ),
 
--- Requests of one hour or one day are alike, so each of the three is tried as the unit of chance.
-clusters as (
+    sides as materialized (
+        select
+            *,
+            if(plain_usd is null, missed_usd, coalesce(missed_usd, 0)) as lost_usd
+        from totals
+        inner join spans using (is_after)
+        inner join side_gains(hours) using (workload, is_after)
+        left join side_losses using (workload, is_after)
+    ),
+
+    earlier as (
+        select * from sides
+        where not is_after
+    ),
+
+    later as (
+        select * from sides
+        where is_after
+    ),
+
+    compared as (
+        select
+            workload,
+            coalesce(earlier.request_count, 0) as before_requests,
+            coalesce(later.request_count, 0) as after_requests,
+            earlier.days as before_days,
+            later.days as after_days,
+            earlier.hit_rate as before_hit_rate,
+            later.hit_rate as after_hit_rate,
+            earlier.usd_per_mtok as before_usd_per_mtok,
+            later.usd_per_mtok as after_usd_per_mtok,
+            earlier.lost_usd as before_lost_usd,
+            later.lost_usd as after_lost_usd,
+            earlier.lost_usd / greatest(earlier.days, 1) as before_lost_usd_per_day,
+            later.lost_usd / greatest(later.days, 1) as after_lost_usd_per_day,
+            earlier.cause as before_cause,
+            later.cause as after_cause,
+            earlier.leading_usd as before_cause_usd,
+            later.leading_usd as after_cause_usd,
+            abs(later.plain_rate / earlier.plain_rate - 1) > 0.05 as has_other_prices,
+            least(earlier.known_count, later.known_count) as fewest_known,
+            later.gain - earlier.gain as change,
+            2.5 * sqrt(earlier.gain_variance + later.gain_variance) as margin,
+            if(earlier.plain_usd is null, null, later.plain_usd) as later_plain_usd
+        from earlier
+        full join later using (workload)
+    ),
+
+    judged as (
+        select
+            *,
+            case
+                when least(before_requests, after_requests) = 0 then 'too_few_requests'
+                when before_hit_rate is null or after_hit_rate is null then 'unknown'
+                when fewest_known < 20 then 'too_few_requests'
+                when change > greatest(margin, 0.02) then 'better'
+                when -change > greatest(margin, 0.02) then 'worse'
+                when abs(change) + margin <= 0.05 then 'no_change'
+                else 'unclear'
+            end as verdict
+        from compared
+    )
+
     select
         workload,
-        is_after,
-        if(grouping(hour) = 0, 'hour', 'day') as unit,
-        sum(part) as cluster_part,
-        sum(whole) as cluster_whole
-    from measured_hours
-    group by grouping sets ((workload, is_after, hour), (workload, is_after, day))
-),
-
-cluster_sums as (
-    select
-        workload,
-        is_after,
-        unit,
-        ratio_sums(cluster_part, cluster_whole) as sums
-    from clusters
-    group by workload, is_after, unit
-),
-
-units as (
-    select * exclude (day, hour, is_priced) from measured_hours
-    union all by name
-    select
-        workload,
-        is_after,
-        unit,
-        unnest(sums)
-    from cluster_sums
-),
-
-unit_variances as (
-    select
-        workload,
-        is_after,
-        sum(samples) as unit_count,
-        sum(part) / nullif(sum(whole), 0) as ratio,
-        greatest(sum(part_squares) - 2 * ratio * sum(products) + ratio ^ 2 * sum(whole_squares), 0)
-        / nullif(sum(whole) ^ 2, 0)
-        -- Few units understate the spread.
-        * (1 + 4 / (unit_count - 1)) as variance
-    from units
-    group by workload, is_after, unit
-),
-
-ratios as (
-    select
-        workload,
-        is_after,
-        max(ratio) as gain,
-        max(variance) filter (unit_count >= 3) as gain_variance
-    from unit_variances
-    group by all
-),
-
-causes as (
-    select
-        workload,
-        started_at >= changed_at as is_after,
-        cause,
-        sum(lost_usd) as cause_usd,
-        sum(lost_tokens) as cause_tokens
-    from misses
-    group by all
-),
-
-side_losses as (
-    select
-        workload,
-        is_after,
-        sum(cause_usd) as missed_usd,
-        arg_max(cause, (coalesce(cause_usd, 0), cause_tokens)) as cause,
-        arg_max_null(cause_usd, (coalesce(cause_usd, 0), cause_tokens)) as leading_usd
-    from causes
-    group by all
-),
-
--- Each side runs between the change and the far end of the data, for every workload alike.
-spans as (
-    select
-        is_after,
-        epoch(if(is_after, max(last_at) - changed_at, changed_at - min(first_at))) / 86400 as days
-    from hours
-    group by is_after
-),
-
-totals as (
-    select
-        workload,
-        is_after,
-        sum(requests)::bigint as request_count,
-        sum(known_requests) as known_count,
-        sum(read_tokens) / nullif(sum(tokens), 0) as hit_rate,
-        sum(paid_usd) / nullif(sum(priced_tokens), 0) * 1e6 as usd_per_mtok,
-        sum(all_plain_usd) / nullif(sum(priced_tokens), 0) as plain_rate,
-        sum(dollar_sums.whole) as plain_usd
-    from hours
-    group by all
-),
-
-sides as materialized (
-    select
-        *,
-        if(plain_usd is null, missed_usd, coalesce(missed_usd, 0)) as lost_usd
-    from totals
-    inner join spans using (is_after)
-    inner join ratios using (workload, is_after)
-    left join side_losses using (workload, is_after)
-),
-
-compared as (
-    select
-        workload,
-        coalesce(earlier.request_count, 0) as before_requests,
-        coalesce(later.request_count, 0) as after_requests,
-        earlier.days as before_days,
-        later.days as after_days,
-        earlier.hit_rate as before_hit_rate,
-        later.hit_rate as after_hit_rate,
-        earlier.usd_per_mtok as before_usd_per_mtok,
-        later.usd_per_mtok as after_usd_per_mtok,
-        earlier.lost_usd as before_lost_usd,
-        later.lost_usd as after_lost_usd,
-        earlier.lost_usd / greatest(earlier.days, 1) as before_lost_usd_per_day,
-        later.lost_usd / greatest(later.days, 1) as after_lost_usd_per_day,
-        earlier.cause as before_cause,
-        later.cause as after_cause,
-        earlier.leading_usd as before_cause_usd,
-        later.leading_usd as after_cause_usd,
-        abs(later.plain_rate / earlier.plain_rate - 1) > 0.05 as has_other_prices,
-        least(earlier.known_count, later.known_count) as fewest_known,
-        later.gain - earlier.gain as change,
-        2.5 * sqrt(earlier.gain_variance + later.gain_variance) as margin,
-        if(earlier.plain_usd is null, null, later.plain_usd) as later_plain_usd
-    from (select * from sides where not is_after) as earlier
-    full join (select * from sides where is_after) as later using (workload)
-),
-
-judged as (
-    select
-        *,
-        case
-            when least(before_requests, after_requests) = 0 then 'too_few_requests'
-            when before_hit_rate is null or after_hit_rate is null then 'unknown'
-            when fewest_known < 20 then 'too_few_requests'
-            when change > greatest(margin, 0.02) then 'better'
-            when -change > greatest(margin, 0.02) then 'worse'
-            when abs(change) + margin <= 0.05 then 'no_change'
-            else 'unclear'
-        end as verdict
-    from compared
-)
-
-select
-    workload,
-    verdict,
-    if(verdict = 'too_few_requests', null, change * later_plain_usd) as saving_usd,
-    if(saving_usd is null, null, margin * later_plain_usd) as margin_usd,
-    -- Hours are no basis for a month.
-    if(after_days >= 0.9, saving_usd * 30 / after_days, null) as saving_30d_usd,
-    * exclude (workload, verdict, fewest_known, change, margin, later_plain_usd)
-from judged
-order by
-    verdict in ('better', 'worse') desc,
-    abs(saving_usd) desc nulls last,
-    workload asc;
+        verdict,
+        if(verdict = 'too_few_requests', null, change * later_plain_usd) as saving_usd,
+        if(saving_usd is null, null, margin * later_plain_usd) as margin_usd,
+        -- Hours are no basis for a month.
+        if(after_days >= 0.9, saving_usd * 30 / after_days, null) as saving_30d_usd,
+        * exclude (workload, verdict, fewest_known, change, margin, later_plain_usd)
+    from judged
+    order by
+        verdict in ('better', 'worse') desc,
+        abs(saving_usd) desc nulls last,
+        workload asc;
