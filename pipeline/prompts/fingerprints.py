@@ -16,7 +16,7 @@ from .sizes import known_counts, tokens_up_to
 INT32 = 2**31 - 1
 
 
-def fingerprint(body: Body | bytes | memoryview | Raw, row: Request) -> None:
+def fingerprint(body: Body | bytes | memoryview | Raw | str, row: Request) -> None:
     """Fill in what a request body tells: the prompt's hashes, the TTL asked for and the caller.
 
     `row.prompt` stays None where the body is no evidence: unreadable, partial or censored.
