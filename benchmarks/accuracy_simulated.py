@@ -18,13 +18,13 @@ def describe(trial):
     """Return a trial's causes, its what-ifs that are over 5% out, and its findings."""
     parts = [trial.workload + ("" if trial.is_shown else " (cause not shown)")]
     if trial.is_attributed:
-        planted, right, claimed, wrong = trial.attribution()
+        planted, right, claimed, wrong = trial.attribution
         if planted:
             parts.append(
                 f"${planted:.2f}: {right / planted:.1%} right, {claimed / planted:.1%} claimed"
             )
         parts += [f"WRONG {cause}/{detail} ${usd:.3f}" for (cause, detail), usd in wrong.items()]
-    errors = trial.policy_errors().items()
+    errors = trial.policy_errors.items()
     parts += [f"{policy} {error:+.1%}" for policy, error in errors if abs(error) > 0.05]
     parts += [
         f"{row['confidence']} {row['kind']} ${row['saving_usd']:.2f}"
@@ -36,14 +36,14 @@ def describe(trial):
 
 def summary(trials):
     """Return the figures for some trials, by heading."""
-    attributions = [trial.attribution() for trial in trials if trial.is_attributed]
+    attributions = [trial.attribution for trial in trials if trial.is_attributed]
     planted = sum(each.planted_usd for each in attributions)
     right = sum(each.right_usd for each in attributions)
     wrong = sum(sum(each.wrong_usd.values()) for each in attributions)
     errors = [
         abs(error)
         for trial in trials
-        for policy, error in trial.policy_errors().items()
+        for policy, error in trial.policy_errors.items()
         if policy not in ("current", "off")
     ]
     return {

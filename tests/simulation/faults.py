@@ -22,6 +22,18 @@ def edited(call, index, **changes):
     return replace(call, blocks=tuple(blocks))
 
 
+def with_blocks(call, blocks):
+    """Return a turn with another prompt, whose end is marked as before."""
+    marks = (*call.marks[:-1], Mark(len(blocks), call.marks[-1].ttl))
+    return replace(call, blocks=blocks, marks=marks)
+
+
+def since(calls, at, plant):
+    """A release brings the fault."""
+    before = [call for call in calls if call.at < at]
+    return before + plant([call for call in calls if call.at >= at])
+
+
 def from_faulty_turn(calls, change):
     return [change(call) if call.turn >= FAULTY_TURN else call for call in calls]
 
@@ -116,8 +128,7 @@ def compacted(calls):
         history_tokens = first.tokens_in(len(first.blocks)) - first.tokens_in(head)
         summary = Block("user", f"{call.session}-summary", history_tokens // 3)
         blocks = (*call.blocks[:head], summary, *call.blocks[len(first.blocks) :])
-        marks = (call.marks[0], Mark(len(blocks), call.marks[-1].ttl))
-        return replace(call, blocks=blocks, marks=marks, is_after_compaction=call is first)
+        return replace(with_blocks(call, blocks), is_after_compaction=call is first)
 
     return from_faulty_turn(calls, summarised)
 
@@ -139,6 +150,21 @@ def marked_after_question(calls):
     return [replace(call, marks=(Mark(len(call.blocks), call.marks[-1].ttl),)) for call in calls]
 
 
+def marked_at_head_only(calls):
+    """The conversation has no breakpoint, so it is sent again in full every turn."""
+    return [replace(call, marks=call.marks[:1]) for call in calls]
+
+
+def sliding_window(calls, kept=7):
+    """Only the last blocks of the history are sent."""
+
+    def trimmed(call):
+        head = call.head_blocks
+        return with_blocks(call, (*call.blocks[:head], *call.blocks[head:][-kept:]))
+
+    return [trimmed(call) for call in calls]
+
+
 def beyond_lookback(calls, pieces=24):
     """At the faulty turn, the newest block arrives as more pieces than the look-back covers."""
     newest = {call.session: len(call.blocks) - 1 for call in calls if call.turn == FAULTY_TURN}
@@ -148,10 +174,7 @@ def beyond_lookback(calls, pieces=24):
         block = call.blocks[index]
         sizes = [(block.tokens + piece) // pieces for piece in range(pieces)]
         parts = [Block("user", f"{block.name}-{piece}", size) for piece, size in enumerate(sizes)]
-        blocks = (*call.blocks[:index], *parts, *call.blocks[index + 1 :])
-        return replace(
-            call, blocks=blocks, marks=(call.marks[0], Mark(len(blocks), call.marks[-1].ttl))
-        )
+        return with_blocks(call, (*call.blocks[:index], *parts, *call.blocks[index + 1 :]))
 
     return from_faulty_turn(calls, split)
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from tests.simulation.cache import bill, simulate
@@ -41,23 +42,28 @@ class Trial:
         """Whether every miss has a known cause: the planted one, or an ordinary expiry."""
         return self.scenario.cause is not None or self.calls is self.cured
 
+    @cached_property
+    def served(self):
+        return simulate(self.calls)
+
     @property
     def is_assumed(self):
         """Whether the log leaves the product to assume what uncached prompts share."""
         call = self.calls[0]
-        is_uncached = not any(served.written or served.read for served in simulate(self.calls))
+        is_uncached = not any(served.written or served.read for served in self.served)
         return is_uncached and (self.detail == "counts" or (self.detail == "ids" and call.session))
 
     def records(self):
         # An account of its own keeps each trial's cache apart, as it is in the simulator.
         account = {"account": self.workload}
-        return (wrapped(served, self.detail) | account for served in simulate(self.calls))
+        return (wrapped(served, self.detail) | account for served in self.served)
 
+    @cached_property
     def attribution(self):
-        scenario = self.scenario
-        planted = losses(self.calls, self.cured)
+        scenario, cured = self.scenario, simulate(self.cured)
+        planted = losses(self.served, cured)
         # Traffic with another fault can also have pauses that only a longer TTL would bridge.
-        expired = losses(self.cured, never_expiring(self.cured))
+        expired = losses(cured, simulate(never_expiring(self.cured)))
         details = (scenario.detail, scenario.detail if self.detail == "bodies" else None)
         named, wrong = defaultdict(float), defaultdict(float)
         for row in self.rows["misses"]:
@@ -87,8 +93,9 @@ class Trial:
         is_turned_on = policy != "current" and not any(call.marks for call in self.calls)
         return bill_under(policy, self.cured if is_turned_on else self.calls)
 
+    @cached_property
     def policy_errors(self):
-        """Return by how much each what-if is above the re-run, as a share of the re-run."""
+        """By how much each what-if is above the re-run, as a share of the re-run."""
         stated = defaultdict(float)
         for row in self.rows["policies"]:
             stated[row["policy"]] += row["input_usd"]
@@ -100,11 +107,11 @@ class Trial:
         return bill(self.calls) - after
 
 
-def losses(calls, cured):
+def losses(traffic, cured):
     """Return, by call id, the dollars paid to process tokens that the cured call read."""
-    fresh_if_cured = {served.call.id: served.fresh for served in simulate(cured)}
+    fresh_if_cured = {served.call.id: served.fresh for served in cured}
     lost = {}
-    for served in simulate(calls):
+    for served in traffic:
         model = served.call.model
         tokens = served.fresh - fresh_if_cured[served.call.id]
         factor = max((WRITE_FACTORS.get(ttl, 1) for ttl in served.writes), default=1)

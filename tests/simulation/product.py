@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from click.testing import CliRunner
 
-import cachetally
+from cachetally.analysis import Selection, open_warehouse
 from cachetally.cli import main
 from tests.simulation.logs import json_lines
 
@@ -25,11 +25,14 @@ def ingest(folder, records, name="log"):
 def read_views(folder, *views):
     """Return the rows of each view as dicts, by workload, with the simulator's ids for calls."""
     found = {view: defaultdict(list) for view in views}
-    with cachetally.connect(folder / "store", config=folder / "cachetally.toml") as connection:
-        for view in views:
-            for row in connection.sql(f"from {view}").to_arrow_table().to_pylist():
-                ids = {name: call_id(row[name]) for name in row if name.endswith("request_id")}
-                found[view][row["workload"]].append(row | ids)
+    warehouse = open_warehouse(str(folder / "store"), folder / "cachetally.toml", Selection())
+    if "findings" in views:
+        # Most views stand on these two, and the report too computes them only once.
+        warehouse.materialize("reuse_totals", "loss_totals")
+    for view in views:
+        for row in warehouse.rows(f"from {view}"):
+            ids = {name: call_id(row[name]) for name in row if name.endswith("request_id")}
+            found[view][row["workload"]].append(row | ids)
     return found
 
 

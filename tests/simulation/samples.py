@@ -79,9 +79,7 @@ def support_chat():
     """Healthy until a release puts the time in the system prompt. Bodies are kept for ten days."""
     app = Application("support-chat", OPUS, head_tokens=15_000, ttl=HOUR)
     calls = app.chat(app.office_hours(17), breaks=(0.15, (400, 2400)))
-    before = [call for call in calls if call.at < REGRESSION_AT]
-    after = faults.timestamp([call for call in calls if call.at >= REGRESSION_AT])
-    traffic = simulate(before + after)
+    traffic = simulate(faults.since(calls, REGRESSION_AT, faults.timestamp))
     for has_body, part in grouped(traffic, lambda call: call.at >= MIDNIGHTS[20]):
         name, detail = ("-bodies.jsonl.zst", "bodies") if has_body else (".jsonl.gz", "ids")
         yield f"claude/support-chat{name}", json_lines(wrapped(served, detail) for served in part)

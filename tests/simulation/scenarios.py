@@ -12,8 +12,10 @@ from tests.simulation.calls import (
     BEDROCK_OPUS,
     FIVE_MINUTES,
     GPT_4_1,
+    HAIKU,
     HOUR,
     OPUS,
+    OPUS_5_5,
     SONNET,
     TERRA,
     TWELVE_HOURS,
@@ -44,8 +46,27 @@ def documents(app, every=(60, 200), **options):
     return app.documents(app.arrivals(30, every, EVENING), **options)
 
 
-def fan_out(app):
-    return app.fan_out(app.arrivals(15, (120, 280), EVENING))
+def fan_out(app, every=(120, 280)):
+    return app.fan_out(app.arrivals(15, every, EVENING))
+
+
+def three_assistants(app):
+    """One workload with three heads."""
+    calls = []
+    for tokens in (3000, 4100, 5200):
+        app.head = app.new_head(tokens, tools=2)
+        calls += app.chat(app.arrivals(8, (200, 1500), EVENING), breaks=(0.2, (320, 2000)))
+    return calls
+
+
+def chat_with_retries(app):
+    calls = chat(app)
+    return calls + [replace(call, id=f"{call.id}-again", at=call.at + 8) for call in calls[::5]]
+
+
+def documents_in_sessions(app):
+    """A session id groups the questions about a document, though none extends the one before."""
+    return [replace(call, session=call.prefix, prefix=None) for call in documents(app)]
 
 
 def alternating_batch(app):
@@ -105,18 +126,25 @@ slow_batch = partial(batch, pause=(200, 1500))
 rare_batch = partial(batch, pause=(3000, 20_000))
 slow_documents = partial(documents, every=(100, 900), pause=(100, 900))
 one_hour = partial(with_ttl, ttl=HOUR)
+twelve_hours = partial(with_ttl, ttl=TWELVE_HOURS)
+minute_clock = partial(faults.timestamp, clock="%H:%M")
+timestamp_release = partial(faults.since, at=EVENING + HOUR / 2, plant=faults.timestamp)
 to_sonnet = partial(faults.model_switched, model=SONNET)
 
 FAULTS = {
     "expired-batch": expired(slow_batch),
     "expired-documents": expired(slow_documents),
     "expired-chat": expired(chat_with_breaks, WITH_IDS),
+    "expired-three-heads": expired(three_assistants, BODIES),
     "expired-bedrock": expired(agent_with_breaks, WITH_IDS, model=BEDROCK_OPUS),
     "expired-implicit": expired(chat_with_long_breaks, WITH_IDS, model=TERRA),
     "expired-automatic": expired(chat_with_long_breaks, WITH_IDS, model=GPT_4_1),
     "timestamp-batch": changed(batch, faults.timestamp, "timestamp", DETAILS),
     "timestamp-chat": changed(chat, faults.timestamp, "timestamp"),
     "timestamp-implicit": changed(chat, faults.timestamp, "timestamp", model=TERRA),
+    "timestamp-automatic": changed(chat, faults.timestamp, "timestamp", model=GPT_4_1),
+    "timestamp-release": changed(chat, timestamp_release, "timestamp"),
+    "timestamp-minutes": changed(partial(batch, pause=(5, 40)), minute_clock, "timestamp", BODIES),
     "random-id": changed(batch, faults.random_id, "random_id", model=BEDROCK_OPUS),
     "tool-order": changed(agent, faults.tool_order, "tool_order", BODIES),
     "key-order": changed(chat, faults.key_order, "key_order", BODIES),
@@ -124,6 +152,7 @@ FAULTS = {
     "system-edited": changed(chat, faults.system_edited, "system", BODIES),
     "system-edited-tools-kept": changed(chat_with_tools_marked, faults.system_edited, "system"),
     "history-edited": changed(long_chat, faults.history_edited, "history"),
+    "sliding-window": changed(partial(chat, message=(500, 900)), faults.sliding_window, "history"),
     "settings-changed": changed(long_chat, faults.settings_changed, "settings"),
     "model-switched": Scenario(long_chat, to_sonnet, "model_switched", shown_by=WITH_IDS),
     "compacted": Scenario(
@@ -136,10 +165,32 @@ FAULTS = {
         model=SONNET,
         head_tokens=750,
     ),
+    "too-short-at-first": Scenario(
+        chat,
+        cause="too_short",
+        shown_by=BODIES,
+        cure=without_minimum,
+        model=HAIKU,
+        head_tokens=2000,
+    ),
+    "not-enabled-documents": Scenario(
+        documents, faults.not_enabled, "not_enabled", shown_by=BODIES
+    ),
     "not-enabled-batch": Scenario(batch, faults.not_enabled, "not_enabled"),
     "not-enabled-chat": Scenario(chat, faults.not_enabled, "not_enabled", shown_by=WITH_IDS),
     "marked-after-question": Scenario(
         batch, faults.marked_after_question, "breakpoint", "after_varying_content", WITH_IDS
+    ),
+    "marked-implicitly": Scenario(
+        batch,
+        faults.marked_after_question,
+        "breakpoint",
+        "after_varying_content",
+        WITH_IDS,
+        model=TERRA,
+    ),
+    "marked-at-head-only": Scenario(
+        long_chat, faults.marked_at_head_only, "breakpoint", "unmarked", WITH_IDS
     ),
     "beyond-lookback": Scenario(
         partial(long_chat, message=(2400, 4000)),
@@ -151,6 +202,16 @@ FAULTS = {
     "rerouted-documents": Scenario(documents, faults.rerouted, "rerouted"),
     "rerouted-chat": Scenario(long_chat, faults.rerouted, "rerouted", shown_by=WITH_IDS),
     "concurrent": Scenario(fan_out, faults.concurrent, "concurrent"),
+    "concurrent-cold": Scenario(
+        partial(fan_out, every=(900, 2000)), faults.concurrent, "concurrent", shown_by=BODIES
+    ),
+    "concurrent-implicit": Scenario(
+        fan_out,
+        faults.concurrent,
+        "concurrent",
+        shown_by=WITH_IDS,
+        model=TERRA,
+    ),
     "evicted-batch": Scenario(batch, faults.evicted, "unexplained"),
     "evicted-chat": Scenario(long_chat, faults.evicted, "unexplained", shown_by=WITH_IDS),
 }
@@ -161,6 +222,9 @@ HEALTHY = {
     "healthy-batch": Scenario(batch, model=BEDROCK_OPUS),
     "healthy-documents": Scenario(documents),
     "healthy-fan-out": Scenario(fan_out),
+    "healthy-retries": Scenario(chat_with_retries),
+    "healthy-sessions": Scenario(documents_in_sessions),
+    "healthy-implicit-documents": Scenario(documents, model=TERRA),
     "healthy-implicit": Scenario(agent, model=TERRA),
     "healthy-automatic": Scenario(chat, model=GPT_4_1),
 }
@@ -174,7 +238,16 @@ IN_FORCE = {
     "1h-head-chat": Scenario(
         chat_with_breaks, partial(with_ttl, ttl=FIVE_MINUTES, head_ttl=HOUR), shown_by=WITH_IDS
     ),
-    "12h-batch": Scenario(rare_batch, partial(with_ttl, ttl=TWELVE_HOURS), model=TERRA),
+    "12h-batch": Scenario(rare_batch, twelve_hours, model=TERRA),
+    "12h-busy-agent": Scenario(agent, twelve_hours, model=TERRA),
+    "1h-since-midway": Scenario(
+        slow_batch, partial(faults.since, at=EVENING + 14 * HOUR, plant=one_hour)
+    ),
+    "5m-agent-that-waits": Scenario(
+        partial(agent, breaks=(0.15, (310, 520)), result=(1000, 2000)),
+        shown_by=WITH_IDS,
+        model=OPUS_5_5,
+    ),
     "5m-rare-batch": Scenario(rare_batch),
     "5m-asked-once": Scenario(partial(documents, asked=(1, 1))),
     "5m-timestamp": Scenario(slow_batch, faults.timestamp, shown_by=BODIES),

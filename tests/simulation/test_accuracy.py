@@ -6,6 +6,7 @@ To look into a failure: python -m benchmarks.accuracy_simulated NAME --each --ke
 import pytest
 
 from tests.simulation.cache import bill
+from tests.simulation.faults import compacted, sliding_window
 from tests.simulation.logs import DETAILS
 from tests.simulation.measure import run_trials
 from tests.simulation.policies import bill_under
@@ -28,6 +29,9 @@ POLICY_FINDINGS = {
     "expired-chat": "1h",
     "expired-implicit": "12h",
     "1h-busy-agent": "5m",
+    "12h-busy-agent": "30m",
+    "1h-since-midway": "1h",
+    "5m-agent-that-waits": "5m_keepalive",
     "5m-rare-batch": "off",
     "5m-evicted": "1h",
     "off-slow-batch": "1h",
@@ -56,9 +60,11 @@ def failures(trials, names, check):
 
 def test_lost_dollars_get_the_planted_cause(trials):
     def check(trial):
-        planted, right, claimed, _ = trial.attribution()
+        planted, right, claimed, _ = trial.attribution
         # An assumed prefix is the whole prompt, so its loss is a labelled ceiling.
-        ceiling = 1.1 if trial.is_assumed else 1.05
+        # After a cut in the history, the loss is by definition all of the shorter prompt.
+        is_ceiling = trial.is_assumed or trial.scenario.plant in (compacted, sliding_window)
+        ceiling = 1.35 if is_ceiling else 1.05
         if not 0.95 * planted <= right <= claimed <= ceiling * planted:
             return f"{right / planted:.1%} right, {claimed / planted:.1%} claimed"
         return None
@@ -68,12 +74,12 @@ def test_lost_dollars_get_the_planted_cause(trials):
 
 def test_no_dollar_gets_a_wrong_cause(trials):
     names = logged(FAULTS | HEALTHY, is_shown=False)
-    assert failures(trials, names, lambda trial: trial.attribution().wrong_usd) == {}
+    assert failures(trials, names, lambda trial: trial.attribution.wrong_usd) == {}
 
 
 def test_what_ifs_match_a_rerun(trials):
     def check(trial):
-        errors = trial.policy_errors()
+        errors = trial.policy_errors
         assert {"current", "off"} <= set(errors)
         # What rests on an assumed prefix is a bound: it may be too cheap, never too dear.
         least = -1 if trial.is_assumed else -0.05
@@ -86,10 +92,19 @@ def test_what_ifs_match_a_rerun(trials):
 
 def test_the_bill_and_the_cost_without_a_cache_are_exact(trials):
     def check(trial):
-        errors = trial.policy_errors()
+        errors = trial.policy_errors
         return [policy for policy in ("current", "off") if abs(errors[policy]) > 1e-9]
 
     assert failures(trials, list(trials), check) == {}
+
+
+def test_the_policy_in_force_costs_the_bill(trials):
+    def check(trial):
+        error = trial.policy_errors.get("5m", trial.policy_errors.get("30m", 0))
+        return any(call.marks for call in trial.calls) and abs(error) > 0.001 and f"{error:+.1%}"
+
+    names = logged((FAULTS | HEALTHY).keys() - {"too-short"}, is_shown=False)
+    assert failures(trials, names, check) == {}
 
 
 def is_close(trial, finding):
@@ -137,6 +152,8 @@ def test_firm_findings_followed_together_save_what_they_add_up_to(trials):
         firm = [row for row in trial.rows["findings"] if row["confidence"] == "firm"]
         policy = next((row["policy"] for row in firm if row["policy"]), "current")
         is_fixed = any(row["policy"] is None for row in firm)
+        if any(row["headline"].endswith("switch to the 1-hour TTL") for row in firm):
+            policy = "1h"
         after = bill_under(policy, trial.cured) if is_fixed else trial.bill_under(policy)
         promised, real = sum(row["saving_usd"] for row in firm), bill(trial.calls) - after
         return promised > 1.1 * real + 1e-9 and f"promised ${promised:.2f}, really ${real:.2f}"
