@@ -6,6 +6,7 @@ import click
 import msgspec
 
 from ..analysis import Warehouse
+from ..analysis.adhoc import selection_caveats
 from ..locations import write_bytes
 from ..mail import Mailing, deliver
 from ..report import history
@@ -13,6 +14,7 @@ from ..report.data import gather
 from ..report.details import gather_details
 from ..report.page import render
 from ..report.summary import summary
+from ..terminal import printable
 
 WIDEST_SUMMARY = 100
 
@@ -31,6 +33,7 @@ def publish(warehouse: Warehouse, out: str, mailing: Mailing) -> None:
     for line in summary(report, min(shutil.get_terminal_size().columns, WIDEST_SUMMARY)):
         click.echo(line)
     click.echo(f"\nDashboard: {folder}/index.html")
+    _warn(warehouse)
     deliver(mailing, warehouse, report, page)
 
 
@@ -45,3 +48,10 @@ def print_json(warehouse: Warehouse) -> None:
     """Print every figure of the dashboard as one JSON object."""
     figures = msgspec.structs.asdict(gather(warehouse)) | {"details": gather_details(warehouse)}
     click.echo(msgspec.json.format(msgspec.json.encode(figures)))
+    _warn(warehouse)
+
+
+def _warn(warehouse: Warehouse) -> None:
+    """Name mistakes in the options. These may name any workload, so they stay out of the page."""
+    for caveat in selection_caveats(warehouse):
+        click.echo(f"Warning: {printable(caveat)}", err=True)

@@ -2,7 +2,7 @@
 
 from . import palette
 from .data import Report
-from .formatting import day, percent, plural, usd
+from .formatting import count, day, percent, plural, usd
 from .plotting import (
     DAY_MS,
     Figure,
@@ -175,11 +175,12 @@ def break_even(report: Report) -> Figure | None:
     rates = [row.token_hit_rate for row in rows]
     shown = f" The {len(rows)} costliest." if len(known) > len(rows) else ""
     return Figure(
-        f"Caching pays in {plural(paying, 'workload')} and loses money in {losing or 'none'}",
+        f"Caching pays in {plural(paying, 'workload') if paying else 'no workload'} "
+        f"and loses money in {count(losing) if losing else 'none'}",
         "Share of input tokens read from the cache. At break-even the reads just repay the write "
         f"premium; where there is no mark, none was paid.{shown}",
         "report_workloads",
-        26 * len(rows) + 70,
+        26 * len(rows) + 84,
         [
             bars(rates, places, palette.READ, orientation="h", name="Hit rate", **hover(tips)),
             marks,

@@ -19,8 +19,10 @@ def usd(dollars: float | None) -> str:
     if size < 1e-10:
         return "$0"
     sign = MINUS if dollars < 0 else ""
-    if size < 0.005:
-        return f"{sign}<$0.01"
+    if size < 0.00005:
+        return f"{sign}<$0.0001"
+    if size < 0.00995:
+        return f"{sign}${size:.4f}"
     return f"{sign}${size:,.0f}" if size >= 99.995 else f"{sign}${size:.2f}"
 
 

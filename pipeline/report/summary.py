@@ -36,6 +36,7 @@ def summary(report: Report, width: int) -> Iterator[str]:
             f"{wording.period(totals)}: {plural(totals.requests, 'request')}, hit rate "
             f"{percent(totals.token_hit_rate)}, input bill {usd(totals.input_usd)}."
         )
+    if totals.cache_read_tokens is not None:
         yield paragraph(
             f"Tokens: {count(totals.uncached_tokens)} uncached, {count(totals.cache_read_tokens)} "
             f"read, {count(totals.cache_write_tokens)} written, "
@@ -74,17 +75,18 @@ def summary(report: Report, width: int) -> Iterator[str]:
 
 
 def _finding(finding: Finding) -> str:
-    words = f"{label(finding.workload)}: {wording.continued(finding.headline)}."
-    if finding.saving_usd is not None:
+    words = f"{label(finding.workload)}: {wording.continued(finding.headline)}"
+    if finding.saving_usd is None:
+        words += f" for {label(finding.model)}"
+    else:
         verb = "Might save up to" if finding.confidence == "weak" else "Saves"
         words += (
-            f" {verb} {usd(finding.saving_30d_usd)} per 30 days "
+            f". {verb} {usd(finding.saving_30d_usd)} per 30 days "
             f"({percent(finding.share_of_input)} of its input cost on {label(finding.model)})"
         )
         if finding.model_error is not None:
             words += f"; the model is within {error(finding.model_error)} of this bill"
-        words += "."
-    return f"{words} {finding.caveat or ''}"
+    return f"{words}. {finding.caveat or ''}"
 
 
 def _heading(text: str) -> str:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from .data import Report, Totals, Workload
 from .formatting import day_range, percent, plural, usd
 
+FEW_REQUESTS = 20
+
 
 class Term(NamedTuple):
     name: str
@@ -97,6 +99,10 @@ def opportunity(report: Report) -> str:
         return "Add prices to the config to see dollars."
     if totals.lost_usd is None:
         return "Log each request's time to see what more could be saved."
+    if totals.requests < FEW_REQUESTS:
+        return "That is too few requests to show what to change."
+    if any(finding.kind == "log_cache_fields" for finding in report.findings):
+        return "Logging every cache field would show whether more can be saved."
     if totals.small_findings:
         return "What is left to save is too small to matter."
     return "These logs show no change worth making."
@@ -129,7 +135,7 @@ def change_sentence(report: Report) -> str:
     earlier = "the day before" if change.days == 1 else f"in the {change.days} before"
     if change.hit_rate_change is None:
         return (
-            f"{last} there were {plural(now.requests, 'request')}, "
+            f"{last} the logs hold {plural(now.requests, 'request')}, "
             f"against {before.requests:,} {earlier}."
         )
     rate, earlier_rate = f"{now.token_hit_rate:.1%}", f"{before.token_hit_rate:.1%}"

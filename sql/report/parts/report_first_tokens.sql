@@ -6,8 +6,8 @@ select
     sum(requests) as requests,
     max(median_ms / 1000) filter (outcome = 'hit') as hit_seconds,
     max(median_ms / 1000) filter (outcome = 'miss') as miss_seconds,
-    max(median_prompt_tokens) filter (outcome = 'hit') as hit_prompt_tokens,
-    max(median_prompt_tokens) filter (outcome = 'miss') as miss_prompt_tokens,
+    max(mean_prompt_tokens) filter (outcome = 'hit') as hit_prompt_tokens,
+    max(mean_prompt_tokens) filter (outcome = 'miss') as miss_prompt_tokens,
     count(*) over () as pairs
 from first_token_times
 group by workload, provider, model

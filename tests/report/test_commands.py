@@ -1,0 +1,80 @@
+import json
+
+from tests.report.traffic import call, expiring, healthy, invoke, run
+
+DAY = 24 * 60
+
+
+def test_nights_are_kept_under_their_last_day(tmp_path):
+    history = tmp_path / "out/history"
+    first_night = healthy("chat", 10) + expiring("sync", 3)
+    run(tmp_path, first_night)
+    run(tmp_path, first_night + healthy("chat", 20, start=DAY))
+    full = (history / "2026-11-03.html").read_text()
+    latest = (tmp_path / "out/index.html").read_text()
+    assert 'href="history/index.html"' in latest
+    assert 'href="history/index.html"' not in full
+
+    invoke(tmp_path, "report", "--out", tmp_path / "out", "--workload", "chat")
+    narrow = (tmp_path / "out/index.html").read_text().split("<script>")[0]
+    assert "workload: chat" in narrow
+    assert "sync" not in narrow
+    assert (history / "2026-11-03.html").read_text() == full
+
+    index = (history / "index.html").read_text()
+    assert index.index('"2026-11-03.html"') < index.index('"2026-11-02.html"')
+    assert "3 reports" in index
+    # 9 reads at $0.18 less 4 write premiums at $0.05, then 19 more reads and one more write.
+    assert "$1.42" in index
+    assert "$4.79" in index
+
+
+def test_the_default_window_is_the_last_30_days_of_data(tmp_path):
+    records = [call("chat", day * DAY, read=1000) for day in (0, 39, 40)]
+    summary = run(tmp_path, records)
+    assert "2 requests" in summary
+    assert "--since 2026-11-02 covers them all" in summary
+    assert "--since=2026-11-13T00:00:00Z" in (tmp_path / "out/index.html").read_text()
+
+
+def test_a_short_window_is_compared_with_the_days_before_it(tmp_path):
+    run(tmp_path, healthy("chat", 2) + healthy("chat", 4, start=DAY))
+    change = json.loads(invoke(tmp_path, "report", "--json", "--since", "2026-11-03"))["change"]
+    assert (change["previous"]["token_hit_rate"], change["hit_rate_change"]) == (0.5, 0.25)
+    assert change["previous"]["lost_usd"] is None
+
+
+def test_rejects_need_attention_and_still_get_a_report(tmp_path):
+    summary = run(tmp_path, [*healthy("chat", 3), call("chat", 9, read=-5)], status=3)
+    assert "1 log record could not be read" in summary
+    assert "log.jsonl:4" in (tmp_path / "out/index.html").read_text()
+
+
+def test_a_run_does_not_read_its_own_output(cli, write_log):
+    write_log(healthy("chat", 3))
+    cli("run", ".", "--out", ".", "--eml", "digest.eml")
+    assert (
+        "from 0 files (1 unchanged)" in cli("run", ".", "--out", ".", "--eml", "digest.eml").stdout
+    )
+
+
+def test_a_mistyped_workload_gets_a_suggestion(cli, write_log):
+    result = cli("run", write_log(healthy("support", 1)), "--workload", "suport")
+    assert "No requests to report on" in result.stdout
+    assert "'support'" in result.stderr
+
+
+def test_mistakes_are_refused_before_any_work(cli, write_log, tmp_path):
+    log = write_log(healthy("chat", 1))
+    assert "not a date" in cli("run", log, "--since", "monday", status=1).stderr
+    assert "give a folder" in cli("run", log, "--out", "page.html", status=2).stderr
+    assert "no e-mail" in cli("report", "--json", "--eml", "a.eml", status=2).stderr
+    assert "ingest" in cli("report", status=1).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["log.jsonl"]
+
+
+def test_the_public_transcripts_give_their_known_totals(cli, real_logs):
+    summary = cli("run", real_logs / "claude-code", "--since", "2025-01-01").stdout
+    tokens = "566,217 uncached, 1,323,249,556 read, 25,370,653 written, 4,389,851 out"
+    assert tokens in " ".join(summary.split())
+    assert "no price" not in summary
