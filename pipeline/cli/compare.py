@@ -57,7 +57,10 @@ def compare(
         if not any(row[f"{side}_requests"] for row in rows):
             span = warehouse.scope.span
             held = f"runs from {span[0]:%F} to {span[1]:%F}" if span else "has no timed requests"
-            raise CachetallyError(f"No requests match {side} {at}. The store {held}.")
+            raise CachetallyError(
+                f"No requests to compare {side} {at}. The store {held}. "
+                "Each side reaches 30 days, unless --since or --until says otherwise."
+            )
 
     if output_format == "table":
         click.echo("\n".join(describe(rows, at)))

@@ -16,8 +16,8 @@ from ..report.formatting import plural
 from ..report.markup import environment
 from .pictures import Picture, draw
 
-# Gmail clips a message a little above this. An attached dashboard does not count.
-MAX_BYTES = 100_000
+# Gmail clips at about 100 KB, and headers are still to come. An attached dashboard does not count.
+MAX_BYTES = 99_000
 SHOWN = {"alerts": 6, "findings": 3, "causes": 4, "workloads": 10}
 # Seven-bit text passes through every server unchanged.
 POLICY = policy.SMTP.clone(cte_type="7bit")

@@ -4,7 +4,7 @@ import os
 import smtplib
 import ssl
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from email.headerregistry import Address
 from email.message import EmailMessage
 
@@ -74,13 +74,12 @@ def session(settings: Email) -> Iterator[smtplib.SMTP]:
             if settings.security == "tls"
             else smtplib.SMTP(host, port, timeout=TIMEOUT_SECONDS)
         )
-        with closing(server):
+        with server:
             if settings.security == "starttls":
                 server.starttls(context=context)
             if settings.username:
                 server.login(settings.username, password)
             yield server
-            server.quit()
     except (OSError, UnicodeError, OverflowError) as error:
         raise CachetallyError(
             f"Could not send e-mail through {host}:{port}: {why(error)}"
