@@ -41,8 +41,10 @@ with described as (
 remedied as (
     select
         described.*,
-        remedies.action.replace('{ttl}', coalesce(described.ttl, '')).replace(
-            '{minutes}', described.keepalive_minutes::varchar
+        replace(
+            replace(remedies.action, '{ttl}', coalesce(described.ttl, '')),
+            '{minutes}',
+            described.keepalive_minutes::varchar
         ) || if(described.needs_1h, ' Then set `"ttl": "1h"` on the markers.', '') as action,
         case
             when described.saving_usd is null then null
@@ -72,16 +74,22 @@ remedied as (
                 then 'Move the ' || replace(described.detail, '_', ' ') || ' out of the prefix'
             when 'sort_tools' then 'Send the tools in a fixed order'
             when 'sort_keys' then 'Send JSON keys in a fixed order'
-            when 'stabilise_prefix' then 'Stop the ' || case described.detail
-                when 'system' then 'system prompt'
-                when 'history' then 'conversation history'
-                else coalesce(described.detail, 'prefix')
-            end || ' from changing'
-            when 'move_marker' then case described.detail
-                when 'after_varying_content' then 'Move the marker before the varying content'
-                when 'beyond_lookback' then 'Add a marker within look-back of the last one'
-                else 'Move the marker to the end of what repeats'
-            end
+            when 'stabilise_prefix'
+                then
+                    'Stop the ' || case described.detail
+                        when 'system' then 'system prompt'
+                        when 'history' then 'conversation history'
+                        else coalesce(described.detail, 'prefix')
+                    end || ' from changing'
+            when 'move_marker'
+                then
+                    case described.detail
+                        when
+                            'after_varying_content'
+                            then 'Move the marker before the varying content'
+                        when 'beyond_lookback' then 'Add a marker within look-back of the last one'
+                        else 'Move the marker to the end of what repeats'
+                    end
             when 'route_by_prefix' then 'Route each prefix to one deployment'
             when 'warm_before_fan_out' then 'Warm the cache before the fan-out'
             when 'log_cache_fields' then 'Start logging the cache fields'
@@ -110,7 +118,7 @@ select
     saving_usd,
     saving_30d_usd,
     share_of_input,
-    if(is_too_small, 'Too small to matter at this volume. If it grows: ', '') || action as action,
+    if(is_too_small, 'Change nothing now. If the volume grows: ', '') || action as action,
     confirming_field(api, remedied.kind, ttl) as confirm_with,
     evidence,
     model_error,
@@ -133,11 +141,12 @@ select
         ''
     ) as caveat
 from remedied
--- One line is enough to say that a workload is too small.
+-- One line per workload is enough to say that it is too small, or that its log lacks fields.
 qualify
-    is_too_small is not true
+    not is_too_small
     or row_number() over (
-        partition by workload order by saving_usd desc nulls last, model asc, remedied.kind asc
+        partition by workload, saving_usd is null
+        order by saving_usd desc nulls last, overall.requests desc, model asc, remedied.kind asc
     ) = 1
 order by remedied.saving_usd desc nulls last, workload asc, model asc;
 

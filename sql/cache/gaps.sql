@@ -25,7 +25,7 @@ comment on column gaps.prefix_id is 'The prefix that the stretch belongs to.';
 comment on column gaps.part is 'head (shared by conversations), conversation or prefix.';
 comment on column gaps.tokens is 'Size of the stretch.';
 comment on column gaps.end_tokens is 'Where in the prompt the stretch ends.';
-comment on column gaps.read_tokens is 'Part of the stretch that the log shows as read.';
+comment on column gaps.read_tokens is 'Part of the stretch that was read. Null if not logged.';
 comment on column gaps.gap_seconds is 'Time since the previous request, start to start.';
 comment on column gaps.evidence is
 'body, key, session, tokens (finds hits and loses some misses) or assumed (an upper bound).';

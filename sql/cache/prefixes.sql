@@ -9,7 +9,7 @@ with resent as (
         count(*) as requests,
         max(end_tokens) as tokens,
         quantile_cont(gap_seconds, [0.5, 0.9]) as gap_quantiles,
-        sum(read_tokens) / sum(tokens) as token_hit_rate
+        sum(read_tokens) / sum(tokens) filter (read_tokens is not null) as token_hit_rate
     from gaps
     group by all
 ),
@@ -46,8 +46,7 @@ select
     coalesce(owned.requests, resent.requests) as requests,
     resent.gap_quantiles[1] as gap_p50_seconds,
     resent.gap_quantiles[2] as gap_p90_seconds,
-    if(owned.is_unknown, null, coalesce(owned.token_hit_rate, resent.token_hit_rate))
-        as token_hit_rate,
+    coalesce(owned.token_hit_rate, resent.token_hit_rate) as token_hit_rate,
     owned.input_usd,
     if(owned.is_unknown, null, owned.no_cache_input_usd - owned.input_usd) as saved_usd
 from owned

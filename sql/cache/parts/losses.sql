@@ -34,7 +34,8 @@ edged as (
             in_time_edge,
             read_tokens
         ) as unchanged_edge,
-        miss_edge(reachable_tokens, read_tokens, lost_from_tokens, unchanged_edge) as reachable_edge,
+        miss_edge(reachable_tokens, read_tokens, lost_from_tokens, unchanged_edge)
+            as reachable_edge,
         miss_edge(here_tokens, read_tokens, lost_from_tokens, reachable_edge) as here_edge,
         miss_edge(ready_tokens, read_tokens, lost_from_tokens, here_edge) as ready_edge
     from reported
@@ -90,16 +91,18 @@ select
     gap_seconds,
     cause,
     case
-        when cause = 'prefix_changed' then coalesce(
-            change_detail,
-            case
-                when provider_cause is null then null
-                when miss_reason = 'system_changed' then 'system'
-                when miss_reason = 'tools_changed' then 'tools'
-                when miss_reason in ('messages_changed', 'input_changed') then 'history'
-                else 'settings'
-            end
-        )
+        when cause = 'prefix_changed'
+            then
+                coalesce(
+                    change_detail,
+                    case
+                        when provider_cause is null then null
+                        when miss_reason = 'system_changed' then 'system'
+                        when miss_reason = 'tools_changed' then 'tools'
+                        when miss_reason in ('messages_changed', 'input_changed') then 'history'
+                        else 'settings'
+                    end
+                )
         when cause != 'breakpoint' then null
         when span = 'unexplained' then 'after_varying_content'
         when marked_tokens > from_tokens + 128 then 'beyond_lookback'

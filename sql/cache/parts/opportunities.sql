@@ -33,7 +33,8 @@ valued_fixes as (
             workloads.offers_1h
             and workloads.overall.long_premium_usd > 0
             and is_worthwhile(with_1h_usd - alone_usd, workloads.overall.input_usd)
-            and fixes.hidden_usd = max(fixes.hidden_usd) over (partition by workload, provider, model),
+            and fixes.hidden_usd
+            = max(fixes.hidden_usd) over (partition by workload, provider, model),
             false
         ) as needs_1h,
         if(needs_1h, with_1h_usd, alone_usd) as saving_usd
@@ -93,6 +94,11 @@ best_policies as (
             -- Two markers or a pinging job must clearly beat one setting.
             order by saving_usd - if(position > 4, 0.03 * overall.input_usd, 0) desc, position asc
         ) = 1
+),
+
+turned_off as (
+    select * from best_policies
+    where policy = 'off'
 )
 
 select
@@ -129,7 +135,7 @@ select
     last_at,
     saving_usd
 from worthwhile_fixes
-anti join (select * from best_policies where policy = 'off') using (workload, provider, model)
+anti join turned_off using (workload, provider, model)
 
 union all by name
 

@@ -6,6 +6,10 @@ with totals as (
     select * from reuse_totals
 ),
 
+workloads as (
+    select distinct on (workload, provider, model) * from totals
+),
+
 offered as (
     select
         totals.*,
@@ -74,4 +78,4 @@ select
     unnest(['current', 'off']) as policy,
     unnest([-1, 0]) as position,
     unnest([0, overall.input_usd - overall.no_cache_input_usd]) as saving_usd
-from (select distinct on (workload, provider, model) * from totals);
+from workloads;

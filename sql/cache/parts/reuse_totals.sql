@@ -1,7 +1,13 @@
 -- The sums behind coverage, policies, the backtest and the checklist. One row per workload, model,
 -- caching state, evidence and set of rates, with `overall` for its workload and model as a whole.
 create or replace view reuse_totals as
-with totals as (
+with both_totals as (
+    select * from request_totals
+    union all by name
+    select * from setback_totals
+),
+
+totals as (
     select
         workload,
         provider,
@@ -48,11 +54,7 @@ with totals as (
         any_value(changed_tokens) as changed_tokens,
         any_value(gained_tokens) as gained_tokens,
         any_value(shared_gain_tokens) as shared_gain_tokens
-    from (
-        select * from request_totals
-        union all by name
-        select * from setback_totals
-    )
+    from both_totals
     group by all
 ),
 
@@ -98,7 +100,9 @@ workloads as (
                 ),
                 1
             ),
-            'is_mostly_off': sum(if(caching in ('off', 'unknown') and is_long_enough, cacheable_tokens, 0))
+            'is_mostly_off': sum(
+                if(caching in ('off', 'unknown') and is_long_enough, cacheable_tokens, 0)
+            )
             > sum(if(caching = 'on', cacheable_tokens, 0))
         } as overall
     from weighed

@@ -19,12 +19,21 @@ create or replace temp macro rounded_down(tokens, step_tokens) as
 tokens // step_tokens * step_tokens;
 
 -- Kinds of use, from the weakest evidence to the strongest.
-create type use_kind as enum (
-    'assumed', 'head', 'resumed', 'written', 'read', 'loose', 'key', 'model_thread', 'thread', 'block'
+create type use_kind as enum(
+    'assumed',
+    'head',
+    'resumed',
+    'written',
+    'read',
+    'loose',
+    'key',
+    'model_thread',
+    'thread',
+    'block'
 );
-create type caching_state as enum ('unknown', 'off', 'automatic', 'on');
-create type break_cause as enum ('model_switched', 'compacted');
-create type change_sign as enum ('version', 'shrank', 'fell_back');
+create type caching_state as enum('unknown', 'off', 'automatic', 'on');
+create type break_cause as enum('model_switched', 'compacted');
+create type change_sign as enum('version', 'shrank', 'fell_back');
 
 create or replace temp macro is_caching(caching) as caching = 'on' or caching = 'automatic';
 

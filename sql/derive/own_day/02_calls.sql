@@ -51,7 +51,8 @@ ranked as (
         sum(reads) over (partition by day_number, stream_key order by read_tokens desc)
         / sum(reads) over (partition by day_number, stream_key) as share_reading_this_much
     from read_sizes
-    window by_frequency as (partition by day_number, stream_key order by reads desc, read_tokens)
+    window
+        by_frequency as (partition by day_number, stream_key order by reads desc, read_tokens asc)
 )
 
 select

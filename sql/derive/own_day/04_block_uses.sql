@@ -76,9 +76,11 @@ select
     depth = block_count or (caching = 'on' and has_marks and depth = marks[-1]) as is_exact,
     case
         when not is_marked then null
-        when not has_marks or caching != 'on' then coalesce(
-            ttl_written(writes, tokens), short_ttl_seconds
-        )
+        when not has_marks or caching != 'on'
+            then
+                coalesce(
+                    ttl_written(writes, tokens), short_ttl_seconds
+                )
         -- What was billed beats what was asked for: gateways have dropped a marker's TTL.
         when depth = marks[-1] then coalesce(ttl_written(writes, tokens), mark_ttls[-1])
         else mark_ttls[list_position(marks, depth)]
@@ -107,4 +109,5 @@ select
         short_ttl_seconds
     ) as ttl_seconds
 from blocks
-where stable_hash is not null and (depth = head_blocks or (depth > head_blocks and has_varying_head));
+where
+    stable_hash is not null and (depth = head_blocks or (depth > head_blocks and has_varying_head));

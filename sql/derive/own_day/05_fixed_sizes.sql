@@ -21,14 +21,18 @@ with sizes as (
 crowded as (
     select
         *,
-        -- One popular neighbour is another prefix, and says nothing about chance.
-        sum(calls_at_size) over nearby - calls_at_size
-        - if(max(calls_at_size) over nearby > calls_at_size, max(calls_at_size) over nearby - 1, 0)
-            as calls_nearby,
-        sum(calls_at_size) over (partition by day_number, scope_key, cached_tokens // 16)
-        - calls_at_size as calls_adjacent
+        count(*) over nearby - 1 as sizes_nearby,
+        -- A few popular neighbours are other prefixes, and say nothing about chance.
+        if(sizes_nearby <= 8, sizes_nearby, sum(calls_at_size) over nearby - calls_at_size) / 255
+            as chance_matches,
+        count(*) over (partition by day_number, scope_key, cached_tokens // 16) > 1
+            as has_near_twin,
+        count(*) filter (calls_at_size = 1) over whole_day
+        > greatest(sum(calls_at_size) over whole_day / 2, 3) as are_sizes_scattered
     from sizes
-    window nearby as (partition by day_number, scope_key, cached_tokens // 256)
+    window
+        nearby as (partition by day_number, scope_key, cached_tokens // 256),
+        whole_day as (partition by day_number, scope_key)
 )
 
 select
@@ -36,6 +40,6 @@ select
     scope_key,
     cached_tokens,
     -- Good enough for a gap, but not to say that the prefix was the same and had expired.
-    not was_read and (calls_adjacent > 0 or (calls_nearby > 0 and calls_at_size <= 2)) as is_guess
+    not was_read and (has_near_twin or (are_sizes_scattered and calls_at_size <= 2)) as is_guess
 from crowded
-where calls_nearby / 255 * 50 <= greatest(calls_at_size - 1, 1);
+where chance_matches * 50 <= greatest(calls_at_size - 1, 1);

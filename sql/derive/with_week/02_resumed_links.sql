@@ -1,5 +1,5 @@
--- Counts link a hit to the write that it read, but lose a conversation at its first miss. This finds
--- it again: a long rewrite, slightly larger than a conversation that was never continued.
+-- Counts link a hit to the write that it read, but lose a conversation at its first miss. This
+-- finds it again: a long rewrite, slightly larger than a conversation that was never continued.
 create or replace temp table resumed_links as
 with sized_uses as (
     select * from last_uses
@@ -103,26 +103,10 @@ anti join reads
         and candidates.day_number >= reads.day_number
 qualify
     row_number() over (
-        partition by candidates.call_id order by candidates.growth_tokens, candidates.previous_id desc
+        partition by candidates.call_id
+        order by candidates.growth_tokens asc, candidates.previous_id desc
     ) = 1
     and row_number() over (
         partition by candidates.previous_id, candidates.day_number
         order by candidates.growth_tokens, candidates.call_id
     ) = 1;
-
-create or replace temp table carried_senders as
-select distinct on (call_id) * exclude (
-    use_key, kind, is_entry, is_exact, ttl_seconds, tokens, use_count, day_number
-)
-from (
-    select * from carried_uses
-    union all
-    select earlier_uses.*
-    from earlier_uses
-    semi join resumed_links on earlier_uses.call_id = resumed_links.previous_id
-);
-
-create or replace temp view senders as
-select * from own_senders
-union all by name
-select * exclude (fingerprints) replace (caching::caching_state as caching) from carried_senders;

@@ -26,8 +26,12 @@ select
     end as part,
     stretches.stretch_tokens as tokens,
     stretches.end_tokens,
-    greatest(
-        stretches.stretch_tokens - greatest(stretches.end_tokens - calls.read_tokens, 0), 0
+    if(
+        calls.caching = 'unknown',
+        null,
+        greatest(
+            stretches.stretch_tokens - greatest(stretches.end_tokens - calls.read_tokens, 0), 0
+        )
     ) as read_tokens,
     stretches.gap_seconds,
     evidence_of(stretches.kind, calls.is_conversation, bodies.prompt.head_hash is not null)

@@ -1,26 +1,35 @@
 -- One row per call with a body that differs from the one it should have matched: in what.
 create or replace temp table changes as
-with own as (
+with known as (
     select
         call_id,
-        unnest(fingerprints)
+        fingerprints
     from bodies
-),
-
-earlier as (
-    select * from own
     union all
     select
         call_id,
-        unnest(fingerprints)
+        fingerprints
     from carried_senders
 ),
 
-compared as (
+paired as (
     select
         links.call_id,
         links.kind,
         links.depth,
+        bodies.fingerprints as own,
+        known.fingerprints as earlier
+    from links
+    inner join bodies on links.call_id = bodies.call_id
+    inner join known on links.previous_id = known.call_id
+    where (is_thread(links.kind) or links.kind = 'loose') and links.break_cause is null
+),
+
+compared as (
+    select
+        call_id,
+        kind,
+        depth,
         case
             when own.settings != earlier.settings and own.tools = earlier.tools then 'settings'
             when own.head = earlier.head then 'history'
@@ -32,14 +41,8 @@ compared as (
             when own.tools != earlier.tools then 'tools'
             else 'system'
         end as detail
-    from links
-    inner join own on links.call_id = own.call_id
-    inner join earlier on links.previous_id = earlier.call_id
-    where
-        (is_thread(links.kind) or links.kind = 'loose')
-        and links.break_cause is null
-        and own.head is not null
-        and earlier.head is not null
+    from paired
+    where own.head is not null and earlier.head is not null
 )
 
 select

@@ -15,7 +15,8 @@ with paired as (
             when not is_caching(previous.caching) then predecessors.tokens
             when predecessors.kind = 'key' then previous.cached_tokens
             when is_whole_entry then predecessors.tokens
-            when predecessors.kind = 'loose' and predecessors.tokens >= previous.cached_tokens * 0.97
+            when
+                predecessors.kind = 'loose' and predecessors.tokens >= previous.cached_tokens * 0.97
                 then previous.cached_tokens
             else 0
         end as superseded_tokens,
@@ -55,7 +56,10 @@ with paired as (
             when predecessors.kind = 'written' and calls.read_tokens > 0
                 then
                     previous.cached_tokens = predecessors.tokens
-                    and previous.read_tokens in (calls.read_tokens, predecessors.tokens)
+                    and (
+                        previous.read_tokens in (calls.read_tokens, predecessors.tokens)
+                        or (previous.read_tokens = 0 and calls.read_tokens = calls.head_tokens)
+                    )
             when predecessors.depth = 0
                 then is_caching(previous.caching) or not is_caching(calls.caching)
             else true

@@ -16,7 +16,8 @@ conditions as (
         max(if(here_gap_seconds <= ttl_seconds, here_readable_tokens, 0)) as here_tokens,
         max(if(ready_gap_seconds <= ttl_seconds, here_readable_tokens, 0)) as ready_tokens,
         max(if(readable_gap_seconds <= ttl_seconds, here_readable_tokens, 0)) as predicted_tokens,
-        max(if(readable_gap_seconds <= ttl_seconds and is_exact, here_readable_tokens, 0)) as exact_predicted_tokens,
+        max(if(readable_gap_seconds <= ttl_seconds and is_exact, here_readable_tokens, 0))
+            as exact_predicted_tokens,
         max(if(readable_gap_seconds <= 300, here_readable_tokens, 0)) as readable_5m_tokens,
         max(if(readable_gap_seconds <= 1800, here_readable_tokens, 0)) as readable_30m_tokens,
         max(if(readable_gap_seconds <= 3600, here_readable_tokens, 0)) as readable_1h_tokens,
@@ -24,7 +25,8 @@ conditions as (
         -- Pings keep only the last call's deployment warm.
         max(
             if(
-                readable_gap_seconds <= greatest(least(kept_alive_seconds(), gap_seconds + 60), 300),
+                readable_gap_seconds
+                <= greatest(least(kept_alive_seconds(), gap_seconds + 60), 300),
                 here_readable_tokens,
                 0
             )
