@@ -98,6 +98,20 @@ def test_a_damaged_element_of_a_pretty_array_costs_only_itself(read):
     assert len(result.rejects) == 1
 
 
+def test_a_wrong_token_in_a_one_line_array_costs_only_its_element(read):
+    result = read(packed("array", chat).replace(b"2311", b"23x11"))
+    assert (result.calls, len(result.rejects)) == (expected(3)[::2], 1)
+
+
+@pytest.mark.parametrize(
+    ("packing", "path"), [("Docker", "stream"), ("CloudWatch", "ingestionTime")]
+)
+def test_a_mapping_can_name_a_label_of_the_envelope(cli, tmp_path, packing, path):
+    (tmp_path / "log").write_bytes(packed(packing, chat))
+    assert "\n  workload" in cli("inspect", "log").stdout
+    assert "\n  workload" not in cli("inspect", "log", "--map", f"workload={path}").stdout
+
+
 def test_a_record_that_lost_its_beginning_is_rejected_and_not_read_in_part(read):
     result = read(json.dumps(wrapped(0))[9:] + "\n")
     assert (result.calls, len(result.rejects)) == ([], 1)

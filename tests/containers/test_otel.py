@@ -71,6 +71,16 @@ def test_a_roll_up_is_not_added_to_its_calls(read, operation, step, is_one_expor
     assert result.outcome.skipped.total() == 2
 
 
+def test_a_call_made_by_a_tool_does_not_hide_the_call_that_asked_for_it(read):
+    spans = [
+        span(4, gen_ai(0, output=0), parent=1),
+        span(3, gen_ai(250), parent=2),
+        span(2, {"gen_ai.operation.name": "execute_tool"}, parent=1),
+        span(1, gen_ai(900)),
+    ]
+    assert [row.prompt_tokens for row in read([export(*spans)]).rows] == [250, 900]
+
+
 def test_two_tracers_around_one_call_give_one_row_with_what_either_knew(read):
     inner = export(span(2, gen_ai(30), parent=1), scope=INSTRUMENTATION + "botocore")
     [row] = read([inner, export(span(1, gen_ai(2330, 2000, 300)))]).rows
@@ -89,7 +99,7 @@ def test_two_tracers_side_by_side_give_one_row_but_two_equal_calls_give_two(read
 def test_an_impossible_count_rejects_its_span_alone(read):
     result = read([export(span(1, gen_ai(-4)), span(2, gen_ai(70)))])
     assert [row.prompt_tokens for row in result.rows] == [70]
-    assert result.reasons == [(1, "a span's input_tokens has an impossible value")]
+    assert result.reasons == [(1, "in a span, input_tokens is negative")]
 
 
 def test_a_bedrock_profile_is_kept_from_the_model_asked_for(read):

@@ -44,12 +44,6 @@ def leaves_open(line: bytes) -> bool:
     return bool(opening(line)) and line[:1] + line[-1:] not in (b"{}", b"[]")
 
 
-def opened_items(line: int, wrapped: bytes | str) -> list[Item]:
-    """Unwrap what is known to be a wrapper, which spares it the search through every format."""
-    inside = unwrap(wrapped) if isinstance(wrapped, bytes) else None
-    return [(line, record) for record in inside] if inside else [(line, wrapped)]
-
-
 class Scanner:
     """Reads a block, and further blocks for as long as a document or a line is open."""
 
@@ -67,10 +61,9 @@ class Scanner:
             is_short = 0 <= end < self.position + LONG_LINE_BYTES
             text = self.data[self.position : end].rstrip() if is_short else b""
             if is_short and not leaves_open(text):
-                if text.startswith((b"{", b"[{")):
-                    yield self.line, text
-                else:
-                    yield from opened_items(self.line, text)
+                # Taking a prefix off here spares the line a search through every format.
+                inside = None if text.startswith((b"{", b"[{")) else unwrap(text)
+                yield from ((self.line, record) for record in inside or [text])
                 self.position = end
             else:
                 yield from self._document(text)
@@ -81,8 +74,7 @@ class Scanner:
             self._extend()  # an opening is told by what follows it
         if export := cloudwatch_opening(self.data, self.position):
             self._advance(export.end() - 1)
-            for line, event in self._elements():
-                yield from opened_items(line, event)
+            yield from self._elements()
             self._value(opened=0)  # paging tokens and statistics
         elif opening(self.data, self.position):
             if self.data.startswith(b"[", self.position):

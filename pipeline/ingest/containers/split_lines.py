@@ -7,7 +7,6 @@ import msgspec
 
 from .batch import MAX_RECORD_BYTES, TOO_LARGE, Batch, Item, batched
 from .syntax import NOT_JSON
-from .wrappers import unwrap
 
 # A character that Docker cut in two comes out a few bytes longer.
 DOCKER_PART_SIZES = range(16384, 16400)
@@ -21,7 +20,6 @@ class Entry(msgspec.Struct):
 
     log: str
     stream: str = ""
-    time: str | float | None = None
     logtag: str | None = None
     fluent_tag: str | None = msgspec.field(default=None, name="_p")
 
@@ -49,34 +47,35 @@ def rejoined_items(batches: Iterator[Batch]) -> Iterator[Item]:
         yield from batch.damaged
         for line, record in zip(batch.lines, batch.records, strict=True):
             entry = read_entry(record)
-            if entry is None:
+            if entry is None or not (entry.is_partial or entry.stream in unfinished):
                 yield line, record
-                continue
-            if not entry.is_partial and entry.stream not in unfinished:
-                inside = unwrap(record)
-                # Plain text is told from a record far sooner than its envelope is.
-                for part in [record] if inside is None else inside or [entry.log.encode()]:
-                    yield line, part
                 continue
             first_line, text = unfinished.setdefault(entry.stream, (line, bytearray()))
             if len(text) <= MAX_RECORD_BYTES:
                 text += entry.log.encode()
             if not entry.is_partial:
                 del unfinished[entry.stream]
-                whole = {"log": text.decode(), "time": entry.time}
-                is_too_large = len(text) > MAX_RECORD_BYTES
-                yield first_line, TOO_LARGE if is_too_large else msgspec.json.encode(whole)
+                yield (
+                    first_line,
+                    TOO_LARGE if len(text) > MAX_RECORD_BYTES else refill(record, text),
+                )
     for first_line, _ in unfinished.values():
         yield first_line, "the last part of a long line is missing: the file is incomplete"
 
 
 def read_entry(record: bytes) -> Entry | None:
     if prefix := kubernetes_entry(record):
-        time, stream, tag, log = (
-            part.decode(errors="replace") for part in (*prefix.groups(), record[prefix.end() :])
-        )
-        return Entry(log, stream, time, tag)
+        log = record[prefix.end() :].decode(errors="replace")
+        return Entry(log, prefix[2].decode(), prefix[3].decode())
     try:
         return decode_entry(record)
     except NOT_JSON:
         return None
+
+
+def refill(last_entry: bytes, text: bytearray) -> bytes:
+    """Put a whole line in the envelope of its last part, whose labels a mapping may name."""
+    if prefix := kubernetes_entry(last_entry):
+        return prefix[0] + text
+    envelope = msgspec.json.decode(last_entry.decode(errors="replace"), type=dict[str, msgspec.Raw])
+    return msgspec.json.encode(envelope | {"log": text.decode()})

@@ -57,7 +57,9 @@ def unwrap(record: bytes) -> list[bytes] | None:
             return from_object(value, record)
         return from_list(value) if isinstance(value, list) else from_text(value.encode())
     except msgspec.DecodeError:
-        inside = [mended] if (mended := mend(record)) != record else from_text(record)
+        # Without its bracket, a damaged list gives up the elements that are sound.
+        mended = mend(record)
+        inside = [mended] if mended != record else from_text(record.removeprefix(b"["))
         return None if inside == [record.strip()] else inside
     except RecursionError:
         return None

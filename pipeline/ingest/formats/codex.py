@@ -12,7 +12,7 @@ from ...schema import Request
 from ..counts import Count, inclusive
 from ..labels import safe_label
 from ..models import PROVIDERS, name_model, tier_name
-from ..reader import Reader, Skipped, Unrecognised
+from ..reader import Reader, Skipped, Unreadable, Unrecognised
 from ..times import SECOND, Time, microseconds, set_start
 
 LINE_TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "token_usage_record")
@@ -251,7 +251,10 @@ def difference(totals: Totals, before: Totals) -> Usage:
         for name, count in msgspec.structs.asdict(totals).items()
         if count is not None
     }
-    return msgspec.convert(counts, Usage)
+    try:
+        return msgspec.convert(counts, Usage)
+    except msgspec.ValidationError as error:
+        raise Unreadable("the running totals moved by an impossible amount") from error
 
 
 def spawning_thread(source: object) -> str | None:

@@ -8,7 +8,7 @@ import msgspec
 from ...schema import Request
 from ..reader import Reader, Skipped, Unreadable
 from .otlp import Export, LogsExport, Span, TempoExport, TracesExport, spans_of
-from .span_attributes import span_row
+from .span_attributes import NO_COUNTS, is_tool, span_row
 
 # How many spans are remembered for their relatives in later exports.
 REMEMBERED = 20_000
@@ -41,9 +41,10 @@ class SpanReader(Reader):
     def read(self, record: Export) -> None:
         spans = list(spans_of(record))
         if not spans:
-            raise Skipped("span with no token counts")
+            raise Skipped(NO_COUNTS)
         self.log.outcome.records += len(spans) - 1
-        self.parents.update({key(span): span.parent_span_id for span in spans})
+        # A call that a tool makes is no part of the model call that asked for the tool.
+        self.parents.update({key(span): span.parent_span_id for span in spans if not is_tool(span)})
         calls = list(self.calls(spans))
         for call in calls:
             self.mark_ancestors(call)
@@ -62,7 +63,8 @@ class SpanReader(Reader):
     def calls(self, spans: list[Span]) -> Iterator[Call]:
         for span in spans:
             try:
-                yield Call(span, span_row(span))
+                # Attributes point into their export, which remembering them would keep in memory.
+                yield Call(span._replace(attributes={}), span_row(span))
                 continue
             except Skipped as skipped:
                 self.log.skip(str(skipped))

@@ -6,12 +6,14 @@ from xxhash import xxh3_128_hexdigest
 
 from ...schema import Request
 from ..counts import Amount, Count, exclusive, flag, inclusive
+from ..faults import describe
 from ..labels import safe_label
 from ..models import name_model, tier_name
 from ..reader import Skipped, Unreadable
 from ..times import set_end, set_start
 from .otlp import Span
 
+NO_COUNTS = "span with no token counts"
 # These leave the cache out of the input count, against the conventions.
 EXCLUSIVE_SCOPES = ("instrumentation.bedrock", "instrumentation.botocore", "claude_code")
 NOT_MODEL_CALLS = (
@@ -90,6 +92,8 @@ def span_row(span: Span) -> Request:
     """Return the model call that a span records, or raise Skipped."""
     found = known_attributes(span.attributes)
     row = counted(found, span.scope)
+    if not row.prompt_tokens and not row.output_tokens:
+        raise Skipped(NO_COUNTS)
     if found.operation in NOT_MODEL_CALLS:
         raise Skipped("span of an agent, a tool or an embedding, not of one model call")
     # Only the id that was asked for shows a Bedrock profile.
@@ -115,6 +119,11 @@ def span_row(span: Span) -> Request:
     return row
 
 
+def is_tool(span: Span) -> bool:
+    kinds = b"".join(span.attributes.get(name, b"") for name in NAMES["operation"])
+    return b'"execute_tool"' in kinds or b'"TOOL"' in kinds
+
+
 def known_attributes(attributes: dict[str, Raw]) -> Attributes:
     try:
         values = {
@@ -128,8 +137,7 @@ def known_attributes(attributes: dict[str, Raw]) -> Attributes:
         }
         return msgspec.convert(values, Attributes, strict=False)
     except msgspec.ValidationError as error:
-        field = str(error).partition("`$.")[2].strip("`") or "attribute"
-        raise Unreadable(f"a span's {field} has an impossible value") from error
+        raise Unreadable(f"in a span, {describe(error)}") from error
 
 
 def counted(found: Attributes, scope: str) -> Request:
@@ -137,7 +145,7 @@ def counted(found: Attributes, scope: str) -> Request:
     if found.uncached_tokens is not None and (read is not None or "claude_code" in scope):
         return exclusive(found.uncached_tokens, read, write, output)
     if found.input_tokens is None:
-        raise Skipped("span with no token counts")
+        raise Skipped(NO_COUNTS)
     if any(name in scope for name in EXCLUSIVE_SCOPES):
         # botocore reads the cache counts of Converse alone, and leaves out those that are zero.
         if "botocore" in scope and (read or write or "Converse" in (found.method or "")):
