@@ -59,6 +59,8 @@ remedied as (
                 then 'The log has no cache fields, so caching may be on already.'
             when described.evidence = 'assumed'
                 then 'An upper bound: it assumes that the requests share one prefix.'
+            when described.is_trimming
+                then 'An upper bound: a history that is no longer trimmed costs more to read.'
             when abs(described.model_error) > 0.1
                 then 'The cache model does not fit this workload''s bill.'
             when described.evidence = 'tokens' and described.overall.unlinked_share > 0.2

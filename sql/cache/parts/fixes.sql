@@ -27,6 +27,7 @@ select
     kind,
     arg_max(fault, lost_usd) as detail,
     arg_max(evidence, lost_usd) as evidence,
+    sum(if(fault = 'history' or sign = 'shrank', lost_usd, 0)) > sum(lost_usd) / 4 as is_trimming,
     min(first_at) as first_at,
     max(last_at) as last_at,
     sum(requests) as requests,

@@ -7,6 +7,7 @@ select
     cause,
     detail,
     hidden_detail,
+    sign,
     evidence,
     min(started_at) as first_at,
     max(started_at) as last_at,

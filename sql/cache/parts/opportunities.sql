@@ -25,13 +25,15 @@ valued_fixes as (
             as reliability,
         fixes.lost_usd * reliability + fixes.write_saving_usd as alone_usd,
         (fixes.lost_usd + fixes.hidden_usd) * reliability
-        - workloads.overall.long_premium_usd * (
+        - workloads.overall.long_premium_usd * greatest(
             1 - (fixes.lost_tokens + fixes.hidden_tokens) * reliability
-            / nullif(workloads.overall.short_write_tokens, 0)
+            / nullif(workloads.overall.short_write_tokens, 0),
+            0
         ) as with_1h_usd,
         coalesce(
             workloads.offers_1h
             and workloads.overall.long_premium_usd > 0
+            and fixes.hidden_usd > 0
             and is_worthwhile(with_1h_usd - alone_usd, workloads.overall.input_usd)
             and fixes.hidden_usd
             = max(fixes.hidden_usd) over (partition by workload, provider, model),
@@ -55,8 +57,7 @@ mended as (
         sum(saving_usd) as saving_usd,
         sum(lost_tokens) as lost_tokens,
         sum(paid_usd) as paid_usd,
-        bool_or(needs_1h) as needs_1h,
-        bool_or(kind = 'route_by_prefix') as is_rerouting
+        bool_or(needs_1h) as needs_1h
     from worthwhile_fixes
     group by all
 ),
@@ -74,7 +75,7 @@ candidates as (
             else
                 savings.saving_usd
                 - greatest(mended.paid_usd - mended.lost_tokens * savings.write_rate, 0)
-                - if(mended.is_rerouting, savings.shared_gain_usd, 0)
+                - savings.shared_gain_usd
         end as saving_usd
     from savings
     left join mended using (workload, provider, model)
@@ -129,6 +130,7 @@ select
     kind,
     detail,
     needs_1h,
+    is_trimming,
     evidence,
     requests,
     first_at,

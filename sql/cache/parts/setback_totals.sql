@@ -56,14 +56,14 @@ select
         sum(greatest(change_mixed_tokens, 0)),
         sum(greatest(change_keepalive_tokens, 0))
     ] as gained_tokens,
-    -- Gains on tokens that were in time already, and that mending the routing would also bring.
+    -- Gains on tokens that were in time already, and that a fix would also bring.
     [
-        sum(least(greatest(change_5m_tokens, 0), elsewhere_tokens)),
-        sum(least(greatest(change_30m_tokens, 0), elsewhere_tokens)),
-        sum(least(greatest(change_1h_tokens, 0), elsewhere_tokens)),
-        sum(least(greatest(change_12h_tokens, 0), elsewhere_tokens)),
-        sum(least(greatest(change_mixed_tokens, 0), elsewhere_tokens)),
-        sum(least(greatest(change_keepalive_tokens, 0), elsewhere_tokens))
+        sum(least(greatest(change_5m_tokens, 0), mendable_tokens)),
+        sum(least(greatest(change_30m_tokens, 0), mendable_tokens)),
+        sum(least(greatest(change_1h_tokens, 0), mendable_tokens)),
+        sum(least(greatest(change_12h_tokens, 0), mendable_tokens)),
+        sum(least(greatest(change_mixed_tokens, 0), mendable_tokens)),
+        sum(least(greatest(change_keepalive_tokens, 0), mendable_tokens))
     ] as shared_gain_tokens
 from priced_links(stored_setbacks)
 group by all;

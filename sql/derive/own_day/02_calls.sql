@@ -66,6 +66,15 @@ select
 from ranked
 where frequency_rank = 1;
 
+create or replace temp table stream_writes as
+select
+    day_number,
+    stream_key,
+    max(long_write_tokens) = 0 as writes_only_short
+from ordered_calls
+where caching = 'on' and cached_tokens > read_tokens
+group by all;
+
 create or replace temp table key_sizes as
 select
     day_number,
@@ -88,6 +97,7 @@ create or replace temp table calls as
 select
     threaded_calls.*,
     stream_heads.stream_key is not null as has_stream_reads,
+    coalesce(stream_writes.writes_only_short, false) as writes_only_short,
     if(
         threaded_calls.cached_tokens >= stream_heads.head_tokens
         and threaded_calls.opening_read_tokens not between 1 and stream_heads.head_tokens - 1,
@@ -118,6 +128,7 @@ select
     } as writes
 from threaded_calls
 left join key_sizes using (day_number, scope_key, prefix_key)
+left join stream_writes using (day_number, stream_key)
 left join stream_heads
     on
         threaded_calls.day_number = stream_heads.day_number

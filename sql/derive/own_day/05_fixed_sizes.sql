@@ -39,6 +39,7 @@ select
     day_number,
     scope_key,
     cached_tokens,
+    was_read or calls_at_size >= 3 as is_proven,
     -- Good enough for a gap, but not to say that the prefix was the same and had expired.
     not was_read and (has_near_twin or (are_sizes_scattered and calls_at_size <= 2)) as is_guess
 from crowded

@@ -76,7 +76,9 @@ with uses as (
         'written'::use_kind as kind,
         counted_calls.cached_tokens as tokens,
         -- Sizes that the provider rounds are equal by chance all the time.
-        fixed_sizes.scope_key is not null and counted_calls.step_tokens = 1 as is_ask,
+        counted_calls.step_tokens = 1
+        and fixed_sizes.scope_key is not null
+        and (fixed_sizes.is_proven or not counted_calls.is_conversation) as is_ask,
         ttl_written(counted_calls.writes, counted_calls.cached_tokens) as ttl_seconds
     from counted_calls
     left join fixed_sizes using (day_number, scope_key, cached_tokens)

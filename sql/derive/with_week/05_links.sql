@@ -44,7 +44,8 @@ with paired as (
                     calls.read_tokens between 1 and predecessors.tokens // 2
                     or calls.read_tokens = calls.head_tokens
                 )
-                and calls.size_tokens - previous.size_tokens < calls.lookback_blocks * 75
+                and calls.size_tokens - previous.size_tokens
+                < if(is_turn, calls.lookback_blocks * 75, predecessors.tokens // 100)
                 then 'fell_back'::change_sign
         end as change_sign,
         case
@@ -80,6 +81,7 @@ with paired as (
             when
                 calls.read_tokens >= predecessors.tokens
                 and calls.short_ttl_seconds = 300
+                and not calls.writes_only_short
                 and gap_seconds > 360
                 then calls.long_ttl_seconds
             else calls.short_ttl_seconds

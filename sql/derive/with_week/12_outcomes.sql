@@ -76,7 +76,7 @@ create or replace temp macro outcomes(table_name) as table
                 then least(coalesce(nullif(sent_tokens, 0), prefix_tokens), size_tokens)
         end as cacheable_tokens,
         cacheable_tokens >= min_tokens or is_caching(caching) as is_long_enough,
-        least(marked_head_tokens, cacheable_tokens) as head_tokens,
+        if(marked_head_tokens < min_tokens, 0, least(marked_head_tokens, cacheable_tokens)) as head_tokens,
         if(is_caching(caching), least(predicted_tokens, cached_tokens), 0) as predicted_read_tokens,
         -- A read near an estimated size is a read of that entry.
         if(

@@ -1,4 +1,5 @@
 -- Where nearly every read that should have hit fails, the prefix is not what its ids or counts say.
+-- First turns do not count: they read only the head, which may well be stable.
 create or replace temp table failing_hours as
 with failures as (
     select
@@ -13,7 +14,11 @@ with failures as (
         and min(cached_tokens - prefix_tokens) >= 0
         and stddev_pop(cached_tokens - prefix_tokens) > 16 as is_marked_too_late
     from setback_outcomes
-    where ready_tokens > 0 and is_caching(caching) and not has_blocks
+    where
+        ready_tokens > 0
+        and is_caching(caching)
+        and not has_blocks
+        and not (is_opener and is_conversation)
     group by all
 ),
 
@@ -25,7 +30,7 @@ hits as (
         count(*) as plain_hits
     from calls
     semi join deepest_links on calls.call_id = deepest_links.call_id and deepest_links.is_plain
-    where not calls.has_blocks
+    where not calls.has_blocks and not (calls.is_opener and calls.is_conversation)
     group by all
 ),
 

@@ -90,6 +90,7 @@ select
     read_change(readable_mixed_tokens, basis) as change_mixed_tokens,
     read_change(kept_alive_tokens, basis) as change_keepalive_tokens,
     greatest(model_tokens - held_tokens, 0) as failed_tokens,
+    greatest(in_time_tokens - greatest(model_tokens, held_tokens), 0) as mendable_tokens,
     reachable_tokens - here_tokens as elsewhere_tokens,
     if(wanted_tokens >= held_tokens + rounding_tokens(), wanted_tokens, null) as due_tokens,
     held_tokens,
@@ -111,7 +112,8 @@ select
     case
         when has_blocks then null
         when is_marked_too_late then 'marked_too_late'
-        when not is_marked_too_late then 'always_rewritten'
+        when not is_marked_too_late and change_sign is distinct from 'shrank'
+            then 'always_rewritten'
         else change_sign::varchar
     end as change_sign,
     day_number
