@@ -67,14 +67,15 @@ def test_a_repeated_total_is_no_call_and_a_reset_one_is(ingested, has_last):
 
 @pytest.mark.parametrize("replayed_at", [(100.001, 100.002), (103, 107)])
 def test_a_forks_replay_adds_no_call_and_moves_none(ingested, replayed_at):
-    parent = [*opening("main"), token_count(10, 200, 200), token_count(20, 700, 500)]
+    older, newer = "019a-main", "019b-fork"  # thread ids sort by age
+    parent = [*opening(older), token_count(10, 200, 200), token_count(20, 700, 500)]
     replay = [token_count(replayed_at[0], 200, 200), token_count(replayed_at[1], 700, 500)]
-    fork = [*opening("fork", 100, forked_from_id="main"), *replay, token_count(120, 1300, 600)]
+    fork = [*opening(newer, 100, forked_from_id=older), *replay, token_count(120, 1300, 600)]
     sql = f"select prompt_tokens, epoch(started_at) - {NOON}, session_id from requests order by 2"
     assert ingested(fork, parent, sql=sql) == [
-        (200, 10, "main"),
-        (500, 20, "main"),
-        (600, 120, "fork"),
+        (200, 10, older),
+        (500, 20, older),
+        (600, 120, newer),
     ]
 
 

@@ -47,6 +47,10 @@ def read_batches(stream: BinaryIO) -> Iterator[Batch]:
 
 
 def content_batches(content: Content) -> Iterator[Batch]:
+    # The usual case comes first, since a log may be thousands of one-record files.
+    if content.head.startswith(b'{"') and not is_container_log(content.head):
+        content.layers.append("JSON")
+        return text_batches(content.chunks)
     if content.head.startswith(b"PAR1"):
         from .parquet import parquet_items
 

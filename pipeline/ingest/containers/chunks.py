@@ -149,5 +149,5 @@ def peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     for chunk in chunks:
         head += chunk
         if len(head) >= HEAD_BYTES:
-            break
-    return head, chain([head] if head else [], chunks)
+            return head, chain([head], chunks)
+    return head, iter([head] if head else [])
