@@ -34,7 +34,10 @@ decode_entry = msgspec.json.Decoder(Entry).decode
 
 
 def is_container_log(head: bytes) -> bool:
-    return bool(shipper_entry(head) or kubernetes_entry(head))
+    if head.startswith(b"{"):
+        # Looking for the key first spares most files the pattern.
+        return b'"log"' in head[:1000] and bool(shipper_entry(head))
+    return bool(kubernetes_entry(head))
 
 
 def rejoin(batches: Iterator[Batch]) -> Iterator[Batch]:
