@@ -1,6 +1,7 @@
 """From the store to its readers: the dashboard, the terminal or JSON, and last the e-mail."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import click
 import msgspec
@@ -12,6 +13,7 @@ from ..mail import Mailing, deliver
 from ..report import history
 from ..report.data import gather
 from ..report.details import gather_details
+from ..report.markup import compile_templates
 from ..report.page import render
 from ..report.summary import summary
 from ..terminal import printable
@@ -21,7 +23,13 @@ WIDEST_SUMMARY = 100
 
 def publish(warehouse: Warehouse, out: str, mailing: Mailing) -> None:
     """Write the dashboard and print the summary before any mail is tried."""
-    report = gather(warehouse)
+    # DuckDB works without the interpreter's lock, so Python's slow starts can run beside it.
+    with ThreadPoolExecutor(1) as beside:
+        prices_loaded = beside.submit(warehouse.settings.rates)
+        beside.submit(compile_templates)
+        warehouse.require("stored_reuse")
+        prices_loaded.result()
+        report = gather(warehouse)
     page = render(warehouse, report)
     folder = out.rstrip("/")
     latest = page

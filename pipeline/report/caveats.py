@@ -26,6 +26,11 @@ def caveats(totals: "Totals") -> Iterator[str]:
                 f"{usd(dollars)} of the input cost is on {billing} and shown at API prices: "
                 "savings there free capacity, not cash."
             )
+    if totals.inferred_saving_usd:
+        yield (
+            f"{usd(totals.inferred_saving_usd)} of what could be saved is an estimate from token "
+            "counts alone."
+        )
     if totals.unpriced_requests:
         yield (
             f"Dollars leave out {plural(totals.unpriced_requests, 'request')} with no price "

@@ -62,6 +62,7 @@ class Totals(Usage, frozen=True, kw_only=True):
     firm_findings: int
     could_save_usd: float | None
     could_save_30d_usd: float | None
+    inferred_saving_usd: float | None
     weak_findings: int
     weak_saving_usd: float
     small_findings: int

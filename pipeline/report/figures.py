@@ -39,7 +39,7 @@ def waterfall(report: Report) -> Figure | None:
         ("Write premium", after_reads, sums.write_premium_usd, palette.WRITE),
         ("<b>Input bill</b>", 0.0, bill, palette.PLAIN),
     ]
-    title = f"Input cost {usd(bill)}, against {usd(no_cache)} with no cache"
+    title = f"The input bill was {usd(bill)}, against {usd(no_cache)} with no cache"
     note = "Dollars of input. No firm finding would lower the bill."
     if report.totals.firm_findings:
         note = "Dollars of input. Fixes are to prompts and routing. Weak findings are left out."
@@ -139,10 +139,10 @@ def losses(report: Report) -> Figure | None:
             "ticktext": [cause_name(cause)],
             "showgrid": False,
         }
-    shown = " Causes under 1% are left out." if len(report.causes) > len(causes) else ""
+    shown = " Minor causes omitted." if len(report.causes) > len(causes) else ""
     return Figure(
         f"Misses cost most on {day(worst.day)}: {usd(worst.lost_usd)}",
-        f"Dollars lost a day, on one scale: the tallest bar is {usd(top)}.{shown}",
+        f"Dollars lost a day, on one scale up to {usd(top)}.{shown}",
         "report_daily_losses",
         max(56 * len(causes), 130) + 36,
         data,

@@ -32,6 +32,12 @@ def environment() -> jinja2.Environment:
     return templates
 
 
+def compile_templates() -> None:
+    """Do ahead of time what the first rendering would."""
+    for name in environment().list_templates():
+        environment().get_template(name)
+
+
 def anchor(workload: str) -> str:
     """Return the id of a workload's view, which is the same in every night's report."""
     return f"w-{xxhash.xxh3_64_hexdigest(workload.encode())[:12]}"

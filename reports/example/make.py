@@ -13,13 +13,13 @@ SAMPLE_LOGS = EXAMPLE.parents[1] / "sample_logs"
 WIDTH = 1200
 
 
-def photograph(page, name, last_part):
+def photograph(page, name, last_part, scale):
     """Save the page from its top to the end of the part that the selector names."""
     part = page.locator(last_part).bounding_box()
     page.set_viewport_size({"width": WIDTH, "height": int(part["y"] + part["height"]) + 32})
     for plot in page.locator(f"{last_part} .plot").all():
         plot.locator(".cartesianlayer").wait_for()
-    page.screenshot(path=EXAMPLE / name)
+    page.screenshot(path=EXAMPLE / name, scale=scale)
 
 
 with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
@@ -32,7 +32,7 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
     )
     page = browser.new_page(viewport={"width": WIDTH, "height": 900}, device_scale_factor=1.5)
     page.goto(Path(folder, "reports/index.html").as_uri())
-    photograph(page, "screenshot.png", "#money")
+    photograph(page, "screenshot.png", "#money", "device")
     page.pdf(path=EXAMPLE / "dashboard.pdf", format="A4")
     page.locator("#workload-table").get_by_role("link", name="contract-review").click()
-    photograph(page, "workload.png", "#workload-view article")
+    photograph(page, "workload.png", "#workload-view article", "css")

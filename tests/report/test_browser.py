@@ -148,7 +148,9 @@ def test_hostile_labels_stay_text(visit, tmp_path):
     drawn_plots(page)
     expect(page.get_by_role("img", name="Caching pays")).to_contain_text("<a href=")
     page.locator("#workload-table").get_by_role("link", name=HOSTILE[0]).click()
-    drawn_plots(page)
+    first_model = drawn_plots(page)
+    page.locator(".model:not([open]) > summary").click()
+    assert drawn_plots(page) > first_model
     expect(page.locator("img, svg a")).to_have_count(0)
     commands = [shlex.split(text) for text in page.locator(".misses code").all_inner_texts()]
     assert ["--", request_id] in [command[-2:] for command in commands]

@@ -41,6 +41,7 @@ advised as (
         count(*) filter (standing = 'firm') as firm_findings,
         sum(saving_usd) filter (standing = 'firm') as could_save_usd,
         sum(saving_30d_usd) filter (standing = 'firm') as could_save_30d_usd,
+        sum(saving_usd) filter (standing = 'firm' and evidence = 'tokens') as inferred_saving_usd,
         count(*) filter (standing = 'weak') as weak_findings,
         coalesce(sum(saving_usd) filter (standing = 'weak'), 0) as weak_saving_usd,
         count(*) filter (standing = 'small') as small_findings,

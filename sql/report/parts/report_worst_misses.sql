@@ -6,15 +6,17 @@ with candidates as (
         day,
         cause,
         detail,
-        unnest(worst, recursive := true)
+        unnest(worst) as miss
     from report_losses
     semi join report_featured using (workload)
 )
 
 select
-    *,
+    * exclude (miss),
+    miss.*,
     row_number() over (
-        partition by workload order by lost_usd desc, lost_tokens desc, request_id asc
+        partition by workload
+        order by miss.lost_usd desc, miss.lost_tokens desc, miss.request_id asc
     ) as place
 from candidates
 qualify place <= 5
