@@ -24,7 +24,7 @@ def describe(trial):
                 f"${planted:.2f}: {right / planted:.1%} right, {claimed / planted:.1%} claimed"
             )
         parts += [f"WRONG {cause}/{detail} ${usd:.3f}" for (cause, detail), usd in wrong.items()]
-    errors = trial.policy_errors.items()
+    errors = [(policy, trial.policy_error(policy)) for policy in trial.what_ifs]
     parts += [f"{policy} {error:+.1%}" for policy, error in errors if abs(error) > 0.05]
     parts += [
         f"{row['confidence']} {row['kind']} ${row['saving_usd']:.2f}"
@@ -41,9 +41,9 @@ def summary(trials):
     right = sum(each.right_usd for each in attributions)
     wrong = sum(sum(each.wrong_usd.values()) for each in attributions)
     errors = [
-        abs(error)
+        abs(trial.policy_error(policy))
         for trial in trials
-        for policy, error in trial.policy_errors.items()
+        for policy in trial.what_ifs
         if policy not in ("current", "off")
     ]
     return {

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import accumulate
 
-from tests.simulation.calls import Mark, Served
+from tests.simulation.calls import TRAILER_TOKENS, Mark, Served
 
 LOOKBACK_POSITIONS = 20
 AUTOMATIC_STEP_TOKENS = 128
@@ -19,10 +19,13 @@ class Entry:
         return now - self.used_at <= self.ttl
 
 
-def simulate(calls):
-    """Serve calls from an empty cache, in order of their start."""
+def simulate(calls, is_instant=False):
+    """Serve calls from an empty cache, in order of their start.
+
+    With `is_instant`, a write can be read at once: what that gains is what concurrency cost.
+    """
     entries = {}
-    return [serve(call, entries) for call in sorted(calls, key=lambda call: call.at)]
+    return [serve(call, entries, is_instant) for call in sorted(calls, key=lambda call: call.at)]
 
 
 def bill(calls):
@@ -30,7 +33,7 @@ def bill(calls):
     return sum(served.input_usd for served in simulate(calls))
 
 
-def serve(call, entries):
+def serve(call, entries, is_instant):
     keys = prefix_keys(call)
     sizes = [0, *accumulate(block.tokens for block in call.blocks)]
     marks = [mark for mark in breakpoints(call) if sizes[mark.blocks] >= call.model.min_tokens]
@@ -42,19 +45,20 @@ def serve(call, entries):
         entry = entries.get(keys[blocks])
         return entry is not None and entry.is_alive(call.at) and entry.ready_at <= call.at
 
-    looked_at = {blocks for mark in marks for blocks in look_back(call, mark.blocks)}
-    hit = max(filter(is_readable, looked_at), default=0)
+    hits = (next(filter(is_readable, look_back(call, mark.blocks)), 0) for mark in marks)
+    hit = max(hits, default=0)
     served = count_tokens(call, sizes, marks, hit)
 
     if hit:
         entries[keys[hit]].used_at = call.at
+    ready_at = call.at if is_instant else call.at + served.ttft
     for mark in marks:
         entry = entries.get(keys[mark.blocks])
         if entry is not None and entry.is_alive(call.at):
             entry.used_at = call.at
-            entry.ready_at = min(entry.ready_at, call.at + served.ttft)
+            entry.ready_at = min(entry.ready_at, ready_at)
         else:
-            entries[keys[mark.blocks]] = Entry(call.at + served.ttft, call.at, mark.ttl)
+            entries[keys[mark.blocks]] = Entry(ready_at, call.at, mark.ttl)
     return served
 
 
@@ -78,7 +82,7 @@ def breakpoints(call):
 
 
 def look_back(call, blocks):
-    """Yield the prefixes, in blocks, that a breakpoint can find an entry for."""
+    """Yield the prefixes, in blocks and longest first, in which a breakpoint looks for an entry."""
     if call.model.mechanism == "automatic":
         yield blocks
         return
@@ -105,4 +109,4 @@ def count_tokens(call, sizes, marks, hit):
             if mark.blocks > cached:
                 writes[mark.ttl] = writes.get(mark.ttl, 0) + sizes[mark.blocks] - sizes[cached]
                 cached = mark.blocks
-    return Served(call, read, writes, call.prompt_tokens - read - sum(writes.values()))
+    return Served(call, read, writes, sizes[-1] + TRAILER_TOKENS - read - sum(writes.values()))

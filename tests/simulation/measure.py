@@ -9,7 +9,7 @@ from tests.simulation.cache import bill, simulate
 from tests.simulation.calls import WRITE_FACTORS
 from tests.simulation.logs import DETAILS, wrapped
 from tests.simulation.policies import bill_under
-from tests.simulation.product import ingest, read_views
+from tests.simulation.product import ingest_records, read_views
 from tests.simulation.scenarios import Scenario, never_expiring
 
 
@@ -47,6 +47,10 @@ class Trial:
         return simulate(self.calls)
 
     @property
+    def bill(self):
+        return sum(served.input_usd for served in self.served)
+
+    @property
     def is_assumed(self):
         """Whether the log leaves the product to assume what uncached prompts share."""
         call = self.calls[0]
@@ -64,6 +68,11 @@ class Trial:
         planted = losses(self.served, cured)
         # Traffic with another fault can also have pauses that only a longer TTL would bridge.
         expired = losses(cured, simulate(never_expiring(self.cured)))
+        # Two of its calls can also start together by chance.
+        incidental = {
+            "expired": expired,
+            "concurrent": losses(self.served, simulate(self.calls, is_instant=True)),
+        }
         details = (scenario.detail, scenario.detail if self.detail == "bodies" else None)
         named, wrong = defaultdict(float), defaultdict(float)
         for row in self.rows["misses"]:
@@ -71,7 +80,7 @@ class Trial:
             is_planted = cause == scenario.cause and row["detail"] in details
             if is_planted and (call_id in planted or call_id in expired):
                 named[call_id] += row["lost_usd"]
-            elif cause != "unexplained" and not (cause == "expired" and call_id in expired):
+            elif cause != "unexplained" and call_id not in incidental.get(cause, ()):
                 wrong[cause, row["detail"]] += row["lost_usd"]
         # Without bodies, nothing says that a session's first turn repeats another session's head.
         shown = [
@@ -90,21 +99,27 @@ class Trial:
 
     def bill_under(self, policy):
         """Re-run under a policy. Turning caching on puts the markers in the right places."""
-        is_turned_on = policy != "current" and not any(call.marks for call in self.calls)
+        if policy == "current":
+            return self.bill
+        is_turned_on = not any(call.marks for call in self.calls)
         return bill_under(policy, self.cured if is_turned_on else self.calls)
 
     @cached_property
-    def policy_errors(self):
-        """By how much each what-if is above the re-run, as a share of the re-run."""
-        stated = defaultdict(float)
+    def what_ifs(self):
+        """The product's dollars by policy, over all models."""
+        dollars = defaultdict(float)
         for row in self.rows["policies"]:
-            stated[row["policy"]] += row["input_usd"]
-        return {policy: usd / self.bill_under(policy) - 1 for policy, usd in stated.items()}
+            dollars[row["policy"]] += row["input_usd"]
+        return dict(dollars)
+
+    def policy_error(self, policy):
+        """Return by how much a what-if is above the re-run, as a share of the re-run."""
+        return self.what_ifs[policy] / self.bill_under(policy) - 1
 
     def real_saving(self, finding):
         """Return what following a finding saves, taking any fix to be the planted fault's cure."""
         after = self.bill_under(finding["policy"]) if finding["policy"] else bill(self.cured)
-        return bill(self.calls) - after
+        return self.bill - after
 
 
 def losses(traffic, cured):
@@ -129,7 +144,7 @@ def run_trials(folder, scenarios, seed=0):
         for detail in DETAILS
         for workload in [f"{name}.{detail}"]
     }
-    ingest(folder, (record for trial in trials.values() for record in trial.records()))
+    ingest_records(folder, (record for trial in trials.values() for record in trial.records()))
     views = read_views(folder, "misses", "policies", "findings")
     for workload, trial in trials.items():
         trial.rows = {view: rows[workload] for view, rows in views.items()}

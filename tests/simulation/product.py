@@ -4,28 +4,33 @@ from collections import defaultdict
 
 from click.testing import CliRunner
 
-from cachetally.analysis import Selection, open_warehouse
+from cachetally.analysis import Warehouse
 from cachetally.cli import main
+from cachetally.config import Analysis, Config
+from cachetally.store import Store
 from tests.simulation.logs import json_lines
 
 # The simulated workloads are small, and their findings are wanted all the same.
-CONFIG = "[analysis]\nmin_saving_usd = 0.01\n"
+CONFIG = Config(analysis=Analysis(min_saving_usd=0.01))
 
 
-def ingest(folder, records, name="log"):
-    """Write one log file and add it to the folder's store."""
-    log = folder / f"{name}.jsonl"
-    log.write_text(json_lines(records))
-    (folder / "cachetally.toml").write_text(CONFIG)
-    arguments = ["ingest", log, "--store", folder / "store", "--config", folder / "cachetally.toml"]
-    result = CliRunner().invoke(main, map(str, arguments), catch_exceptions=False)
+def ingest(folder, logs):
+    """Add a log file or a folder of them to the folder's store."""
+    arguments = ["ingest", str(logs), "--store", str(folder / "store")]
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
     assert result.exit_code == 0, result.output
 
 
-def read_views(folder, *views):
+def ingest_records(folder, records, name="log"):
+    log = folder / f"{name}.jsonl"
+    log.write_text(json_lines(records))
+    ingest(folder, log)
+
+
+def read_views(folder, *views, config=CONFIG):
     """Return the rows of each view as dicts, by workload, with the simulator's ids for calls."""
     found = {view: defaultdict(list) for view in views}
-    warehouse = open_warehouse(str(folder / "store"), folder / "cachetally.toml", Selection())
+    warehouse = Warehouse(Store(str(folder / "store"), config), config)
     if "findings" in views:
         # Most views stand on these two, and the report too computes them only once.
         warehouse.materialize("reuse_totals", "loss_totals")

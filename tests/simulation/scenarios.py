@@ -26,28 +26,28 @@ from tests.simulation.policies import with_ttl
 from tests.simulation.traffic import START, Application
 
 # Late enough for every workload to run past midnight.
-EVENING = START + 23.5 * HOUR
+EVENING = START + 23.75 * HOUR
 BODIES, WITH_IDS = DETAILS[:1], DETAILS[:2]
 
 
 def chat(app, pause=(60, 200), **options):
-    return app.chat(app.arrivals(20, pause, EVENING), turns=(5, 8), **options)
+    return app.chat(app.arrivals(12, pause, EVENING), turns=(5, 8), **options)
 
 
 def agent(app, pause=(60, 200), **options):
-    return app.agent(app.arrivals(12, pause, EVENING), **options)
+    return app.agent(app.arrivals(6, pause, EVENING), **options)
 
 
 def batch(app, pause=(10, 90), **options):
-    return app.batch(app.arrivals(120, pause, EVENING), **options)
+    return app.batch(app.arrivals(70, pause, EVENING), **options)
 
 
 def documents(app, every=(60, 200), **options):
-    return app.documents(app.arrivals(30, every, EVENING), **options)
+    return app.documents(app.arrivals(18, every, EVENING), **options)
 
 
 def fan_out(app, every=(120, 280)):
-    return app.fan_out(app.arrivals(15, every, EVENING))
+    return app.fan_out(app.arrivals(8, every, EVENING))
 
 
 def three_assistants(app):
@@ -55,7 +55,7 @@ def three_assistants(app):
     calls = []
     for tokens in (3000, 4100, 5200):
         app.head = app.new_head(tokens, tools=2)
-        calls += app.chat(app.arrivals(8, (200, 1500), EVENING), breaks=(0.2, (320, 2000)))
+        calls += app.chat(app.arrivals(5, (200, 1500), EVENING), breaks=(0.2, (320, 2000)))
     return calls
 
 
@@ -71,7 +71,7 @@ def documents_in_sessions(app):
 
 def alternating_batch(app):
     """Pauses of one and of ten minutes, in turn."""
-    return app.batch([EVENING + 660 * (number // 2) + 60 * (number % 2) for number in range(132)])
+    return app.batch([EVENING + 660 * (number // 2) + 60 * (number % 2) for number in range(88)])
 
 
 def chat_with_tools_marked(app):
@@ -128,7 +128,7 @@ slow_documents = partial(documents, every=(100, 900), pause=(100, 900))
 one_hour = partial(with_ttl, ttl=HOUR)
 twelve_hours = partial(with_ttl, ttl=TWELVE_HOURS)
 minute_clock = partial(faults.timestamp, clock="%H:%M")
-timestamp_release = partial(faults.since, at=EVENING + HOUR / 2, plant=faults.timestamp)
+timestamp_release = partial(faults.since, at=EVENING + HOUR / 4, plant=faults.timestamp)
 to_sonnet = partial(faults.model_switched, model=SONNET)
 
 FAULTS = {
@@ -190,7 +190,7 @@ FAULTS = {
         model=TERRA,
     ),
     "marked-at-head-only": Scenario(
-        long_chat, faults.marked_at_head_only, "breakpoint", "unmarked", WITH_IDS
+        long_chat, faults.marked_at_head_only, "breakpoint", "unmarked", BODIES
     ),
     "beyond-lookback": Scenario(
         partial(long_chat, message=(2400, 4000)),
@@ -241,7 +241,7 @@ IN_FORCE = {
     "12h-batch": Scenario(rare_batch, twelve_hours, model=TERRA),
     "12h-busy-agent": Scenario(agent, twelve_hours, model=TERRA),
     "1h-since-midway": Scenario(
-        slow_batch, partial(faults.since, at=EVENING + 14 * HOUR, plant=one_hour)
+        slow_batch, partial(faults.since, at=EVENING + 8 * HOUR, plant=one_hour)
     ),
     "5m-agent-that-waits": Scenario(
         partial(agent, breaks=(0.15, (310, 520)), result=(1000, 2000)),

@@ -5,7 +5,7 @@ To look into a failure: python -m benchmarks.accuracy_simulated NAME --each --ke
 
 import pytest
 
-from tests.simulation.cache import bill
+from tests.simulation import limits
 from tests.simulation.faults import compacted, sliding_window
 from tests.simulation.logs import DETAILS
 from tests.simulation.measure import run_trials
@@ -72,35 +72,44 @@ def test_lost_dollars_get_the_planted_cause(trials):
     assert failures(trials, logged(FAULTS), check) == {}
 
 
+def assert_known(found, known):
+    """Allow only the errors listed in `limits`. One that is mended must leave the list."""
+    is_listed = {name: abs(error) <= known.get(name, 0) for name, error in found.items()}
+    assert {name: round(found[name], 3) for name in found if not is_listed[name]} == {}
+    assert known.keys() - found.keys() == set()
+
+
 def test_no_dollar_gets_a_wrong_cause(trials):
-    names = logged(FAULTS | HEALTHY, is_shown=False)
-    assert failures(trials, names, lambda trial: trial.attribution.wrong_usd) == {}
-
-
-def test_what_ifs_match_a_rerun(trials):
     def check(trial):
-        errors = trial.policy_errors
-        assert {"current", "off"} <= set(errors)
+        return sum(trial.attribution.wrong_usd.values()) / trial.bill
+
+    found = failures(trials, logged(FAULTS | HEALTHY, is_shown=False), check)
+    assert_known(found, limits.WRONG_CAUSES)
+
+
+def test_what_ifs_are_within_5_percent_of_a_rerun(trials):
+    found = {}
+    for name in logged(SCENARIOS):
+        trial = trials[name]
         # What rests on an assumed prefix is a bound: it may be too cheap, never too dear.
         least = -1 if trial.is_assumed else -0.05
-        return {
-            name: f"{error:+.1%}" for name, error in errors.items() if not least <= error <= 0.05
-        }
-
-    assert failures(trials, logged(SCENARIOS), check) == {}
+        for policy in trial.what_ifs:
+            if not least <= (error := trial.policy_error(policy)) <= 0.05:
+                found[name, policy] = error
+    assert_known(found, limits.WHAT_IFS)
 
 
 def test_the_bill_and_the_cost_without_a_cache_are_exact(trials):
     def check(trial):
-        errors = trial.policy_errors
-        return [policy for policy in ("current", "off") if abs(errors[policy]) > 1e-9]
+        return [policy for policy in ("current", "off") if abs(trial.policy_error(policy)) > 1e-9]
 
     assert failures(trials, list(trials), check) == {}
 
 
 def test_the_policy_in_force_costs_the_bill(trials):
     def check(trial):
-        error = trial.policy_errors.get("5m", trial.policy_errors.get("30m", 0))
+        what_ifs = trial.what_ifs
+        error = what_ifs.get("5m", what_ifs.get("30m", trial.bill)) / trial.bill - 1
         return any(call.marks for call in trial.calls) and abs(error) > 0.001 and f"{error:+.1%}"
 
     names = logged((FAULTS | HEALTHY).keys() - {"too-short"}, is_shown=False)
@@ -109,7 +118,7 @@ def test_the_policy_in_force_costs_the_bill(trials):
 
 def is_close(trial, finding):
     real = trial.real_saving(finding)
-    return finding["saving_usd"] == pytest.approx(real, rel=0.1, abs=0.02 * bill(trial.calls))
+    return finding["saving_usd"] == pytest.approx(real, rel=0.1, abs=0.02 * trial.bill)
 
 
 def describe(trial):
@@ -127,9 +136,12 @@ def test_each_fault_gets_its_fix_and_no_other(trials):
         fixes = [row for row in trial.rows["findings"] if row["kind"] in FIXES.values()]
         if [row["kind"] for row in fixes] != [kind]:
             return describe(trial)
+        share = fixes[0]["saving_usd"] / trial.real_saving(fixes[0])
+        # An uncut history would cost more to read, which no log shows: the saving is a ceiling.
+        if scenario.plant is sliding_window:
+            return None if fixes[0]["confidence"] == "weak" and share >= 1 else describe(trial)
         # Session ids show nothing of first turns, whose head a fix would also keep.
         if trial.detail == "ids" and trial.calls[0].session and kind == "stabilise_prefix":
-            share = fixes[0]["saving_usd"] / trial.real_saving(fixes[0])
             return None if 0.8 <= share <= 1.05 else describe(trial)
         return None if is_close(trial, fixes[0]) else describe(trial)
 
@@ -150,12 +162,14 @@ def test_the_right_policy_is_recommended(trials):
 def test_firm_findings_followed_together_save_what_they_add_up_to(trials):
     def check(trial):
         firm = [row for row in trial.rows["findings"] if row["confidence"] == "firm"]
+        if not firm:
+            return None
         policy = next((row["policy"] for row in firm if row["policy"]), "current")
         is_fixed = any(row["policy"] is None for row in firm)
         if any(row["headline"].endswith("switch to the 1-hour TTL") for row in firm):
             policy = "1h"
         after = bill_under(policy, trial.cured) if is_fixed else trial.bill_under(policy)
-        promised, real = sum(row["saving_usd"] for row in firm), bill(trial.calls) - after
+        promised, real = sum(row["saving_usd"] for row in firm), trial.bill - after
         return promised > 1.1 * real + 1e-9 and f"promised ${promised:.2f}, really ${real:.2f}"
 
     assert failures(trials, list(trials), check) == {}

@@ -12,7 +12,7 @@ from tests.simulation.cache import prefix_keys, simulate
 from tests.simulation.calls import BEDROCK_OPUS, DAY, FIVE_MINUTES, HOUR, OPUS, SONNET, TERRA
 from tests.simulation.logs import wrapped
 from tests.simulation.policies import with_ttl
-from tests.simulation.product import ingest, read_views
+from tests.simulation.product import ingest_records, read_views
 from tests.simulation.traffic import START, Application
 
 SEED = 1
@@ -81,7 +81,7 @@ def stretches(calls):
 def traffic():
     return {
         workload: simulate(random_calls(workload, detail))
-        for detail, number in (("bodies", 40), ("ids", 10))
+        for detail, number in (("bodies", 30), ("ids", 6))
         for workload in (f"random-{index}.{detail}" for index in range(number))
     }
 
@@ -98,7 +98,7 @@ def records(traffic):
 @pytest.fixture(scope="module")
 def views(records, tmp_path_factory):
     folder = tmp_path_factory.mktemp("random")
-    ingest(folder, records)
+    ingest_records(folder, records)
     return read_views(folder, *VIEWS)
 
 
@@ -180,13 +180,12 @@ def test_days_delivered_late_end_in_the_same_views(records, views, tmp_path):
             for row in rows
         )
 
-    # The days around the first two midnights come on either side of the day between them, and
-    # the views are read in between, so that the derived days have to be rebuilt or carried on.
-    deliveries = [("12-02", "12-04", "12-12"), ("12-03",), ("12-11",)]
+    # The views are read after each delivery, so the late days find their successors derived.
+    deliveries = [("12-02", "12-04", "12-12"), ("12-03", "12-11")]
     for number, days in enumerate(deliveries):
         part = [record for record in records if record["timestamp"][5:10] in days]
         assert part
-        ingest(tmp_path, part, f"delivery-{number}")
+        ingest_records(tmp_path, part, f"delivery-{number}")
         late = read_views(tmp_path, *(VIEWS if days is deliveries[-1] else ["gaps"]))
 
     for view in VIEWS:

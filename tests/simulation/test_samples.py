@@ -1,8 +1,34 @@
 import gzip
+from collections import Counter
 
+import pytest
 import zstandard
 
+from cachetally.config import Config
 from tests.simulation import samples
+from tests.simulation.cache import simulate
+from tests.simulation.product import ingest, read_views
+
+
+@pytest.fixture(scope="module")
+def generated():
+    """The generator's files, and every call that it served for them."""
+    traffic = []
+
+    def recording(calls):
+        traffic.extend(served := simulate(calls))
+        return served
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(samples, "simulate", recording)
+        return dict(samples.files()), traffic
+
+
+@pytest.fixture(scope="module")
+def views(sample_logs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("samples")
+    ingest(folder, sample_logs)
+    return read_views(folder, "spend", "findings", config=Config())
 
 
 def content_of(path):
@@ -11,10 +37,44 @@ def content_of(path):
     return decompress(path.read_bytes())
 
 
-def test_committed_samples_are_what_the_generator_makes(sample_logs):
-    made = dict(samples.files())
+def test_committed_samples_are_what_the_generator_makes(generated, sample_logs):
+    made, _ = generated
     committed = {path for path in sample_logs.rglob("*") if path.is_file()}
 
     assert committed - set(made) == {sample_logs / "README.md"}
     assert [path for path, content in made.items() if content_of(path) != content] == []
     assert sum(path.stat().st_size for path in committed) < 3_000_000
+
+
+def test_every_format_gives_the_simulators_bill(generated, views):
+    _, traffic = generated
+    batch_jobs, expected = ("tagging", "backfill"), Counter()
+    for served in traffic:
+        workload = served.call.workload
+        name = "unlabelled" if workload in (*batch_jobs, "summaries") else workload
+        expected[name] += served.input_usd * (0.5 if workload in batch_jobs else 1)
+        # The price list halves GPT-4.1's batch input and not its reads.
+        if workload == "tagging":
+            expected[name] += served.read * served.call.model.read_price * 0.5 / 1e6
+    expected["model-trial"] = 0
+
+    billed = {
+        workload: sum(row["input_usd"] or 0 for row in rows)
+        for workload, rows in views["spend"].items()
+    }
+    assert billed == pytest.approx(dict(expected))
+
+
+def test_the_findings_tell_the_planted_story(views):
+    findings = {
+        workload: {row["kind"] for row in rows} for workload, rows in views["findings"].items()
+    }
+    assert findings == {
+        "catalog-sync": {"change_ttl"},
+        "support-chat": {"move_volatile_value"},
+        "contract-review": {"route_by_prefix"},
+        "eval-runner": {"warm_before_fan_out"},
+        "invoice-extraction": {"turn_on"},
+        "faq-bot": {"log_cache_fields", "turn_on"},
+        "release-notes": {"too_small"},
+    }
