@@ -1,7 +1,8 @@
 """What one run read, applied to a state of the store."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import duckdb
@@ -13,6 +14,7 @@ from ..locations import is_remote
 from ..store import Snapshot, ledger
 from ..store.engine import open_duckdb
 from ..store.manifest import Run
+from ..store.occurrences import number_repeats
 from ..store.rejects import update_rejects
 from ..store.requests import RequestUpdate
 from ..store.writer import Writer
@@ -21,6 +23,15 @@ from .reading import Staged
 from .survey import Survey, mapping_hash
 
 RUNS_KEPT = 400
+
+
+@contextmanager
+def _as_os_errors() -> Iterator[None]:
+    """Report a lack of disk or memory alike, whichever library meets it."""
+    try:
+        yield
+    except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        raise OSError(str(error).splitlines()[0]) from error
 
 
 class Delivery:
@@ -41,12 +52,12 @@ class Delivery:
             source, error = next(iter(self.errors.items()))
             raise CachetallyError(f"Could not read {source}: {error}")
         self.entries = self._ledger_entries()
+        with _as_os_errors():
+            number_repeats(staged.requests, writer.staging, config)
 
     def apply(self, before: Snapshot) -> Snapshot:
-        try:
+        with _as_os_errors():
             after, pruned = self._write_files(before)
-        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-            raise OSError(str(error).splitlines()[0]) from error
         self.summary = self._summarise(after, after.rows - before.rows, pruned)
         run = Run(**asdict(self.summary.tally), finished_at=datetime.now(UTC).replace(tzinfo=None))
         return replace(after, runs=[*before.runs, run][-RUNS_KEPT:])

@@ -11,26 +11,22 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
-from msgspec.structs import replace
 
 from . import Store
 from .day_files import local_paths
-from .engine import open_duckdb
+from .engine import open_lean_duckdb
 from .manifest import RequestFile
-from .merge import COPY_KEY
 from .staging import Chunk, stream
 from .writer import ID_INDEX
 
-# Hashes spill well, so a small fixed budget keeps memory flat at any volume.
-MEMORY_LIMIT = "300MB"
-THREADS = 2
-ROWS_PER_GROUP = 200_000
+# How much is merged at a time. Rows with block hashes can be a hundred times the usual size.
+GROUP_BYTES = 24 << 20
 
 ID_SCHEMA = pa.schema({"chunk": pa.int32(), "position": pa.int64(), "request_id": pa.string()})
 GROUP_COPIES = """
 create table copies as
 with shared as (
-    select key, count(*) as copies, min(chunk) as first_chunk
+    select key, count(*) as copies, min(chunk) as first_chunk, max(chunk) as last_chunk
     from keys
     group by key
     having count(*) > 1
@@ -38,7 +34,10 @@ with shared as (
 
 -- Neighbours go together, so that a group touches few chunks.
 grouped as (
-    select key, sum(copies) over (order by first_chunk, key) // ? as "group"
+    select
+        key,
+        sum(copies * greatest($row_bytes[first_chunk + 1], $row_bytes[last_chunk + 1]))
+            over (order by first_chunk, key) // $group_bytes as "group"
     from shared
 )
 
@@ -55,26 +54,15 @@ class CopyFinder:
     def __init__(self, store: Store, staging: Path) -> None:
         self.store = store
         self.chunks: list[Chunk] = []
-        budget = replace(store.config.analysis, memory_limit=MEMORY_LIMIT)
-        self.connection = open_duckdb(replace(store.config, analysis=budget), THREADS, staging)
-        self.connection.execute(
-            "set preserve_insertion_order = false; set enable_external_file_cache = false;"
-            "create table keys (chunk integer, position integer, key ubigint)"
-        )
+        self.connection = open_lean_duckdb(store.config, staging)
+        self.connection.execute("create table keys (chunk integer, position integer, key ubigint)")
 
     def add(self, chunks: Sequence[Chunk]) -> None:
-        tables = (
-            pa.table(
-                {
-                    "chunk": pa.repeat(pa.scalar(number, pa.int32()), chunk.rows),
-                    "position": pa.arange(0, chunk.rows),
-                    "request_id": chunk.read()["request_id"],
-                }
-            )
-            for number, chunk in enumerate(chunks, start=len(self.chunks))
-        )
+        tables = (chunk.located(number) for number, chunk in enumerate(chunks, len(self.chunks)))
         self.connection.register("ids", stream(ID_SCHEMA, tables))
-        self.connection.execute(f"insert into keys select chunk, position, {COPY_KEY} from ids")
+        self.connection.execute(
+            "insert into keys select chunk, position, hash(request_id) from ids"
+        )
         self.chunks += chunks
 
     def files_with_copies(self, files: Sequence[RequestFile]) -> list[RequestFile]:
@@ -95,7 +83,9 @@ class CopyFinder:
 
     def groups(self) -> Iterator[list[tuple[Chunk, pa.Array]]]:
         """Yield the copies' positions by chunk, in bounded groups that never part two copies."""
-        self.connection.execute(GROUP_COPIES, [ROWS_PER_GROUP]).execute("drop table keys")
+        row_bytes = [chunk.path.stat().st_size // chunk.rows for chunk in self.chunks]
+        self.connection.execute(GROUP_COPIES, {"row_bytes": row_bytes, "group_bytes": GROUP_BYTES})
+        self.connection.execute("drop table keys")
         numbers = self.connection.execute('select distinct "group" from copies order by all')
         for (number,) in numbers.fetchall():
             found = self.connection.sql(
@@ -126,8 +116,8 @@ class CopyFinder:
     def _write_index(self, file: RequestFile, target: Path) -> None:
         [path] = local_paths(self.store, [file.name])
         self.connection.execute(
-            f"""
-            copy (select {COPY_KEY} as key from read_parquet($path)) to $target
+            """
+            copy (select hash(request_id) as key from read_parquet($path)) to $target
             (format parquet, compression uncompressed, dictionary_size_limit 0)
             """,
             {"path": path, "target": str(target)},

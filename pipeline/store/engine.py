@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import duckdb
+from msgspec.structs import replace
 
 from ..config import Config
 from ..errors import CachetallyError
@@ -29,3 +30,11 @@ def open_duckdb(
         raise CachetallyError(f"analysis.memory_limit: {error}") from error
     connection.execute("set global timezone = 'UTC'; set enable_progress_bar = false")
     return connection
+
+
+def open_lean_duckdb(config: Config, spill_in: Path) -> duckdb.DuckDBPyConnection:
+    """Return a connection for work on hashes. They spill well, so a small fixed budget will do."""
+    lean = replace(config, analysis=replace(config.analysis, memory_limit="300MB"))
+    return open_duckdb(lean, threads=2, spill_in=spill_in).execute(
+        "set preserve_insertion_order = false; set enable_external_file_cache = false"
+    )

@@ -10,16 +10,10 @@ from typing import NamedTuple
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..schema import Request, arrow_schema, columns
 from .staging import widen
-
-# A record with no id arrives as this prefix and 32 hex digits of its content's hash.
-DERIVED = "derived-"
-# What all the copies of a call, and all occurrences of an id-less record, have in common.
-COPY_KEY = f"""hash(
-    case when request_id ^@ '{DERIVED}' then request_id[:{len(DERIVED) + 32}] else request_id end
-)"""
 
 
 class Together(NamedTuple):
@@ -30,7 +24,6 @@ class Together(NamedTuple):
 
 
 ORIGINAL_FIRST = "is_replay is true"
-SOURCE = Together(("source", "line"), (ORIGINAL_FIRST, "prompt is null", "is_outdated"))
 TOGETHER = {
     "counts": Together(
         (
@@ -69,7 +62,10 @@ TOGETHER = {
     ),
     "prefix": Together(("prefix_id", "prefix_tokens"), (ORIGINAL_FIRST,)),
     "miss": Together(("miss_reason", "missed_tokens"), ()),
-    "place": SOURCE,
+    # The prompt goes with its place, so that `explain` finds the body there.
+    "place": Together(
+        ("source", "line", "prompt"), (ORIGINAL_FIRST, "prompt is null", "is_outdated")
+    ),
 }
 # The orders above name these, so they must be there even when no copy has a value.
 ORDER_COLUMNS = {
@@ -88,27 +84,13 @@ ORDER_COLUMNS = {
 }
 
 MERGE = """
-with numbered as (
-    select * from copies
-    where is_stored or not request_id ^@ '{derived}'
-    union all by name
-    -- Equal records in one file are separate calls. The same file delivered again adds none.
-    select * replace (
-        request_id || coalesce(
-            '-' || nullif(row_number() over (partition by source, request_id order by line), 1), ''
-        ) as request_id
-    )
-    from copies
-    where not is_stored and request_id ^@ '{derived}'
-),
-
-candidates as (
+with candidates as (
     select *, is_stored and source in (select source from outdated) as is_outdated
-    from numbered
+    from copies
     where not (
         is_stored
         and source in (select source from misread)
-        and request_id in (select request_id from numbered where not is_stored)
+        and request_id in (select request_id from copies where not is_stored)
     )
 ),
 
@@ -135,11 +117,21 @@ def merge_copies(
     """
     present = set(copies.column_names) - {"is_stored"}
     schema = _schema_of(present | ORDER_COLUMNS).append(pa.field("is_stored", pa.bool_()))
-    connection.register("copies", widen(copies, schema))
+    copies = widen(copies, schema)
+    # Block hashes are bulky, so SQL sees a prompt only as the number of the row that has it.
+    prompts = copies["prompt"]
+    row_numbers = pc.if_else(prompts.is_valid(), pa.arange(0, len(copies)), None)
+    connection.register(
+        "copies", copies.drop_columns("prompt").append_column("prompt", row_numbers)
+    )
     for name, sources in ("outdated", outdated), ("misread", misread):
         connection.register(name, pa.table({"source": pa.array(sources, pa.string())}))
     merged = connection.sql(_merge_sql(present)).to_arrow_table()
-    return merged.cast(_schema_of(present))
+    if "prompt" in present:
+        merged = merged.drop_columns("prompt").append_column(
+            "prompt", prompts.take(merged["prompt"])
+        )
+    return widen(merged, _schema_of(present))
 
 
 def _schema_of(names: set[str]) -> pa.Schema:
@@ -158,19 +150,13 @@ def _merge_sql(present: set[str]) -> str:
         aggregates[name] = _rule(name, has_replays="is_replay" in present)
         results[name] = f'"{name}"'
     return MERGE.format(
-        derived=DERIVED,
         aggregates=", ".join(f'{sql} as "{name}"' for name, sql in aggregates.items()),
-        results=", ".join(
-            f'{results[name]} as "{name}"' for name in columns(Request) if name in present
-        ),
+        results=", ".join(f'{sql} as "{name}"' for name, sql in results.items()),
     )
 
 
 def _rule(name: str, has_replays: bool) -> str:
     """Return the aggregate for a column that stands alone."""
-    if name == "prompt":
-        # From the copy whose place is kept, so that `explain` finds the body there.
-        return f"arg_min_null(prompt, {_ranked(SOURCE.order, SOURCE.columns)})"
     if columns(Request)[name].sql_type in ("bigint", "double") or name == "is_after_compaction":
         return f'max("{name}")'  # a stream's counters only grow
     if has_replays:

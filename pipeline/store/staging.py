@@ -10,17 +10,20 @@ import pyarrow.compute as pc
 
 from .manifest import UNTIMED
 
+# How the id of a record that has none of its own begins.
+DERIVED_ID = "derived-"
+
 
 @dataclass
 class Chunk:
     """One staged table, in order of day. It lacks the columns that are all null."""
 
     path: Path
-    schema: pa.Schema
     rows: int
     days: dict[str, range] = field(default_factory=dict)
     # Lines before the piece of a split file that the rows came from.
     lines_before: int = 0
+    has_derived_ids: bool = False
     is_stored: bool = False
 
     def read(self, rows: range | pa.Array | None = None) -> pa.Table:
@@ -35,13 +38,18 @@ class Chunk:
             table = table.set_column(index, "line", pc.add(table["line"], self.lines_before))
         return table
 
+    def located(self, number: int) -> pa.Table:
+        """Return the rows with their addresses: `number` as `chunk`, and a `position` from 0."""
+        table = self.read().append_column("position", pa.arange(0, self.rows))
+        return table.append_column("chunk", pa.repeat(pa.scalar(number, pa.int32()), self.rows))
+
 
 def stage(table: pa.Table, folder: Path) -> Chunk:
     """Write a table as it is."""
     path = folder / f"{os.urandom(12).hex()}.arrow"
     with pa.ipc.new_file(str(path), table.schema) as file:
         file.write_table(table)
-    return Chunk(path, table.schema.remove_metadata(), len(table))
+    return Chunk(path, len(table))
 
 
 def stage_requests(table: pa.Table, folder: Path) -> Chunk:
@@ -58,6 +66,7 @@ def stage_requests(table: pa.Table, folder: Path) -> Chunk:
         order = pc.sort_indices(dates)
         table, runs = table.take(order), pc.run_end_encode(dates.take(order))
     chunk = stage(table, folder)
+    chunk.has_derived_ids = pc.any(pc.starts_with(table["request_id"], DERIVED_ID)).as_py()
     start = 0
     for date, stop in zip(runs.values.to_pylist(), runs.run_ends.to_pylist(), strict=True):
         chunk.days[date.isoformat() if date else UNTIMED] = range(start, stop)

@@ -223,7 +223,7 @@ def test_random_deliveries(cli, logs, assert_as_clean, monkeypatch, seed):
     """Limits are lowered so that groups, pages and a day's several files all come into play."""
     monkeypatch.setattr(requests, "FILE_ROWS", 10)
     monkeypatch.setattr(requests, "SMALL_FILE_ROWS", 5)
-    monkeypatch.setattr(copies, "ROWS_PER_GROUP", 25)
+    monkeypatch.setattr(copies, "GROUP_BYTES", 8000)
     monkeypatch.setattr(ledger, "PAGE_ENTRIES", 2)
     monkeypatch.setattr(reading, "TASK_BYTES", 4000)
     rng = random.Random(seed)
