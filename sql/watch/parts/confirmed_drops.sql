@@ -6,6 +6,7 @@ create or replace macro confirmed_drops(hours) as table
             suspect,
             age_days,
             avg(pow(usual_reads - read_tokens, 2) / variance) as dispersion,
+            max(shortfall / sqrt(variance)) as worst_hour,
             sum(tokens) filter (is_same_time_of_day) as same_time_tokens,
             sum(shortfall) filter (is_same_time_of_day) / same_time_tokens as fall,
             sum(read_tokens) filter (is_same_time_of_day) / same_time_tokens as hit_rate
@@ -21,6 +22,8 @@ create or replace macro confirmed_drops(hours) as table
             suspect,
             -- Turns of a session hit and miss together, which makes hours vary more than coins do.
             greatest(quantile_cont(dispersion, 0.7), 1) * (1 + 3 / count(*)) as overdispersion,
+            -- A workload that often has one bad hour now and then has a very bad one.
+            quantile_cont(worst_hour, 0.75) as usual_worst_hour,
             coalesce(1.48 * mad(fall), 0) as daily_spread,
             -- What happens every night, or every Sunday, is the routine.
             greatest(median(fall), min(fall) filter (age_days in (-7, -14)), 0) as routine_fall,
@@ -54,5 +57,6 @@ create or replace macro confirmed_drops(hours) as table
     inner join noise using (suspect)
     where
         is_steep(net_fall, stretches.usual_hit_rate)
+        and net_fall >= 3.5 * noise.usual_worst_hour * sqrt(stretches.fall_variance)
         and net_fall
         >= 5 * greatest(sqrt(stretches.fall_variance * noise.overdispersion), noise.daily_spread);
