@@ -32,7 +32,10 @@ def audit(
     from ..config import load_config
     from ..jobs.audit import audit_files
 
-    result = audit_files(files, model, load_config(config_path))
+    try:
+        result = audit_files(files, model, load_config(config_path))
+    except RecursionError:
+        raise click.ClickException("A request body is nested too deeply to compare.") from None
     if result.bodies < 2:
         raise click.UsageError("Found one request body. Give two or more, in the order sent.")
     for reason, count in result.skipped.items():

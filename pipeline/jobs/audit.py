@@ -67,16 +67,18 @@ def audit_files(paths: Sequence[str], model: str | None, config: Config) -> Audi
     for comparison in comparisons(read_outlines(paths, model, config, audit)):
         audit.compared += 1
         found = invalidators(comparison)
-        keyed = {identity(fault, comparison.later): fault for fault in reversed(found)}
-        for key in keyed.keys() & known.keys():
-            known[key].requests += 1
-        if new := {
-            key: describe(fault, comparison.later)
-            for key, fault in sorted(keyed.items(), key=lambda item: found.index(item[1]))
-            if key not in known
-        }:
-            known |= new
-            audit.cases.append(make_case(comparison, found, list(new.values())))
+        distinct: dict[tuple[Any, ...], Invalidator] = {}
+        for fault in found:
+            distinct.setdefault(identity(fault, comparison.later), fault)
+        new = []
+        for key, fault in distinct.items():
+            if key in known:
+                known[key].requests += 1
+            else:
+                known[key] = describe(fault, comparison.later)
+                new.append(known[key])
+        if new:
+            audit.cases.append(make_case(comparison, found, new))
     return audit
 
 
@@ -109,7 +111,7 @@ def read_outlines(
             outline = outline_of(name, body, context, model, config)
             if not body.is_whole or not outline.blocks:
                 audit.skipped["the server keeps part of the prompt"] += 1
-            elif any(block.is_censored for block in outline.blocks):
+            elif outline.trail.is_censored:
                 audit.skipped["truncated or redacted"] += 1
             else:
                 audit.bodies += 1
@@ -129,13 +131,11 @@ def outline_of(
 ) -> Outline:
     url = endpoint(first_text(context.get("url")) or "")
     logged = first_text(body.model_name(), context.get("modelId"), url.model, context.get("model"))
-    default = "bedrock" if body.is_converse else None
+    default = "bedrock" if body.is_converse else "anthropic"
     who = served(logged or model, url.provider, default)
     if who.model and who.model.startswith("arn:") and model:
         who = served(model, who.provider, default)
-    return Outline(
-        name, body, cache_rule(who.provider or "anthropic", config.model_name(who.model))
-    )
+    return Outline(name, body, cache_rule(who.provider, config.model_name(who.model)))
 
 
 def read_bodies(

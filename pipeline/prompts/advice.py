@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .invalidators import NEGLIGIBLE_TOKENS, Comparison, Invalidator
+from .invalidators import NEGLIGIBLE_BYTES, Comparison, Invalidator
 from .outline import Outline
 
 
@@ -108,40 +108,39 @@ def advice_for(kind: str, outline: Outline) -> Advice:
 def corrected_order(comparison: Comparison, found: Sequence[Invalidator]) -> list[str]:
     """Return the parts of the later request from the most stable to the least, with markers."""
     later = comparison.later
-    kinds = {invalidator.kind for invalidator in found}
-    moved = [
-        invalidator for invalidator in found if invalidator.kind in MOVED and not invalidator.note
-    ]
-    turn = new_turn(comparison)
     marker = "  <- marker" if later.needs_marks else ""
-    steps = []
-    if later.tool_blocks:
-        order = "sorted by name" + (", keys sorted" if "key_order" in kinds else "")
-        steps.append(f"Tools, the same every time, {order}: {span(later, 0, later.tool_blocks)}")
-    if later.head_blocks > later.tool_blocks:
-        paths = span(later, later.tool_blocks, later.head_blocks)
-        steps.append(f"Fixed instructions: {paths}")
+    steps = head_steps(later, any(fault.kind == "key_order" for fault in found))
     if steps:
         steps[-1] += marker
-    if turn > later.head_blocks:
-        what = "Earlier turns, unchanged" if comparison.is_continuation else "Shared content"
-        steps.append(f"{what}: {span(later, later.head_blocks, turn)}{marker}")
+
+    messages = range(later.head_blocks, len(later.blocks))
+    resent = [index for index in messages if comparison.is_resent(index)]
+    is_conversation = any(block.role == "assistant" for block in later.blocks)
+    turn = later.head_blocks
+    if resent and is_conversation:
+        turn = resent[-1] + 1
+        steps.append(f"Earlier turns, unchanged: {span(later, later.head_blocks, turn)}{marker}")
+    elif sum(comparison.repeated_bytes[index] for index in resent) >= NEGLIGIBLE_BYTES:
+        turn = resent[-1] + 1
+        steps.append(f"Shared content: {span(later, resent[0], turn)}{marker}")
+
+    moved = [fault for fault in found if fault.kind in MOVED and not fault.note]
     steps += dict.fromkeys(f"{MOVED[fault.kind]}, moved here from {fault.path}" for fault in moved)
     if turn < len(later.blocks):
-        is_extended = comparison.is_continuation or not comparison.differences
-        ending = marker if is_extended and not moved else ""
+        ending = marker if is_conversation and not moved else ""
         steps.append(f"The new turn: {span(later, turn, len(later.blocks))}{ending}")
     return steps
 
 
-def new_turn(comparison: Comparison) -> int:
-    """Return the index after the last message block that is, in the main, sent again."""
-    later = comparison.later
-    indexes = range(later.head_blocks, len(later.blocks))
-    resent = (index + 1 for index in indexes if comparison.is_resent(index))
-    end = max(resent, default=later.head_blocks)
-    is_worth_marking = later.tokens(end) - later.tokens(later.head_blocks) >= NEGLIGIBLE_TOKENS
-    return end if is_worth_marking or comparison.is_continuation else later.head_blocks
+def head_steps(outline: Outline, needs_sorted_keys: bool) -> list[str]:
+    tools, head = outline.tool_blocks, outline.head_blocks
+    steps = []
+    if tools:
+        order = "sorted by name, keys sorted" if needs_sorted_keys else "sorted by name"
+        steps.append(f"Tools, the same every time, {order}: {span(outline, 0, tools)}")
+    if head > tools:
+        steps.append(f"Fixed instructions: {span(outline, tools, head)}")
+    return steps
 
 
 def span(outline: Outline, start: int, stop: int) -> str:

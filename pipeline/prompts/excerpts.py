@@ -13,6 +13,7 @@ CONTEXT_BYTES = 24
 EDIT_BYTES = 40
 VOLATILE_PATTERNS = {"timestamp": TIME, "random_id": RANDOM_ID}
 LONGEST_VOLATILE = 160
+CHANGES_PER_TEXT = 20
 
 
 class Change(NamedTuple):
@@ -57,12 +58,15 @@ def reordered(before: str, after: str, path: str) -> list[Change]:
 def text_changes(before: bytes, after: bytes, path: str) -> Iterator[Change]:
     """Yield each time or id that changed, up to and including the first other edit."""
     old = new = 0
-    while before[old:] != after[new:]:
+    for _ in range(CHANGES_PER_TEXT):
+        if before[old:] == after[new:]:
+            return
         shared = common_prefix(before[old:], after[new:])
         old, new = old + shared, new + shared
         for kind, pattern in VOLATILE_PATTERNS.items():
             was, now = match_around(pattern, before, old), match_around(pattern, after, new)
-            if was and now and was[0] != now[0]:
+            # A value can differ by going on where the other ends, but not after both have ended.
+            if was and now and was[0] != now[0] and (was.end(), now.end()) != (old, new):
                 yield Change(
                     kind, path, new, excerpt(before, *was.span()), excerpt(after, *now.span())
                 )

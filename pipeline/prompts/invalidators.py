@@ -8,7 +8,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from .blocks import MESSAGES
+from .blocks import MESSAGES, SYSTEM, TOOLS
 from .differences import Difference, differences, shared_start
 from .excerpts import common_prefix
 from .outline import BYTES_PER_TOKEN, Outline
@@ -104,7 +104,7 @@ class Comparison:
             return True
         if difference.kind == "settings":
             return loses_repeats or self.is_continuation
-        if difference.kind == "tools" or later.section(index) != MESSAGES:
+        if difference.kind in (TOOLS, SYSTEM) or later.section(index) != MESSAGES:
             is_all_lost = self.entry_blocks == 0
             is_volatile = difference.kind in VOLATILE_KINDS
             return is_volatile or is_all_lost or loses_repeats or self.is_continuation

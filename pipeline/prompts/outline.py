@@ -18,7 +18,7 @@ from .blocks import (
     hash_settings,
     split_list,
 )
-from .body import Body, Family, family_of
+from .body import ABSENT, Body, Family, family_of
 from .marks import find_marks
 from .trail import Trail
 
@@ -74,10 +74,15 @@ class Outline:
 
     @cached_property
     def needs_marks(self) -> bool:
-        """Whether only marked prefixes are cached. An unknown model is taken at its markers."""
+        """Whether only marked prefixes are cached. For an unknown model, the body tells."""
         if self.rule.mechanism == "unknown":
-            return bool(self.marks) or self.rule.provider in ("anthropic", "bedrock")
-        return self.family != "automatic"
+            return bool(self.marks) or (self.rule.model is None and self.body.system is not ABSENT)
+        return self.rule.mechanism in ("marked", "implicit")
+
+    @property
+    def entries(self) -> set[int]:
+        """The prefixes that this request asks to have cached."""
+        return {self.hashes[index] for index in self.marks}
 
     @cached_property
     def cached_blocks(self) -> int:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from .differences import shared_start
 from .heads import sort_keys
@@ -51,24 +52,24 @@ class Sketch:
 
 
 def comparisons(outlines: Iterable[Outline]) -> Iterator[Comparison]:
-    """Compare each request with the most alike before it. Two alone are compared regardless.
+    """Compare each request with the most alike before it, or if none are alike, with the last.
 
     A comparison is good until the next is asked for, when its request's entries are added.
     """
     recent: deque[Sketch] = deque(maxlen=CANDIDATES)
     entries: Memo[int, bool] = Memo(capacity=1_000_000)
-    unmatched = None
+    has_compared = False
     for outline in outlines:
         sketch = Sketch.of(outline)
         if earlier := most_alike(sketch, recent):
+            has_compared = True
             yield Comparison(earlier, outline, entries)
-        is_second = len(recent) == 1 and not earlier
-        unmatched = Comparison(recent[0].outline, outline, set(entries)) if is_second else None
         recent.append(sketch)
-        for index in outline.marks:
-            entries.remember(outline.hashes[index], True, size=1)
-    if unmatched:
-        yield unmatched
+        for entry in outline.entries:
+            entries.remember(entry, True, size=1)
+    if not has_compared:
+        for first, second in pairwise(sketch.outline for sketch in recent):
+            yield Comparison(first, second, first.entries)
 
 
 def most_alike(sketch: Sketch, recent: deque[Sketch]) -> Outline | None:

@@ -105,6 +105,14 @@ FAULTS = {
         [claude(system=f"{RULES}Be {manner}.") for manner in ("brief", "kind")],
         [("system", "system[0], byte 6,003")],
     ),
+    "nothing in common": (
+        [claude(system=prose(word, 1500)) for word in ("ebb", "flood", "slack")],
+        [("system", "system[0], byte 4")],
+    ),
+    "an edit right after a timestamp": (
+        [claude(system=f"{TIMES[0]}. {RULES}"), claude(system=f"{TIMES[1]}! {RULES}")],
+        [("timestamp", "system[0], byte 11"), ("system", "system[0], byte 20")],
+    ),
     "history edited": (
         [
             claude(*OPENING, turn("Sure?")),
@@ -187,6 +195,7 @@ HEALTHY = {
     "19 blocks since the last marker": [claude(turn("Tide?")), small_talk(19)],
     "parallel calls on the Claude API": [claude(turn("Tide?")), claude(*fan_out(12))],
     "automatic caching": [chat("gpt-4.1", RULES, question) for question in QUESTIONS],
+    "a model that takes no markers": [chat("llama-4", RULES, question) for question in QUESTIONS],
     "a question after the document": [
         chat("gpt-4.1", RULES, MANUAL + question) for question in QUESTIONS
     ],
@@ -284,3 +293,23 @@ def test_too_little_to_compare_never_passes(cli, write_log):
     }.items():
         error = cli("audit", one, one, write_log([record], name), status=1).stderr
         assert f"{name} holds no whole request body" in error
+
+
+@pytest.mark.parametrize(
+    ("name", "steps"),
+    [
+        (
+            "question before the document",
+            [("content: messages[0].content[1] (", True), ("from messages[0].content[0]", False)],
+        ),
+        (
+            "20 blocks since the last marker",
+            [("unchanged: messages[0].content[0] (", True), ("The new turn", True)],
+        ),
+    ],
+)
+def test_the_corrected_order_places_the_markers(audit, name, steps):
+    [case] = audit(FAULTS[name][0])
+    for step, (words, is_marked) in zip(case["corrected_order"][1:], steps, strict=True):
+        assert words in step
+        assert step.endswith("<- marker") == is_marked
