@@ -20,7 +20,7 @@ TOTALS = """
     select
         count(*), sum(uncached_tokens), sum(cache_read_tokens), sum(cache_write_tokens),
         sum(output_tokens)
-    from requests
+    from {rows}
 """
 SMALLEST_INPUT = 20
 
@@ -71,9 +71,10 @@ class Bench:
             f"cachetally {verb}", command, self.environment, logs.totals, totals, prepare
         )
 
-    def store_totals(self, store: str) -> Callable[[str], Totals]:
+    def store_totals(self, store: str, rows: str = "requests") -> Callable[[str], Totals]:
         def totals(_: str) -> Totals:
-            command = [PROGRAM, "query", TOTALS, "--store", store, "--format", "json"]
+            query = TOTALS.format(rows=rows)
+            command = [PROGRAM, "query", query, "--store", store, "--format", "json"]
             [row] = json.loads(run(command, self.environment, self.scratch)[1])
             return Totals(*row.values())
 

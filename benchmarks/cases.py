@@ -85,8 +85,10 @@ def litellm(bench: Bench) -> None:
 
 def bodies(bench: Bench) -> None:
     """2 GB of logs with request bodies, hashed."""
-    logs = bench.logs(write_bodies, Traffic(39_000, turns=20, days=3))
-    contenders = bench.reading("ingest", logs), bench.floor("msgspec_bodies", logs)
+    logs = bench.logs(write_bodies, Traffic(41_000, turns=20, days=3))
+    hashed_totals = bench.store_totals("store", "stored_requests where prompt is not null")
+    ingest = replace(bench.reading("ingest", logs), totals=hashed_totals)
+    contenders = ingest, bench.floor("msgspec_bodies", logs)
     ours, floor = bench.race("Calls with request bodies", logs, *contenders)
     bench.at_least("bodies, speed", logs.size / 1e6 / ours.seconds, 400, "MB/s")
     bench.at_least("bodies, speed over the floor", floor.seconds / ours.seconds, 0.5)
