@@ -94,7 +94,11 @@ remedied as (
                     end
             when 'route_by_prefix' then 'Route each prefix to one deployment'
             when 'warm_before_fan_out' then 'Warm the cache before the fan-out'
-            when 'log_cache_fields' then 'Start logging the cache fields'
+            when 'log_cache_fields' then if(
+                described.detail = 'ttl',
+                'Log the TTL: writes last an hour, so they cost more than is shown here',
+                'Start logging the cache fields'
+            )
         end || if(described.needs_1h, ', and switch to the 1-hour TTL', '') as headline
     from described
     inner join remedies

@@ -69,7 +69,40 @@ def documents():
             yield call(number * 10 + MINUTE, read=4000, **key)
 
 
+def unsplit():
+    """Hits 20 minutes apart, in a log that does not say for how long the write was."""
+    for number in range(6):
+        record = call(number * 20 * MINUTE, **{"read" if number else "write": 5000}, prefix_id="p")
+        del record["response"]["usage"]["cache_creation"]
+        yield record
+
+
+def turn(seconds, system, turns, **counts):
+    """A turn with a body and no session id. The marker is on the last message."""
+    texts = [f"Message {number}. " * 200 for number in range(2 * turns - 1)]
+    messages = [
+        {"role": ("user", "assistant")[number % 2], "content": text}
+        for number, text in enumerate(texts)
+    ]
+    tools = [{"name": "look_up", "description": "Finds things. " * 600, "input_schema": {}}]
+    request = {
+        "model": "claude-sonnet-5",
+        "tools": tools,
+        "system": system * 300,
+        "messages": messages,
+        "cache_control": {"type": "ephemeral"},
+    }
+    return call(seconds, uncached=0, request=request, **counts)
+
+
 EXAMPLES = {
+    "unsplit": unsplit(),
+    "edited-body": [
+        turn(0, "Be brief. ", 2, write=5000),
+        turn(30, "Be brief. ", 3, read=5000, write=1400),
+        turn(60, "Be blunt. ", 4, write=7800),
+    ],
+    "same-second": [call(seconds, write=5000, prefix_id="p") for seconds in (0, 0, 1, 1)],
     "keyed": at_0_3_7_and_15_minutes(prefix_id="p"),
     "counted": at_0_3_7_and_15_minutes(),
     "long-response": [
@@ -254,3 +287,19 @@ def test_a_miss_with_no_evidence_is_not_guessed(rows):
 
 def test_gaps_are_followed_for_seven_days(rows):
     assert rows("gap_seconds", "gaps", "eight-days") == [(6 * 86400,)]
+
+
+def test_hits_past_the_logged_ttl_show_that_the_bill_is_understated(rows):
+    [(kind, headline)] = rows("kind, headline", "findings", "unsplit")
+    assert kind == "log_cache_fields"
+    assert "cost more than is shown" in headline
+
+
+def test_a_history_shows_an_edited_system_prompt_without_a_session_id(rows):
+    assert rows("request_id, cause, detail, evidence", "misses", "edited-body") == [
+        ("edited-body-2", "prefix_changed", "system", "body")
+    ]
+
+
+def test_a_fan_out_is_recognised_across_a_tick_of_a_coarse_clock(rows):
+    assert rows("cause", "misses", "same-second") == [("concurrent",)] * 3

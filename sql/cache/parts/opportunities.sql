@@ -70,7 +70,8 @@ candidates as (
             -- Mending the cache and turning it off are alternatives.
             when savings.policy = 'off'
                 then if(savings.saving_usd > mended.saving_usd, savings.saving_usd, 0)
-            when mended.needs_1h then 0
+            -- What pings keep warm cannot be told while a fault spoils the cache.
+            when mended.needs_1h or savings.policy = '5m_keepalive' then 0
             -- Cheaper writes save nothing on tokens that a fix turns into reads.
             else
                 savings.saving_usd
@@ -147,7 +148,10 @@ select
     workloads.model,
     workloads.overall,
     'log_cache_fields' as kind,
+    if(workloads.overall.uncounted_share > 0.05, null, 'ttl') as detail,
     'none' as evidence
 from workloads
 inner join cache_rules using (provider, model)
-where cache_rules.mechanism != 'none' and workloads.overall.uncounted_share > 0.05;
+where
+    cache_rules.mechanism != 'none'
+    and (workloads.overall.uncounted_share > 0.05 or workloads.overall.has_unlogged_ttl);

@@ -133,13 +133,13 @@ from (
     ),
     (
         'log_cache_fields', 'any',
-        'Log the whole `usage` object of each response, with `cache_read_input_tokens` and '
-        || '`cache_creation_input_tokens`.'
+        'Log the whole `usage` object of each response, with `cache_read_input_tokens`, '
+        || '`cache_creation_input_tokens` and `cache_creation`.'
     ),
     (
         'log_cache_fields', 'bedrock',
         'Log the whole `usage` object of each response, with `cacheReadInputTokens`, '
-        || '`cacheWriteInputTokens` and `cacheDetails`.'
+        || '`cacheWriteInputTokens` and `cacheDetails`. In invocation logs, turn on text delivery.'
     ),
     (
         'log_cache_fields', 'openai',

@@ -37,6 +37,8 @@ totals as (
         sum(reusable_tokens) as reusable_tokens,
         sum(predicted_tokens) as predicted_tokens,
         sum(failed_tokens) as failed_tokens,
+        sum(overdue_requests) as overdue_requests,
+        sum(overdue_hits) as overdue_hits,
         sum(elsewhere_tokens) as elsewhere_tokens,
         sum(ping_tokens) as ping_tokens,
         sum(tail_tokens) as tail_tokens,
@@ -82,6 +84,8 @@ workloads as (
             'long_premium_usd': sum(short_write_tokens * (long_write_rate - short_write_rate)),
             'predicted_tokens': sum(predicted_tokens),
             'cost_error': sum(tested_error_usd) / nullif(sum(tested_input_usd), 0),
+            'has_unlogged_ttl': sum(long_write_tokens) = 0
+            and sum(overdue_hits) >= greatest(sum(overdue_requests) * 0.8, 3),
             'is_shared': bool_or(is_shared),
             'evidence': coalesce(
                 arg_max(evidence, (evidence_tokens, evidence)) filter (evidence != 'none'), 'none'

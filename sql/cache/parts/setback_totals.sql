@@ -1,6 +1,16 @@
 -- What sets the groups of `request_totals` back from every repeat being read under any policy.
 -- The lists follow `ttl_grid` and `policy_grid`.
 create or replace view setback_totals as
+with setbacks as (
+    select
+        *,
+        caching = 'on'
+        and write_1h_rate is not null
+        and gap_seconds between 420 and 3600
+        and in_time_tokens + 128 <= sent_1h_tokens as is_overdue
+    from priced_links(stored_setbacks)
+)
+
 select
     workload,
     provider,
@@ -15,6 +25,9 @@ select
     long_write_rate,
     sum(elsewhere_tokens) as elsewhere_tokens,
     sum(failed_tokens) as failed_tokens,
+    -- Well past 5 minutes and within the hour, where the log states only the short TTL.
+    count(*) filter (is_overdue) as overdue_requests,
+    count(*) filter (is_overdue and read_tokens + 128 > sent_1h_tokens) as overdue_hits,
     sum(
         greatest(head_tokens - read_tokens - change_mixed_tokens, 0)
         - greatest(head_tokens - read_tokens, 0)
@@ -65,5 +78,5 @@ select
         sum(least(greatest(change_mixed_tokens, 0), mendable_tokens)),
         sum(least(greatest(change_keepalive_tokens, 0), mendable_tokens))
     ] as shared_gain_tokens
-from priced_links(stored_setbacks)
+from setbacks
 group by all;

@@ -48,8 +48,8 @@ reduced as (
         request_id,
         started_us,
         (started_us // 86400000000)::integer as day_number,
-        -- The latest moment at which the response can have begun.
-        started_us + greatest(coalesce(ttft_ms, latency_ms, 1000) * 1000, 1)::bigint as ready_us,
+        -- The latest moment at which the response can have begun. Some clocks tick in seconds.
+        started_us + greatest(coalesce(ttft_ms, latency_ms, 2000) * 1000, 1)::bigint as ready_us,
         ttft_ms is not null as is_ready_logged,
         -- Two layers that log the same calls must not look like each other's repeats.
         hash(layer, account, provider, model) as scope_key,

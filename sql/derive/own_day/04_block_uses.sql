@@ -1,5 +1,5 @@
 -- One row per call and block of its prompt. Calls that share a `use_key` sent the same prefix.
--- A 'loose' use is the same prefix with the volatile details of its head left out.
+-- A 'loose' use is the same prefix but for its head, or the volatile details in it.
 create or replace temp table block_uses as
 with varying_heads as (
     select
@@ -16,6 +16,8 @@ prompts as (
     select
         calls.call_id,
         calls.scope_key,
+        calls.stream_key,
+        calls.is_conversation,
         calls.caching,
         calls.read_tokens,
         calls.cached_tokens,
@@ -32,7 +34,7 @@ prompts as (
             and bodies.prompt.stable_hash = varying_heads.stable_hash
 ),
 
-blocks as not materialized (
+blocks as (
     select
         * exclude (prompt),
         prompt.marks,
@@ -47,10 +49,11 @@ blocks as not materialized (
     from prompts
 ),
 
-marked as (
+marked as not materialized (
     select
         *,
         len(marks) > 0 as has_marks,
+        xor(block_hash, head_and_settings_hash) as message_hash,
         -- With no marker in sight, the provider or a gateway chose the breakpoints, or caching is
         -- off and the question is what well-placed markers would do.
         if(has_marks, list_contains(marks, depth), tokens <= cached_tokens * 1.15) as is_marked,
@@ -91,11 +94,11 @@ union all
 
 select
     call_id,
-    hash(
-        scope_key,
-        stable_hash,
-        if(depth = head_blocks, 0::ubigint, xor(block_hash, head_and_settings_hash))
-    ) as use_key,
+    case
+        when is_volatile_match and depth = head_blocks then hash(scope_key, stable_hash)
+        when is_volatile_match then hash(scope_key, stable_hash, message_hash)
+        else hash(stream_key, message_hash)
+    end as use_key,
     'loose'::use_kind as kind,
     least(tokens, cached_tokens) as tokens,
     depth,
@@ -108,6 +111,13 @@ select
         ttl_written(writes, tokens),
         short_ttl_seconds
     ) as ttl_seconds
-from blocks
+from marked
+cross join unnest([true, false]) as matches (is_volatile_match)
 where
-    stable_hash is not null and (depth = head_blocks or (depth > head_blocks and has_varying_head));
+    stable_hash is not null
+    and if(
+        is_volatile_match,
+        depth = head_blocks or (depth > head_blocks and has_varying_head),
+        -- With no session to go by, a recent history shows a conversation whose head was edited.
+        not is_conversation and depth >= greatest(head_blocks + 3, block_count - 8)
+    );

@@ -9,7 +9,7 @@ create or replace temp table fixed_sizes as
 with sizes as (
     select
         day_number,
-        scope_key,
+        stream_key,
         cached_tokens,
         count(*) as calls_at_size,
         bool_or(read_tokens = cached_tokens) as was_read
@@ -25,19 +25,19 @@ crowded as (
         -- A few popular neighbours are other prefixes, and say nothing about chance.
         if(sizes_nearby <= 8, sizes_nearby, sum(calls_at_size) over nearby - calls_at_size) / 255
             as chance_matches,
-        count(*) over (partition by day_number, scope_key, cached_tokens // 16) > 1
+        count(*) over (partition by day_number, stream_key, cached_tokens // 16) > 1
             as has_near_twin,
         count(*) filter (calls_at_size = 1) over whole_day
         > greatest(sum(calls_at_size) over whole_day / 2, 3) as are_sizes_scattered
     from sizes
     window
-        nearby as (partition by day_number, scope_key, cached_tokens // 256),
-        whole_day as (partition by day_number, scope_key)
+        nearby as (partition by day_number, stream_key, cached_tokens // 256),
+        whole_day as (partition by day_number, stream_key)
 )
 
 select
     day_number,
-    scope_key,
+    stream_key,
     cached_tokens,
     was_read or calls_at_size >= 3 as is_proven,
     -- Good enough for a gap, but not to say that the prefix was the same and had expired.

@@ -77,11 +77,11 @@ with uses as (
         counted_calls.cached_tokens as tokens,
         -- Sizes that the provider rounds are equal by chance all the time.
         counted_calls.step_tokens = 1
-        and fixed_sizes.scope_key is not null
+        and fixed_sizes.stream_key is not null
         and (fixed_sizes.is_proven or not counted_calls.is_conversation) as is_ask,
         ttl_written(counted_calls.writes, counted_calls.cached_tokens) as ttl_seconds
     from counted_calls
-    left join fixed_sizes using (day_number, scope_key, cached_tokens)
+    left join fixed_sizes using (day_number, stream_key, cached_tokens)
     where
         counted_calls.is_opener
         and counted_calls.cached_tokens > counted_calls.read_tokens

@@ -54,6 +54,7 @@ with paired as (
                 then
                     is_caching(previous.caching)
                     and calls.size_tokens * 10 >= previous.size_tokens * 7
+            when predecessors.kind = 'written' and is_other_workload then false
             when predecessors.kind = 'written' and calls.read_tokens > 0
                 then
                     previous.cached_tokens = predecessors.tokens

@@ -42,7 +42,7 @@ with judged as (
             if(outcomes.held_tokens >= model_tokens, outcomes.read_tokens, model_tokens)
         } as basis
     from setback_outcomes as outcomes
-    left join fixed_sizes using (day_number, scope_key, cached_tokens)
+    left join fixed_sizes using (day_number, stream_key, cached_tokens)
     left join failing_hours
         on
             outcomes.stream_key = failing_hours.stream_key
