@@ -170,6 +170,9 @@ class Settings:
             first_at = max(days[0].first_at, window.since or days[0].first_at)
             last_at = min(days[-1].last_at, window.until or days[-1].last_at)
             window_days = max((last_at - first_at) / ONE_DAY, 1.0)
+            # A month of logs never begins and ends on the stroke of midnight.
+            if abs(window_days - round(window_days)) < window_days / 100:
+                window_days = round(window_days)
         values = {
             "timezone": ("varchar", window.timezone),
             "since": ("timestamp", window.since),

@@ -154,7 +154,7 @@ qualify
         partition by workload, saving_usd is null
         order by saving_usd desc nulls last, overall.requests desc, model asc, remedied.kind asc
     ) = 1
-order by remedied.saving_usd desc nulls last, workload asc, model asc;
+order by saving_30d_usd desc nulls last, workload asc, model asc;
 
 comment on view findings is
 'One row per recommended change, largest first. Savings can be added: no dollar is in two rows.';

@@ -10,7 +10,7 @@ select
 from findings
 order by
     list_position(['firm', 'weak', 'unpriced', 'small'], standing),
-    saving_usd desc,
+    saving_30d_usd desc,
     workload asc,
     model asc,
     kind asc;
