@@ -21,7 +21,7 @@ from ..progress import progress
 from ..schema import Request, columns, sql_type
 from ..store import Day, Store
 from ..store.engine import open_duckdb
-from .batches import UNTIMED_NUMBER, day_number, group_days
+from .batches import UNTIMED_NUMBER, Batch, day_number, group_days
 from .catalog import SQL_FOLDER, sql_files
 from .literals import literal
 from .scope import select_files, write_parquet
@@ -30,8 +30,6 @@ from .settings import Settings
 TABLES = ("reuse", "gaps", "setbacks")
 LAST_USES = "last_uses"
 FOLLOWED_DAYS = 7
-
-Batch = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -82,8 +80,8 @@ class Plan:
         self.settings = settings
         self.store = settings.scope.store
         self.days = {day_number(name): day for name, day in settings.scope.snapshot.days.items()}
-        self.batches = list(group_days(self.days))
         self.inputs = {number: self._inputs(day) for number, day in self.days.items()}
+        self.batches = group_days(self.days, lambda batch: not self.lacking([batch], [LAST_USES]))
 
     def name(self, table: str, batch: Batch) -> str:
         numbers = batch if table == LAST_USES else (*self._week_before(batch), *batch)
