@@ -69,6 +69,8 @@ class Totals(Usage, frozen=True, kw_only=True):
     small_saving_30d_usd: float | None
     is_saving_tiny: bool | None
     inferred_lost_usd: float
+    unexplained_usd: float | None
+    is_much_unexplained: bool | None
     unknown_requests: int
     unknown_share: float | None
     unpriced_requests: int

@@ -45,11 +45,6 @@ def error(share: float) -> str:
     return percent(max(abs(share), 0.001))
 
 
-def points(difference: float) -> str:
-    """Return the size of a difference between two shares."""
-    return f"{abs(difference) * 100:.1f} points"
-
-
 def count(number: float | None) -> str:
     return UNKNOWN if number is None else f"{number:,.0f}"
 

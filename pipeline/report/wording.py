@@ -101,6 +101,8 @@ def opportunity(report: Report) -> str:
         return "Log each request's time to see what more could be saved."
     if totals.requests < FEW_REQUESTS:
         return "That is too few requests to show what to change."
+    if totals.is_much_unexplained:
+        return f"These logs cannot explain {usd(totals.unexplained_usd)} of misses."
     if any(finding.kind == "log_cache_fields" for finding in report.findings):
         return "Logging every cache field would show whether more can be saved."
     if totals.small_findings:

@@ -109,6 +109,12 @@ def test_input_that_is_never_cached_does_not_count_against_break_even(tmp_path):
     assert row["break_even_hit_rate"] == pytest.approx(0.25 / 1.15 / 5)
 
 
+def test_misses_with_no_cause_are_not_called_healthy(tmp_path):
+    misses = [call("chat", minute + 0.5, write=PREFIX) for minute in range(5, 100, 10)]
+    # Each paid $0.25 for what it could have read for $0.02.
+    assert "cannot explain $2.30 of misses" in run(tmp_path, healthy("chat", 100) + misses)
+
+
 def test_calls_logged_by_two_layers_are_said_to_count_twice(tmp_path):
     direct = healthy("chat", 30)
     gateway = [

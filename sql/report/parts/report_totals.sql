@@ -49,6 +49,12 @@ advised as (
     from report_findings
 ),
 
+unexplained as (
+    select sum(lost_usd) as unexplained_usd
+    from report_losses
+    where cause = 'unexplained'
+),
+
 doubled as (
     select
         coalesce(sum(extra_requests), 0) as overlap_requests,
@@ -65,6 +71,9 @@ select
         coalesce(advised.could_save_30d_usd, 0 * used.lost_usd) as could_save_30d_usd
     ),
     doubled.*,
+    unexplained.unexplained_usd,
+    is_worthwhile(unexplained.unexplained_usd, used.input_usd)
+    and unexplained.unexplained_usd >= settings.min_saving_usd as is_much_unexplained,
     abs(used.saved_usd) * 30 / settings.window_days < settings.min_saving_usd as is_saving_tiny,
     -- Rejects belong to no workload, so a report on chosen workloads says nothing of them.
     if(settings.is_filtered, null, (select count(*) from rejects)) as rejected_records,
@@ -72,5 +81,6 @@ select
     settings.timezone
 from used
 cross join advised
+cross join unexplained
 cross join doubled
 cross join settings;
