@@ -107,7 +107,7 @@ class Analysis(Section, frozen=True):
 
     layer: Literal["application", "agent", "gateway", "provider", "trace"] | None = None
     keepalive_minutes: Positive = 30
-    min_saving_usd: Amount = 1.0
+    min_saving_usd: Amount = 5.0
     memory_limit: str = "1GB"
 
     def __post_init__(self) -> None:

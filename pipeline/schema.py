@@ -13,6 +13,9 @@ import msgspec
 if TYPE_CHECKING:
     import pyarrow as pa
 
+# The flag of counts that replace higher ones, as when a compaction takes over a stream's input.
+RESTATED = "the stream ended with less input than it began with"
+
 
 @dataclass(frozen=True)
 class Column:

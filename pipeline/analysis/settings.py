@@ -28,6 +28,7 @@ RULE_TYPES = {
     "mechanism": "varchar",
     "min_tokens": "bigint",
     "step_tokens": "bigint",
+    "interval_tokens": "bigint",
     "default_ttl_seconds": "bigint",
     "ttl_choices": "bigint[]",
     "lookback_blocks": "bigint",

@@ -23,6 +23,7 @@ class CacheRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     mechanism: Literal["marked", "implicit", "automatic", "none", "unknown"] = "unknown"
     min_tokens: int = 0
     step_tokens: int = 1
+    interval_tokens: int = 1
     default_ttl_seconds: int = 300
     write_multiples: dict[int, float] = {}
     lookback_blocks: int = 20

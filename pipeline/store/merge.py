@@ -12,7 +12,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..schema import Request, arrow_schema, columns
+from ..schema import RESTATED, Request, arrow_schema, columns
 from .staging import widen
 
 
@@ -40,6 +40,7 @@ TOGETHER = {
         ),
         (
             "prompt_tokens = 0",
+            f"not coalesce(contains(flag, '{RESTATED}'), false)",
             "cache_read_tokens is null",
             "cache_write_tokens is null",
             "-prompt_tokens",

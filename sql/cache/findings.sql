@@ -5,7 +5,11 @@ with described as (
         least(settings.until, settings.data_until) as ended_at,
         -- A workload or a fault that began part-way is projected from its own days.
         greatest(epoch(ended_at - changes.first_at) / 86400, 1) as own_days,
-        if(own_days < settings.window_days * 0.9, own_days, settings.window_days) as days,
+        if(
+            own_days < settings.window_days * 0.9 and changes.requests >= 20,
+            own_days,
+            settings.window_days
+        ) as days,
         changes.saving_usd * 30 / days as saving_30d_usd,
         changes.saving_usd / nullif(changes.overall.input_usd, 0) as share_of_input,
         -- Cents in the window are no basis for a projection.

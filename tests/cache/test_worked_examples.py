@@ -64,9 +64,9 @@ def documents():
     """1,000 documents, 100 of them asked about again a minute later."""
     for number in range(1000):
         key = {"prefix_id": f"doc-{number}"}
-        yield call(number * 10, write=4000, **key)
+        yield call(number * 10, write=40_000, **key)
         if number < 100:
-            yield call(number * 10 + MINUTE, read=4000, **key)
+            yield call(number * 10 + MINUTE, read=40_000, **key)
 
 
 def unsplit():
@@ -95,7 +95,14 @@ def turn(seconds, system, turns, **counts):
     return call(seconds, uncached=0, request=request, **counts)
 
 
+def gpt_turn(seconds, prompt, read):
+    usage = {"input_tokens": prompt, "input_tokens_details": {"cached_tokens": read}}
+    response = {"type": None, "object": "response", "usage": usage | {"output_tokens": 10}}
+    return call(seconds, model="gpt-5.5", session_id="s", response=response)
+
+
 EXAMPLES = {
+    "intervals": [gpt_turn(0, 8192, 0), gpt_turn(9, 9216, 7552), gpt_turn(18, 9000, 3456)],
     "unsplit": unsplit(),
     "edited-body": [
         turn(0, "Be brief. ", 2, write=5000),
@@ -196,7 +203,7 @@ def test_full_coverage_can_still_lose_money(rows):
     columns = "ttl_seconds, token_share, expected_hit_rate"
     assert rows(columns, "ttl_coverage", "documents")[0] == (300, 1, pytest.approx(100 / 1100))
     assert rows("beats_break_even", "checklist", "documents") == [("no",)]
-    premium, discount = 1000 * 4000 * 0.5, 100 * 4000 * 1.8
+    premium, discount = 1000 * 40_000 * 0.5, 100 * 40_000 * 1.8
     assert rows("kind, saving_usd", "findings", "documents") == [
         ("turn_off", pytest.approx((premium - discount) / 1e6))
     ]
@@ -303,3 +310,10 @@ def test_a_history_shows_an_edited_system_prompt_without_a_session_id(rows):
 
 def test_a_fan_out_is_recognised_across_a_tick_of_a_coarse_clock(rows):
     assert rows("cause", "misses", "same-second") == [("concurrent",)] * 3
+
+
+def test_a_read_within_the_providers_interval_is_no_miss(rows):
+    # 9,000 tokens round down to 8,960.
+    assert rows("request_id, cause, lost_tokens", "misses", "intervals") == [
+        ("intervals-2", "unexplained", 8960 - 3456)
+    ]

@@ -6,7 +6,7 @@ import duckdb
 import pyarrow as pa
 import pytest
 
-from cachetally.schema import Request, arrow_schema
+from cachetally.schema import RESTATED, Request, arrow_schema
 from cachetally.store.merge import merge_copies
 
 
@@ -41,6 +41,12 @@ def counts(uncached, read, write, **more):
         ({"output_tokens": 2}, {"output_tokens": 75}, {"output_tokens": 75}),
         ({"output_tokens": None}, {"output_tokens": 0}, {"output_tokens": 0}),
         ({"user": "ada", "team": None}, {"team": "ops"}, {"user": "ada", "team": "ops"}),
+        # A stream's end beats its start, whose input a compaction may have taken over.
+        (
+            counts(9000, 0, 0, flag=None),
+            counts(700, 0, 0, flag=RESTATED),
+            counts(700, 0, 0, flag=RESTATED),
+        ),
         # A tokenizer's higher estimate does not beat the provider's counts.
         (counts(1200, None, None), counts(100, 800, 100), counts(100, 800, 100)),
         (counts(0, 0, 0), counts(500, None, None), counts(500, None, None)),
@@ -107,7 +113,7 @@ def random_copy(rng, request_id, line):
         "started_at": maybe(1, 2, 3),
         **counts(rng.choice([0, 5, 75]), maybe(0, 900), write, write_1h_tokens=maybe(write)),
         "output_tokens": maybe(1, 60),
-        "flag": maybe("odd"),
+        "flag": maybe("odd", RESTATED),
         "is_replay": maybe(True, False),
         "is_after_compaction": maybe(True, False),
         "prompt": maybe({"block_hashes": [line], "block_tokens": [5]}),

@@ -77,6 +77,7 @@ reduced as (
         if(default_ttl_seconds = 1800, 43200, 3600) as long_ttl_seconds,
         min_tokens::integer as min_tokens,
         if(caching = 'automatic', step_tokens, 1)::integer as step_tokens,
+        interval_tokens::integer as interval_tokens,
         lookback_blocks::integer as lookback_blocks
     from classified
 )

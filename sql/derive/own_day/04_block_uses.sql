@@ -95,7 +95,7 @@ union all
 select
     call_id,
     case
-        when is_volatile_match and depth = head_blocks then hash(scope_key, stable_hash)
+        when is_volatile_match and depth = head_blocks then hash('head', scope_key, stable_hash)
         when is_volatile_match then hash(scope_key, stable_hash, message_hash)
         else hash(stream_key, message_hash)
     end as use_key,

@@ -35,7 +35,10 @@ with paired as (
         case
             when not (is_turn or predecessors.kind = 'resumed') then null
             when calls.version_key != previous.version_key then 'version'::change_sign
-            when calls.size_tokens + rounding_tokens() <= previous.cached_tokens
+            -- Reasoning models drop their last thoughts, which spares an automatic cache.
+            when
+                calls.caching = 'on'
+                and calls.size_tokens + rounding_tokens() <= previous.cached_tokens
                 then 'shrank'::change_sign
             -- A turn that adds enough to outrun the look-back falls back to the head too.
             when
@@ -54,7 +57,6 @@ with paired as (
                 then
                     is_caching(previous.caching)
                     and calls.size_tokens * 10 >= previous.size_tokens * 7
-            when predecessors.kind = 'written' and is_other_workload then false
             when predecessors.kind = 'written' and calls.read_tokens > 0
                 then
                     previous.cached_tokens = predecessors.tokens

@@ -73,7 +73,8 @@ select
     doubled.*,
     unexplained.unexplained_usd,
     is_worthwhile(unexplained.unexplained_usd, used.input_usd)
-    and unexplained.unexplained_usd >= settings.min_saving_usd as is_much_unexplained,
+    and unexplained.unexplained_usd * 30 / settings.window_days >= settings.min_saving_usd
+        as is_much_unexplained,
     abs(used.saved_usd) * 30 / settings.window_days < settings.min_saving_usd as is_saving_tiny,
     -- Rejects belong to no workload, so a report on chosen workloads says nothing of them.
     if(settings.is_filtered, null, (select count(*) from rejects)) as rejected_records,
