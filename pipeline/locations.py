@@ -21,6 +21,7 @@ STORE_LOCK = "cachetally.lock"
 NEVER_LOGS = frozenset(
     {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}
     | {".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini", DEFAULT_PATH.name}
+    | {name + extension for name in ("README", "LICENSE") for extension in ("", ".md", ".txt")}
 )
 UNDECODED = re.compile("[\\udc80-\\udcff]")
 WILDCARD = re.compile(r"[*?[]")
@@ -68,7 +69,7 @@ def find_files(
 
 
 def open_source(source: str, config: Config) -> BinaryIO:
-    """Open a log for reading. Only a local file is sure to be seekable."""
+    """Open a log for reading in blocks. Only a local file is sure to be seekable."""
     if source == STDIN:
         return sys.stdin.buffer
     if is_remote(source):
@@ -77,7 +78,8 @@ def open_source(source: str, config: Config) -> BinaryIO:
         return s3.open_object(source, config.s3)
     if source.startswith("file://"):
         return open(unquote_to_bytes(source.removeprefix("file://")), "rb")
-    return open(source, "rb")
+    # Setting up a buffer takes as long as reading a one-record file.
+    return open(source, "rb", buffering=0)
 
 
 def write_bytes(location: str, data: bytes, config: Config) -> None:

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
-from msgspec import Raw
+from msgspec import Raw, Struct, field
 from msgspec.structs import astuple
 
 from ..prompts import Body, fingerprint
@@ -16,6 +16,9 @@ COLUMNS = Request.__struct_fields__
 
 LoggedBody = Body | Raw | bytes | str
 
+# Counter's own constructor is slow enough to show in a log of one-record files.
+new_counter: Callable[[], Counter[str]] = partial(Counter.__new__, Counter)
+
 
 class Piece(NamedTuple):
     """A file, or those of its lines that begin in a range of bytes."""
@@ -25,8 +28,7 @@ class Piece(NamedTuple):
     stop: int | None = None
 
 
-@dataclass
-class Outcome:
+class Outcome(Struct):
     """What became of a piece. A record can hold several calls, and so make several rows."""
 
     piece: Piece
@@ -35,9 +37,9 @@ class Outcome:
     rows: int = 0
     merged: int = 0
     rejected: int = 0
-    skipped: Counter[str] = field(default_factory=Counter)
-    flagged: Counter[str] = field(default_factory=Counter)
-    formats: Counter[str] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=new_counter)
+    flagged: Counter[str] = field(default_factory=new_counter)
+    formats: Counter[str] = field(default_factory=new_counter)
     # False if the piece has records and no format knew any of them.
     is_recognised: bool = True
     # Why the piece could not be opened or read to its end. It must then be read again.
@@ -59,6 +61,9 @@ class Log:
         self.labels: dict[str, str] = {}
         self.rows: list[Request] = []
         self.rejects: list[Reject] = []
+        # Most lines of a transcript are skipped, so the reasons are counted a batch at a time.
+        self.skips: list[str] = []
+        self.skip = self.skips.append
         self.reused_ids = ReusedIds()
         # Request bodies are kept only for `explain`, which sets this to a list.
         self.bodies: list[tuple[Request, LoggedBody]] | None = None
@@ -95,19 +100,18 @@ class Log:
         if self.bodies is not None:
             self.bodies.append((row, body))
 
-    def skip(self, reason: str) -> None:
-        self.outcome.skipped[reason] += 1
-
     def reject(self, reason: str) -> None:
         self.rejects.append(Reject(self.source, self.line, reason))
 
     def flush(self, sink: Sink, *, is_final: bool = False) -> None:
         """Hand on what was read. Until the end, the last row stays, as a copy may follow it."""
-        rows = self.rows
+        rows, outcome = self.rows, self.outcome
+        if self.skips:
+            outcome.skipped.update(self.skips)
+            self.skips.clear()
         if not rows and not self.rejects:
             return
         self.rows = [] if is_final or not rows else [rows.pop()]
-        outcome = self.outcome
         outcome.rows += len(rows)
         outcome.rejected += len(self.rejects)
         formats = [row.format or "" for row in rows]

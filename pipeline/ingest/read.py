@@ -94,7 +94,7 @@ def read_piece(recogniser: Recogniser, opener: Opener, sink: Sink) -> Outcome:
     outcome = log.outcome
     if kind := companion_file(log.source):
         outcome.records += 1
-        log.skip(kind)
+        outcome.skipped[kind] += 1
         return outcome
     for batch in piece_batches(outcome, opener):
         log.flush(sink)

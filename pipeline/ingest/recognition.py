@@ -66,7 +66,9 @@ def shortcut(record_type: type) -> Decode:
     for shape in SHAPES:
         if shape.record_type is record_type:
             break
-        marks |= shape.keys.keys() - own_keys
+        # One key is enough to tell, and every key more slows the skipping of unknown ones.
+        if not marks & shape.keys.keys():
+            marks.update([key for key in shape.keys if key not in own_keys][:1])
     absent = [
         (f"mark_{index}", None, msgspec.field(default=None, name=key))
         for index, key in enumerate(sorted(marks))
@@ -107,7 +109,9 @@ class Recogniser:
         self.decode, self.read = shortcut(shape.record_type), self.reader(shape.reader_type).read
 
     def conclude(self) -> None:
-        """Note what only the whole piece can show."""
+        """End the piece, and note what only the whole of it can show."""
+        # Readers refer back to this object, and a cycle would keep each file's last record alive.
+        self.readers, self.read = {}, unknown
         outcome = self.log.outcome
         outcome.is_recognised = not outcome.records or self.strangers < outcome.records
         if self.mapper and outcome.rows:
@@ -226,5 +230,5 @@ class Recogniser:
         reader.log = replay.log
         for batch in earlier_batches(piece, anchor, count):
             replay.take(batch.lines, batch.records)
-            del replay.log.rows[:-1], replay.log.rejects[:]
+            del replay.log.rows[:-1], replay.log.rejects[:], replay.log.skips[:]
         reader.log = self.log

@@ -120,7 +120,7 @@ def members(value: Raw | None) -> Fields:
 
 def from_cell(cell: Part | str | None, shape: type[Part]) -> Part | None:
     """Return an object that an export may hold as JSON in a string, if it is whole."""
-    if not isinstance(cell, str):
+    if cell is None or isinstance(cell, shape):
         return cell
     fields = members(Raw(encode(cell)))
     return msgspec.json.decode(respell(fields, shape), type=shape, strict=False) if fields else None

@@ -1,6 +1,8 @@
 """Rows and rejects to Arrow tables, for the store."""
 
+import struct
 from collections.abc import Callable
+from contextlib import suppress
 from functools import reduce
 from operator import iadd
 from typing import Any
@@ -14,6 +16,7 @@ from ..schema import Prompt, Reject, Request, arrow_schema
 # Few enough that the rows are still in the processor's cache when they are transposed.
 CONVERT_ROWS = 1024
 TABLE_BYTES = 24 << 20
+PACKED_AS = {pa.int64(): "q", pa.timestamp("us"): "q", pa.uint64(): "Q", pa.float64(): "d"}
 
 Keep = Callable[[pa.Table], None]
 
@@ -64,8 +67,17 @@ def to_arrays(rows: list[Any], row_type: type[msgspec.Struct]) -> dict[str, pa.A
         elif is_constant:
             arrays[name] = pa.repeat(pa.scalar(first, schema[index].type), len(column))
         else:
-            arrays[name] = pa.array(column, schema[index].type)
+            arrays[name] = to_array(column, schema[index].type)
     return arrays
+
+
+def to_array(column: list[Any], kind: pa.DataType) -> pa.Array:
+    # Packing takes a quarter of the time that Arrow's conversion does, but refuses a null.
+    if code := PACKED_AS.get(kind):
+        with suppress(struct.error):
+            packed = struct.Struct(f"{len(column)}{code}").pack(*column)
+            return pa.Array.from_buffers(kind, len(column), [None, pa.py_buffer(packed)])
+    return pa.array(column, kind)
 
 
 def prompt_array(prompts: list[Prompt | None]) -> pa.Array:

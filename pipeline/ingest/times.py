@@ -3,6 +3,7 @@
 import re
 import time
 from datetime import UTC, datetime, timedelta, tzinfo
+from math import floor
 
 from ..schema import Request
 from .counts import flag
@@ -26,11 +27,11 @@ def microseconds(logged: Time, zone: tzinfo = UTC) -> int:
     `zone` is that of a time with no offset.
     """
     if not isinstance(logged, str):
-        # Seconds, milli-, micro- and nanoseconds are told apart by their size.
+        # Seconds, milli-, micro- and nanoseconds are told apart by their size. `round` is slower.
         if logged < 1e11:
-            return round(logged * SECOND)
+            return floor(logged * 1e6 + 0.5)
         if logged < 1e14:
-            return round(logged * 1000)
+            return floor(logged * 1e3 + 0.5)
         return int(logged if logged < 1e17 else logged // 1000)
     try:
         moment = from_iso(logged)

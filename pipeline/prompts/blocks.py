@@ -50,6 +50,7 @@ BILLING_HEADER = "x-anthropic-billing-header:"
 encode = msgspec.json.Encoder().encode
 encode_sorted = msgspec.json.Encoder(order="sorted").encode
 decode = msgspec.json.Decoder().decode
+decode_list = msgspec.json.Decoder(list[Raw]).decode
 
 
 class Block(msgspec.Struct, gc=False):
@@ -170,7 +171,7 @@ def split_list(section: Raw) -> list[Raw]:
     """Return the elements of the tools or the system prompt. A lone string is one element."""
     opening = bytes(memoryview(section)[:2])
     if opening[0] == ord("["):
-        return msgspec.json.decode(section, type=list[Raw])
+        return decode_list(section)
     return [] if opening in (b"nu", b'""') else [section]
 
 

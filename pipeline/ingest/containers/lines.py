@@ -1,7 +1,7 @@
 """Text as lines. Ordinary JSON Lines pass through here with no Python step per line."""
 
 from collections.abc import Iterator
-from io import BytesIO
+from io import SEEK_CUR, BytesIO
 from operator import itemgetter
 from typing import BinaryIO
 
@@ -86,7 +86,10 @@ def range_chunks(stream: BinaryIO, start: int, stop: int | None) -> Iterator[byt
 
 
 def rest_of_line(stream: BinaryIO) -> Iterator[bytes]:
-    while part := stream.readline(BLOCK_BYTES):
-        yield part
-        if part.endswith(b"\n"):
+    # Not `readline`, which reads an unbuffered file a byte at a time.
+    while part := stream.read(BLOCK_BYTES):
+        if end := part.find(b"\n") + 1:
+            stream.seek(end - len(part), SEEK_CUR)
+            yield part[:end]
             return
+        yield part

@@ -11,7 +11,7 @@ from ...locations import open_source
 from ...prompts import Body
 from ...schema import Request
 from ..containers import read_batches
-from ..counts import Count, first_known
+from ..counts import Count
 from ..labels import safe_label, tags_json
 from ..models import name_model
 from ..reader import Reader, Skipped, Unreadable, Unrecognised
@@ -23,16 +23,17 @@ from .converse import bedrock_counts
 from .payloads import CamelPart, Response
 from .streams import assemble, has_usage, innermost
 
-NO_GENERATION = ("CountTokens", "ApplyGuardrail", "Rerank")
+NO_GENERATION = {"CountTokens", "ApplyGuardrail", "Rerank"}
 NOT_TEXT = re.compile(r"embed|rerank|image|canvas|reel|stability\.|guardrail")
 # No step of the path can be `..`.
 MOVED_BODY = re.compile(r"/data/((?:\w[\w.-]*/)*\w[\w.-]*)$")
 # The keys of `requestMetadata` that fill a column, in any case and with or without underscores.
-TAG_NAMES = {
-    "workload": ("workload", "app", "application", "service", "project"),
-    "session_id": ("sessionid", "conversationid"),
-    "prefix_id": ("prefixid",),
-    "team": ("team",),
+# Of several for one column, the last here wins.
+TAG_COLUMNS = {
+    **dict.fromkeys(("project", "service", "application", "app", "workload"), "workload"),
+    **dict.fromkeys(("conversationid", "sessionid"), "session_id"),
+    "prefixid": "prefix_id",
+    "team": "team",
 }
 
 decode_body = msgspec.json.Decoder(Response | list[Response] | None, strict=False).decode
@@ -99,10 +100,8 @@ class InvocationLogReader(Reader):
         if record.identity and record.identity.arn:
             row.workload, row.user = caller(record.identity.arn)
         if record.request_metadata:
-            tagged = read_tags(bytes(record.request_metadata))
-            row.tags, row.session_id, row.team = tagged.tags, tagged.session_id, tagged.team
-            row.workload = tagged.workload or row.workload
-            row.prefix_id = tagged.prefix_id or row.prefix_id
+            for column, value in read_tags(bytes(record.request_metadata)):
+                setattr(row, column, value)
         self.add(row)
         path = sent.input_body_s3_path
         if body := self.moved(path) if path else sent.input_body_json:
@@ -144,7 +143,9 @@ def response_in(body: Raw | bytes) -> Response | None:
     except msgspec.DecodeError:
         inner = unquote(bytes(body)) if bytes(body).startswith(b'"') else b""
         return response_in(inner) if inner.startswith((b"{", b"[")) else None
-    return assemble(logged) if isinstance(logged, list) else logged and innermost(logged)
+    if isinstance(logged, Response):
+        return innermost(logged)
+    return None if logged is None else assemble(logged)
 
 
 def counts(
@@ -166,11 +167,12 @@ def counts(
         )
         name_model(row, model_id, "bedrock")
         return row
-    told.output_tokens = first_known(received.output_token_count, told.output_tokens)
+    if received.output_token_count is not None:
+        told.output_tokens = received.output_token_count
     # For OpenAI's APIs, whose input count holds the cache, only the body's convention is known.
     if told.format in ("claude", "converse") and "gpt" not in (model_id or ""):
         told.uncached_tokens = sent.input_token_count
-        told.cache_read_tokens = read = first_known(read, told.cache_read_tokens)
+        told.cache_read_tokens = read = told.cache_read_tokens if read is None else read
         if write is not None and write != told.cache_write_tokens:
             told.cache_write_tokens = write
             told.write_5m_tokens = told.write_1h_tokens = None
@@ -188,11 +190,9 @@ def caller(arn: str) -> tuple[str | None, str | None]:
 
 
 @lru_cache(maxsize=4096)
-def read_tags(logged: bytes) -> Request:
-    """Return a row that has only the labels which `requestMetadata` gives."""
+def read_tags(logged: bytes) -> list[tuple[str, str | None]]:
+    """Return the columns that `requestMetadata` fills, with their values."""
     tags = {name: msgspec.json.decode(value) for name, value in members(Raw(logged)).items()}
     named = {fold(name): value for name, value in tags.items() if isinstance(value, str) and value}
-    row = Request(tags=tags_json(tags))
-    for column, names in TAG_NAMES.items():
-        setattr(row, column, next((safe_label(named[n]) for n in names if n in named), None))
-    return row
+    labels = [(TAG_COLUMNS[name], safe_label(named[name])) for name in TAG_COLUMNS if name in named]
+    return [("tags", tags_json(tags)), *labels]

@@ -74,8 +74,10 @@ def is_routed(response: Response) -> bool:
 
 def serving_model(response: Response, asked: str | None) -> str | None:
     """Choose between the model that was asked for and the one that the response names."""
-    named = routed_model(response) or response.model
-    if not named or not asked or response.trace:
+    named = response.model
+    if response.trace:
+        return routed_model(response.trace) or named or asked
+    if not named or not asked:
         return named or asked
     # On Bedrock only the id that was asked for has the geography, which changes the price.
     is_profile = not is_opaque(asked) and f".{named}" in asked

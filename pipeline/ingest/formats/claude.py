@@ -1,7 +1,5 @@
 """The Claude API's messages, wherever they are served. The input count leaves out the cache."""
 
-from collections.abc import Iterator
-
 from ...schema import Request
 from ..counts import NO_INPUT_COUNT, exclusive, split_writes
 from ..faults import Unrecognised
@@ -10,8 +8,7 @@ from .payloads import ClaudeUsage, Diagnostics
 
 # Iterations that are billed on top of the message's own counts.
 EXTRA_ITERATIONS = {"compaction": "compaction", "advisor_message": "advisor"}
-NO_GEO = (None, "not_available", "")
-CLOUDS = {"msg_bdrk_": "bedrock", "msg_vrtx_": "google"}
+NO_GEO = {None, "not_available", ""}
 # What an extra iteration has in common with its message.
 SHARED_COLUMNS = (
     *("started_at", "workload", "session_id", "account", "deployment", "region", "geo", "user"),
@@ -63,7 +60,11 @@ def last_pass_tokens(usage: ClaudeUsage) -> int | None:
 
 def provider_of(message_id: str | None) -> str | None:
     """Return the cloud that served a message, if its id shows one."""
-    return CLOUDS.get(message_id[:9]) if message_id else None
+    if message_id is None:
+        return None
+    if "msg_bdrk_" in message_id:
+        return "bedrock"
+    return "google" if "msg_vrtx_" in message_id else None
 
 
 def note_miss(row: Request, diagnostics: Diagnostics) -> None:
@@ -72,12 +73,13 @@ def note_miss(row: Request, diagnostics: Diagnostics) -> None:
         row.missed_tokens = reason.cache_missed_input_tokens
 
 
-def extra_calls(usage: ClaudeUsage, message: Request) -> Iterator[Request]:
-    """Yield a row for each compaction or advisor call made within a message that has its id."""
-    for number, iteration in enumerate(usage.iterations or (), start=1):
-        kind = EXTRA_ITERATIONS.get(iteration.type or "")
-        if kind is None or iteration.input_tokens is None:
+def extra_calls(usage: ClaudeUsage, message: Request) -> list[Request]:
+    """Return a row for each compaction or advisor call made within a message that has its id."""
+    rows = []
+    for number, iteration in enumerate(usage.iterations or (), 1):
+        if iteration.type not in EXTRA_ITERATIONS or iteration.input_tokens is None:
             continue
+        kind = EXTRA_ITERATIONS[iteration.type]
         row = claude_counts(iteration)
         for name in SHARED_COLUMNS:
             setattr(row, name, getattr(message, name))
@@ -87,4 +89,5 @@ def extra_calls(usage: ClaudeUsage, message: Request) -> Iterator[Request]:
         row.tier = None if is_own_speed else message.tier
         row.request_id = f"{message.request_id}:{kind}-{number}"
         row.agent_id = f"{message.agent_id}:{kind}" if message.agent_id else kind
-        yield row
+        rows.append(row)
+    return rows

@@ -25,6 +25,7 @@ HAS_COUNT = re.compile(rb'oken(?:s|Count)"\s*:')
 MIN_UNIQUE_LENGTH = 24
 # So that memory is bounded in a file of very many sessions.
 MAX_CHAINS = 100_000
+SIZE_OF_NULL = len("null")
 
 decode_usage = msgspec.json.Decoder(ClaudeUsage, strict=False).decode
 
@@ -101,12 +102,18 @@ class TranscriptReader(Reader):
         kind = line.type
         if line.usage or line.response:
             raise Unrecognised
-        if kind == "assistant" or kind == "user":
-            self.take_turn(line, line, self.chain(line, line.agent_id))
+        if kind == "assistant":
+            self.take_answer(line, line, self.chain(line, line.agent_id))
+        elif kind == "user":
+            self.take_question(line, self.chain(line, line.agent_id))
         elif not (kind in NOTE_TYPES or (line.session_id and line.cwd) or self.is_note(line)):
             raise Unrecognised
-        elif line.data and isinstance(line.data.message, Nested):
-            self.take_turn(line, line.data.message, self.chain(line, line.data.agent_id or "task"))
+        elif line.data and isinstance(turn := line.data.message, Nested):
+            chain = self.chain(line, line.data.agent_id or "task")
+            if turn.type == "user":
+                self.take_question(turn, chain)
+            else:
+                self.take_answer(line, turn, chain)
         else:
             if line.subtype == "compact_boundary":
                 self.chain(line, line.agent_id).is_compacted = True
@@ -123,22 +130,31 @@ class TranscriptReader(Reader):
             agent_id = "sidechain" if line.is_sidechain else line.printed_agent_id
         chain = self.last_chain
         if chain.session_id != session_id or chain.agent_id != agent_id:
-            if len(self.chains) >= MAX_CHAINS:
-                self.begin()
-            chain = self.chains.setdefault((session_id, agent_id), Chain(session_id, agent_id))
-            self.last_chain = chain
-        if line.cwd and session_id not in self.projects:
+            chain = self.turn_to(session_id, agent_id)
+        if chain.session_id not in self.projects and line.cwd:
             self.projects[session_id] = project_name(line.cwd, self.log.source)
         return chain
 
-    def take_turn(self, line: Line, turn: Line | Nested, chain: Chain) -> None:
+    def turn_to(self, session_id: str | None, agent_id: str | None) -> Chain:
+        if message := self.last_chain.message:
+            # A Raw holds on to its whole line, which may be huge.
+            message.usage = message.usage.copy()
+        if len(self.chains) >= MAX_CHAINS:
+            self.begin()
+        self.last_chain = self.chains.setdefault(
+            (session_id, agent_id), Chain(session_id, agent_id)
+        )
+        return self.last_chain
+
+    def take_question(self, turn: Line | Nested, chain: Chain) -> None:
+        if chain.session_id is None and not isinstance(turn.message, Message):
+            raise Unrecognised
+        chain.asked_at = turn.timestamp
+        self.log.skip(NO_CALL)
+
+    def take_answer(self, line: Line, turn: Line | Nested, chain: Chain) -> None:
         message = turn.message
-        if turn.type == "user":
-            if chain.session_id is None and not isinstance(message, Message):
-                raise Unrecognised
-            chain.asked_at = turn.timestamp
-            self.log.skip(NO_CALL)
-        elif not isinstance(message, Message) or len(message.usage) <= len("null"):
+        if not isinstance(message, Message) or len(message.usage) <= SIZE_OF_NULL:
             if turn is line:
                 raise Unrecognised("the assistant line has no usage")
             self.log.skip(NO_CALL)
@@ -167,8 +183,6 @@ class TranscriptReader(Reader):
             self.log.amend(earlier, filled_from(earlier, row))
         else:
             self.start_call(row, line, turn, chain, message)
-        # A Raw holds on to its whole line, which may be huge.
-        message.usage = message.usage.copy()
         chain.message, chain.request_id, chain.row = message, turn.request_id, row
         if usage.iterations:
             for extra in extra_calls(usage, row):
@@ -201,7 +215,7 @@ class TranscriptReader(Reader):
 
 def is_same_call(row: Request, message: Message, request_id: str | None, chain: Chain) -> bool:
     """Tell whether a line is another block of the chain's last message."""
-    if not chain.message or message.id != chain.message.id or request_id != chain.request_id:
+    if request_id != chain.request_id or not chain.message or message.id != chain.message.id:
         return False
     return bool(request_id or (message.id and chain.row and inputs(row) == inputs(chain.row)))
 

@@ -3,14 +3,15 @@
 from ...schema import Request
 from ..counts import exclusive, first_known, flag, inclusive, split_writes
 from ..models import tier_name
-from .payloads import Response, Usage
+from .payloads import Response, Trace, Usage
 
 
 def converse_counts(usage: Usage, input_tokens: int, model: str | None) -> Request:
+    read, write = usage.converse_read, usage.converse_write
     row = bedrock_counts(
         input_tokens,
-        first_known(usage.converse_read, usage.nova_read),
-        first_known(usage.converse_write, usage.nova_write, usage.camel_write),
+        usage.nova_read if read is None else read,
+        first_known(usage.nova_write, usage.camel_write) if write is None else write,
         usage.converse_output,
         usage.converse_total,
         model,
@@ -65,7 +66,7 @@ def describe_call(row: Request, response: Response) -> None:
         row.ttft_ms = invocation.first_byte_latency
 
 
-def routed_model(response: Response) -> str | None:
+def routed_model(trace: Trace) -> str | None:
     """Return the model that a prompt router chose."""
-    router = response.trace and response.trace.prompt_router
+    router = trace.prompt_router
     return router.invoked_model_id if router else None

@@ -181,13 +181,14 @@ def label(row: Request, entry: Entry, metadata: Metadata, where: Endpoint) -> No
     row.region = where.region
     if user := entry.end_user or entry.user or metadata.user_api_key_user_id:
         row.user = safe_label(user)
-    row.team = metadata.user_api_key_team_alias or metadata.user_api_key_team_id or entry.team_id
-    row.team = row.team or None
+    if team := metadata.user_api_key_team_alias or metadata.user_api_key_team_id or entry.team_id:
+        row.team = team
     if entry.request_tags:
         row.tags = read_tags(bytes(entry.request_tags))
     # `trace_id` is left out: unless the caller gave one, LiteLLM makes one up for each request.
     row.session_id = (own and own.session_id) or entry.session_id or None
-    row.prefix_id = own.prefix_id if own else None
+    if own:
+        row.prefix_id = own.prefix_id
 
 
 @lru_cache(maxsize=256)

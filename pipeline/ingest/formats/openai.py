@@ -68,10 +68,14 @@ def cache_counts(usage: Usage, details: Details) -> tuple[int | None, int | None
         usage.cache_write_input_tokens,
         details.cache_creation,
     )
-    return (
-        next(filter(None, reads), 0 if 0 in reads else None),
-        next(filter(None, writes), 0 if 0 in writes else None),
-    )
+    return first_above_zero(reads), first_above_zero(writes)
+
+
+def first_above_zero(counts: tuple[int | None, ...]) -> int | None:
+    for count in counts:
+        if count:
+            return count
+    return 0 if 0 in counts else None
 
 
 def is_claudes(usage: Usage) -> bool:

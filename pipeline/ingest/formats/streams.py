@@ -10,7 +10,7 @@ from ...schema import Request
 from .payloads import Response, Usage
 
 # The events after `message_start` that change what a Claude stream is billed.
-UPDATES = ("message_delta", "content_block_start", "message_stop")
+UPDATES = {"message_delta", "content_block_start", "message_stop"}
 INPUT_COUNTS = {"input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"}
 MAX_INTERLEAVED = 16
 MAX_OPEN_KEYS = 10_000
@@ -21,8 +21,10 @@ Start = TypeVar("Start")
 def innermost(outer: Response) -> Response:
     """Return the response within, which is the record itself if that is flat or has none."""
     inner = outer.response or outer.body or outer.result or outer.stream
-    if not inner and outer.type in ("message_start", "succeeded"):
+    if not inner and outer.type in {"message_start", "succeeded"}:
         inner = outer.message
+    if inner is None and outer.metadata is None:
+        return outer
     if isinstance(inner, Response):
         found = innermost(inner)
         if outer.type == "message_start" and found.usage:
