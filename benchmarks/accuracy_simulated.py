@@ -1,6 +1,6 @@
 """How right causes, what-ifs and findings are on simulated traffic, whose truth is known.
 
-Example: python -m benchmarks.accuracy_simulated timestamp --each --keep /tmp/trial
+Example: python -m benchmarks.accuracy_simulated timestamp --each --keep trial/
 """
 
 import tempfile

@@ -2,21 +2,8 @@ create or replace view findings as
 with described as (
     select
         changes.*,
-        least(settings.until, settings.data_until) as ended_at,
-        -- A workload or a fault that began part-way is projected from its own days.
-        greatest(epoch(ended_at - changes.first_at) / 86400, 1) as own_days,
-        if(
-            own_days < settings.window_days * 0.9 and changes.requests >= 20,
-            own_days,
-            settings.window_days
-        ) as days,
-        changes.saving_usd * 30 / days as saving_30d_usd,
-        changes.saving_usd / nullif(changes.overall.input_usd, 0) as share_of_input,
-        -- Cents in the window are no basis for a projection.
-        saving_30d_usd < settings.min_saving_usd
-        or changes.saving_usd < settings.min_saving_usd / 20 as is_too_small,
-        settings.keepalive_minutes,
-        policy_grid.description as policy_description,
+        finding_headline(changes.kind, changes.detail, policy_grid.description)
+        || if(changes.needs_1h, ', and switch to the 1-hour TTL', '') as headline,
         if(changes.policy = '1h_head_5m_tail', '1h', split_part(changes.policy, '_', 1)) as ttl,
         case changes.policy
             when '1h_head_5m_tail' then 'split_ttl'
@@ -33,13 +20,10 @@ with described as (
             when changes.overall.layer = 'gateway' and changes.kind = 'route_by_prefix'
                 then 'litellm'
             when changes.overall.layer = 'agent' and api != 'openai' then 'claude_code'
-        end as client,
-        -- A fix rests on the misses that it removes, and those are the model's error.
-        if(changes.policy is null, null, changes.overall.cost_error) as model_error
-    from opportunities as changes
+        end as client
+    from rated_opportunities as changes
     inner join cache_rules using (provider, model)
     left join policy_grid on changes.policy = policy_grid.policy
-    cross join settings
 ),
 
 remedied as (
@@ -48,67 +32,14 @@ remedied as (
         replace(
             replace(remedies.action, '{ttl}', coalesce(described.ttl, '')),
             '{minutes}',
-            described.keepalive_minutes::varchar
-        ) || if(described.needs_1h, ' Then set `"ttl": "1h"` on the markers.', '') as action,
-        case
-            when described.saving_usd is null then null
-            when described.kind = 'turn_off' and described.evidence in ('tokens', 'none')
-                then 'Counts alone cannot show whether a fix or a longer TTL would save more.'
-            when described.kind = 'turn_off' then null
-            when
-                epoch(described.overall.last_at - described.last_at) / 86400
-                > greatest(described.days / 3, 4)
-                then 'Last seen on ' || local_day(described.last_at) || ', so it may be fixed.'
-            when described.kind = 'turn_on' and described.overall.uncounted_share > 0.5
-                then 'The log has no cache fields, so caching may be on already.'
-            when described.evidence = 'assumed'
-                then 'An upper bound: it assumes that the requests share one prefix.'
-            when described.is_trimming
-                then 'An upper bound: a history that is no longer trimmed costs more to read.'
-            when abs(described.model_error) > 0.1
-                then 'The cache model does not fit this workload''s bill.'
-            when described.evidence = 'tokens' and described.overall.unlinked_share > 0.2
-                then 'From token counts alone, and many requests could not be linked.'
-            when described.requests < 20 then 'It rests on fewer than 20 requests.'
-        end as doubt,
-        case described.kind
-            when 'change_ttl' then 'Switch to ' || described.policy_description
-            when 'keep_alive' then 'Keep the cache alive while it is idle'
-            when 'turn_on' then 'Turn caching on, with ' || described.policy_description
-            when 'turn_off' then 'Turn caching off'
-            when 'move_volatile_value'
-                then 'Move the ' || replace(described.detail, '_', ' ') || ' out of the prefix'
-            when 'sort_tools' then 'Send the tools in a fixed order'
-            when 'sort_keys' then 'Send JSON keys in a fixed order'
-            when 'stabilise_prefix'
-                then
-                    'Stop the ' || case described.detail
-                        when 'system' then 'system prompt'
-                        when 'history' then 'conversation history'
-                        else coalesce(described.detail, 'prefix')
-                    end || ' from changing'
-            when 'move_marker'
-                then
-                    case described.detail
-                        when
-                            'after_varying_content'
-                            then 'Move the marker before the varying content'
-                        when 'beyond_lookback' then 'Add a marker within look-back of the last one'
-                        else 'Move the marker to the end of what repeats'
-                    end
-            when 'route_by_prefix' then 'Route each prefix to one deployment'
-            when 'warm_before_fan_out' then 'Warm the cache before the fan-out'
-            when 'log_cache_fields' then if(
-                described.detail = 'ttl',
-                'Log the TTL: writes last an hour, so they cost more than is shown here',
-                'Start logging the cache fields'
-            )
-        end || if(described.needs_1h, ', and switch to the 1-hour TTL', '') as headline
+            settings.keepalive_minutes::varchar
+        ) || if(described.needs_1h, ' Then set `"ttl": "1h"` on the markers.', '') as action
     from described
     inner join remedies
         on
             described.remedy_kind = remedies.kind
             and list_contains([described.client, described.api, 'any'], remedies.audience)
+    cross join settings
     qualify
         row_number() over (
             partition by described.workload, described.provider, described.model, described.kind

@@ -101,7 +101,15 @@ def gpt_turn(seconds, prompt, read):
     return call(seconds, model="gpt-5.5", session_id="s", response=response)
 
 
+def agent():
+    """Seven calls seconds apart. A quarter of all tokens are written, at the 1-hour TTL."""
+    sizes = [10_000, 12_000, 14_000, 16_000, 18_000, 20_000, 30_000]
+    for number, (read, size) in enumerate(zip([0, *sizes[:-1]], sizes, strict=True)):
+        yield call(number * 5, uncached=0, read=read, write_1h=size - read, session_id="s")
+
+
 EXAMPLES = {
+    "agent": agent(),
     "intervals": [gpt_turn(0, 8192, 0), gpt_turn(9, 9216, 7552), gpt_turn(18, 9000, 3456)],
     "unsplit": unsplit(),
     "edited-body": [
@@ -317,3 +325,9 @@ def test_a_read_within_the_providers_interval_is_no_miss(rows):
     assert rows("request_id, cause, lost_tokens", "misses", "intervals") == [
         ("intervals-2", "unexplained", 8960 - 3456)
     ]
+
+
+def test_a_busy_agent_would_pay_less_on_the_shorter_ttl(rows):
+    cost = dict(rows("policy, input_usd", "policies", "agent"))
+    assert 1 - cost["current"] / cost["off"] == pytest.approx(1 - (0.25 * 2 + 0.75 * 0.1))
+    assert 1 - cost["5m"] / cost["off"] == pytest.approx(1 - (0.25 * 1.25 + 0.75 * 0.1))

@@ -8,8 +8,10 @@ with needed as (
     semi join resumed_links on earlier_uses.call_id = resumed_links.previous_id
 )
 
-select distinct on (call_id)
-    * exclude (use_key, kind, is_entry, is_exact, ttl_seconds, tokens, use_count, day_number)
+select distinct
+    * exclude (
+        use_key, kind, is_entry, is_exact, ttl_seconds, tokens, use_count, day_number
+    )
 from needed;
 
 create or replace temp view senders as

@@ -76,13 +76,14 @@ create or replace temp macro outcomes(table_name) as table
                 then least(coalesce(nullif(sent_tokens, 0), prefix_tokens), size_tokens)
         end as cacheable_tokens,
         cacheable_tokens >= min_tokens or is_caching(caching) as is_long_enough,
-        if(marked_head_tokens < min_tokens, 0, least(marked_head_tokens, cacheable_tokens)) as head_tokens,
+        if(marked_head_tokens < min_tokens, 0, least(marked_head_tokens, cacheable_tokens))
+            as head_tokens,
         if(is_caching(caching), least(predicted_tokens, cached_tokens), 0) as predicted_read_tokens,
-        -- A read near an estimated size, or within the provider's interval, is a read of that entry.
-    if(
-        (exact_predicted_tokens < predicted_tokens and read_tokens >= predicted_tokens * 0.6)
-        or (read_tokens > 0 and predicted_tokens - read_tokens < interval_tokens),
-        greatest(read_tokens, predicted_tokens),
+        -- A read near an estimated size, or within the provider's interval, reads that entry.
+        if(
+            (exact_predicted_tokens < predicted_tokens and read_tokens >= predicted_tokens * 0.6)
+            or (read_tokens > 0 and predicted_tokens - read_tokens < interval_tokens),
+            greatest(read_tokens, predicted_tokens),
             read_tokens
         ) as held_tokens
     from joined;

@@ -112,8 +112,8 @@ select
     case
         when has_blocks then null
         when is_marked_too_late then 'marked_too_late'
-        when not is_marked_too_late and change_sign is distinct from 'shrank'
-            then 'always_rewritten'
+        when change_sign = 'shrank' then 'shrank'
+        when not is_marked_too_late then 'always_rewritten'
         else change_sign::varchar
     end as change_sign,
     day_number
