@@ -23,7 +23,8 @@ def earlier_batches(piece: Piece, anchor: bytes, count: int) -> Iterator[Batch]:
                 (each.last_line for each in read_line_batches(stream, start, stop)), default=0
             )
             for batch in read_line_batches(stream, start, stop):
-                yield batch._replace(lines=[line - last for line in batch.lines])
+                batch.lines = [line - last for line in batch.lines]
+                yield batch
 
 
 def earlier_line(content: mmap.mmap, position: int, anchor: bytes, count: int) -> int:

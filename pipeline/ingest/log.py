@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 from msgspec import Raw, Struct, field
 from msgspec.structs import astuple
@@ -20,7 +19,7 @@ LoggedBody = Body | Raw | bytes | str
 new_counter: Callable[[], Counter[str]] = partial(Counter.__new__, Counter)
 
 
-class Piece(NamedTuple):
+class Piece(Struct, frozen=True, gc=False):
     """A file, or those of its lines that begin in a range of bytes."""
 
     source: str

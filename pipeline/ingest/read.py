@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain, islice
 from typing import TYPE_CHECKING, BinaryIO
 
 from ..config import Config
@@ -23,6 +24,8 @@ __all__ = ["Outcome", "Piece", "body_at", "read_pieces", "scan", "split"]
 HEAD_BYTES = 1 << 20
 PIECE_BYTES = 64 << 20
 FETCH_THREADS = 16
+AHEAD_FILES = 64
+AHEAD_BYTES = 1 << 18
 
 Opener = Callable[[], BinaryIO]
 
@@ -50,11 +53,11 @@ def read_pieces(
     outcomes = []
     expected = None
     with paused_collector():
-        for piece, opener in zip(pieces, openers(pieces, config), strict=True):
-            recogniser = Recogniser(Log(piece), config)
+        for log, batches in read_ahead(map(Log, pieces), openers(pieces, config)):
+            recogniser = Recogniser(log, config)
             if expected:
                 recogniser.expect(expected)
-            outcomes.append(read_piece(recogniser, opener, tables))
+            outcomes.append(read_piece(recogniser, batches, tables))
             expected = recogniser.expected
         tables.flush()
     return outcomes
@@ -62,8 +65,9 @@ def read_pieces(
 
 def scan(source: str, config: Config, sink: Sink) -> Outcome:
     """Read one file, and call the sink with its rows and rejects as they come."""
-    recogniser = Recogniser(Log(Piece(source)), config)
-    return read_piece(recogniser, partial(open_source, source, config), sink)
+    log = Log(Piece(source))
+    batches = piece_batches(log, partial(open_source, source, config))
+    return read_piece(Recogniser(log, config), batches, sink)
 
 
 def body_at(source: str, line: int, request_id: str, config: Config) -> LoggedBody | None:
@@ -89,14 +93,10 @@ def body_at(source: str, line: int, request_id: str, config: Config) -> LoggedBo
     return next((body for row, body in bodies if request_id.startswith(row.request_id or "")), None)
 
 
-def read_piece(recogniser: Recogniser, opener: Opener, sink: Sink) -> Outcome:
+def read_piece(recogniser: Recogniser, batches: Iterable[Batch], sink: Sink) -> Outcome:
     log = recogniser.log
     outcome = log.outcome
-    if kind := companion_file(log.source):
-        outcome.records += 1
-        outcome.skipped[kind] += 1
-        return outcome
-    for batch in piece_batches(outcome, opener):
+    for batch in batches:
         log.flush(sink)
         recogniser.take_batch(batch)
         outcome.lines = batch.last_line
@@ -105,9 +105,14 @@ def read_piece(recogniser: Recogniser, opener: Opener, sink: Sink) -> Outcome:
     return outcome
 
 
-def piece_batches(outcome: Outcome, opener: Opener) -> Iterator[Batch]:
+def piece_batches(log: Log, opener: Opener) -> Iterator[Batch]:
     """Yield a piece's records. Only a failure to read is caught: one to write must end the run."""
-    _, start, stop = outcome.piece
+    outcome = log.outcome
+    start, stop = outcome.piece.start, outcome.piece.stop
+    if kind := companion_file(log.source):
+        outcome.records += 1
+        log.skip(kind)
+        return
     try:
         with opener() as stream:
             if start or stop is not None:
@@ -116,6 +121,27 @@ def piece_batches(outcome: Outcome, opener: Opener) -> Iterator[Batch]:
                 yield from read_batches(stream)
     except OSError as error:
         outcome.error = error.strerror or str(error)
+
+
+def read_ahead(
+    logs: Iterable[Log], openers: Iterable[Opener]
+) -> Iterator[tuple[Log, Iterable[Batch]]]:
+    """Yield each log with its batches, having read small files some dozens at a time.
+
+    That is a sixth faster than switching between the file system and the formats for each file.
+    """
+    ahead: list[tuple[Log, Iterable[Batch]]] = []
+    size = 0
+    for log, opener in zip(logs, openers, strict=True):
+        batches = piece_batches(log, opener)
+        first = list(islice(batches, 2))
+        ahead.append((log, chain(first, batches)))
+        size += sum(map(len, first[0].records)) if first else 0
+        # With a second batch, the file is still open and may be of any size.
+        if len(first) > 1 or size >= AHEAD_BYTES or len(ahead) >= AHEAD_FILES:
+            yield from ahead
+            ahead, size = [], 0
+    yield from ahead
 
 
 def openers(pieces: Sequence[Piece], config: Config) -> Iterable[Opener]:

@@ -134,13 +134,14 @@ def _run_tasks(
     """Return each task with its result, a file's pieces in order."""
     is_local = isinstance(executor, LocalPool)
     workers = executor.size if isinstance(executor, LocalPool) else CLUSTER_WORKERS
-    total = sum(map(_weight, files))
+    weighed = [(file, _weight(file)) for file in files]
+    total = sum(weight for _, weight in weighed)
     is_small = is_local and (total <= IN_PROCESS_BYTES or workers == 1)
     task_bytes = total // (workers * TASKS_PER_WORKER)
     task_bytes = TASK_BYTES if is_small else min(TASK_BYTES, max(MIN_TASK_BYTES, task_bytes))
     # Only this process can read its own pipes.
-    here = list(_plan([file for file in files if is_small or not file.version], task_bytes))
-    sent = list(_plan([file for file in files if not is_small and file.version], task_bytes))
+    here = list(_plan([each for each in weighed if is_small or not each[0].version], task_bytes))
+    sent = list(_plan([each for each in weighed if not is_small and each[0].version], task_bytes))
 
     work: Callable[[list[Piece], Config], Any] = stage_on_cluster
     if is_local:
@@ -163,14 +164,14 @@ def _run_tasks(
     return [(task, results[task]) for task in here + sent]
 
 
-def _plan(files: Sequence[LogFile], task_bytes: int) -> Iterator[Task]:
+def _plan(weighed: Sequence[tuple[LogFile, int]], task_bytes: int) -> Iterator[Task]:
     task = Task()
-    for file in files:
+    for file, weight in weighed:
         if file.size > task_bytes and len(pieces := _pieces(file, task_bytes)) > 1:
-            yield from (Task([piece], _weight(file) // len(pieces)) for piece in pieces)
+            yield from (Task([piece], weight // len(pieces)) for piece in pieces)
             continue
         task.pieces.append(Piece(file.source))
-        task.weight += _weight(file)
+        task.weight += weight
         if task.weight >= task_bytes:
             yield task
             task = Task()

@@ -1,13 +1,13 @@
 """From a file to its records, whatever holds them. What a record means is for `formats`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
 from .batch import HALF_WRITTEN, Batch, UnreadableError, batched
-from .chunks import Content
-from .lines import are_json_lines, range_chunks, text_batches
+from .chunks import HEAD_BYTES, Content
+from .lines import are_json_lines, is_one_record, range_chunks, text_batches
 from .split_lines import is_container_log, rejoin
 from .tables import find_header, table_items
 from .wrappers import unwrap, why_unreadable
@@ -46,10 +46,12 @@ def read_batches(stream: BinaryIO) -> Iterator[Batch]:
         yield Batch((), (), [(last_line, content.failure)], last_line)
 
 
-def content_batches(content: Content) -> Iterator[Batch]:
+def content_batches(content: Content) -> Iterable[Batch]:
     # The usual case comes first, since a log may be thousands of one-record files.
     if content.head.startswith(b'{"') and not is_container_log(content.head):
         content.layers.append("JSON")
+        if len(content.head) < HEAD_BYTES and is_one_record(content.head):
+            return [Batch((1,), (content.head,), (), 1)]
         return text_batches(content.chunks)
     if content.head.startswith(b"PAR1"):
         from .parquet import parquet_items

@@ -1,7 +1,8 @@
 """What every container yields, and the limits that every container keeps."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+import msgspec
 
 MIB = 1 << 20
 BLOCK_BYTES = MIB
@@ -14,7 +15,7 @@ TOO_DEEP = f"record is nested deeper than the limit of {MAX_DEPTH} levels"
 HALF_WRITTEN = "a last line that is half written"
 
 
-class Batch(NamedTuple):
+class Batch(msgspec.Struct, gc=False):
     """Consecutive records as JSON bytes, not yet validated, each with the line it starts on."""
 
     lines: Sequence[int]

@@ -71,9 +71,7 @@ class Content:
         self.layers: list[str] = []
         self._stored_bytes = 0
         self.head, self.chunks = peek(self._read(stream))
-        for _ in range(MAX_LAYERS):
-            if not self.head.startswith(COMPRESSED):
-                break
+        while self.head.startswith(COMPRESSED) and len(self.layers) < MAX_LAYERS:
             self.is_compressed = True
             codec = next(CODECS[magic] for magic in CODECS if self.head.startswith(magic))
             self.layers.append(codec)

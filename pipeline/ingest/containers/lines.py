@@ -37,6 +37,11 @@ def are_json_lines(lines: list[bytes]) -> bool:
     )
 
 
+def is_one_record(text: bytes) -> bool:
+    line = text.removesuffix(b"\n")
+    return line.endswith(b"}") and b"\n" not in line and not is_half_written(line)
+
+
 def line_blocks(chunks: Iterator[bytes]) -> Iterator[list[bytes]]:
     """Yield lists of whole lines.
 

@@ -36,7 +36,7 @@ decode_entry = msgspec.json.Decoder(Entry).decode
 def is_container_log(head: bytes) -> bool:
     if head.startswith(b"{"):
         # Looking for the key first spares most files the pattern.
-        return b'"log"' in head[:1000] and bool(shipper_entry(head))
+        return b'"log' in head[:1000] and bool(shipper_entry(head))
     return bool(kubernetes_entry(head))
 
 
