@@ -14,6 +14,8 @@ SECRET = re.compile(
     # A URL's user name and password, and its query.
     r"|(?<=://)[^/@\s]+(?=@)|(?<=\?)\S+=\S+"
 )
+# Ids are the labels that never repeat, and most are spelled in a way that no secret above is.
+HEX_ID = re.compile(r"[0-9a-f-]+")
 SECRET_NAME = re.compile(
     r"authoriz|cookie|credential|passw|secret|signature|(?:api|access|private)[-_ ]?key"
     r"|token$|(?:^|[-_ ])auth$|^key$",
@@ -27,6 +29,8 @@ SCALARS = (str, int, float)
 @lru_cache(maxsize=4096)
 def safe_label(label: str) -> str:
     """Return a label in one spelling, with a short hash in the place of each credential."""
+    if HEX_ID.fullmatch(label):
+        return label
     label = unicodedata.normalize("NFC", label.strip())
     return SECRET.sub(lambda found: "hidden-" + xxh3_64_hexdigest(found[0].encode())[:8], label)
 
@@ -46,10 +50,15 @@ def split_tag(tag: object) -> tuple[str, object]:
     return name.strip(), value.strip() if colon else True
 
 
+@lru_cache(maxsize=4096)
+def is_safe_name(name: str) -> bool:
+    return bool(name) and not SECRET_NAME.search(name)
+
+
 @lru_cache(maxsize=4096, typed=True)
 def member(name: str, value: str | float) -> tuple[str, str] | None:
     """Return a tag's name and its JSON, if it is safe to keep."""
-    if not name or len(f"{name}{value}") > MAX_TAG_LENGTH or SECRET_NAME.search(name):
+    if len(f"{name}{value}") > MAX_TAG_LENGTH or not is_safe_name(name):
         return None
     safe = {safe_label(name): safe_label(value) if isinstance(value, str) else value}
     return name, msgspec.json.encode(safe)[1:-1].decode()

@@ -11,7 +11,6 @@ from ..prices.rules import CacheRule
 from .blocks import (
     MESSAGES,
     SYSTEM,
-    SYSTEM_ROLES,
     TOOLS,
     Block,
     blocks_of,
@@ -20,7 +19,7 @@ from .blocks import (
 )
 from .body import ABSENT, Body, Family, family_of
 from .marks import find_marks
-from .trail import Trail
+from .trail import HEAD_ROLES, Trail
 
 # With no response there are no counts. Most text takes fewer bytes, so this errs on the low side.
 BYTES_PER_TOKEN = 4
@@ -65,8 +64,7 @@ class Outline:
 
     @cached_property
     def head_blocks(self) -> int:
-        head_roles = (TOOLS, *SYSTEM_ROLES)
-        return len(list(takewhile(lambda block: block.role in head_roles, self.blocks)))
+        return len(list(takewhile(lambda block: block.role in HEAD_ROLES, self.blocks)))
 
     @cached_property
     def marks(self) -> dict[int, int]:

@@ -60,7 +60,7 @@ def recall_prompt(
     if (head := heads.get(key)) is None:
         head = build_head(tools, system, instructions, Trail.start(provider, family), settings_hash)
         heads.remember(key, head, len(head.trail.blocks) + TRAIL_OVERHEAD)
-    return head, recall_trail(head.trail, key, messages[leading:])
+    return head, recall_trail(head.trail, messages[leading:])
 
 
 def build_head(
@@ -83,16 +83,22 @@ def build_head(
     )
 
 
-def recall_trail(trail: Trail, key: int, messages: Sequence[Raw]) -> Trail:
-    """Extend the longest trail that is remembered with the messages that follow it."""
+def recall_trail(head: Trail, messages: Sequence[Raw]) -> Trail:
+    """Extend the longest trail that is remembered with the messages that follow it.
+
+    It may have had another head, as when a system prompt holds the time.
+    """
+    key = hash(head.layout())
     keys = [key := hash64(message, key) for message in messages]
     done = len(keys)
     while done and keys[done - 1] not in trails:
         done -= 1
-    if done:
-        trail = trails[keys[done - 1]]
+    trail = trails[keys[done - 1]] if done else head
+    if trail.mask != head.mask:
+        trail = trail.under(head)
     for stop in range(max(len(keys) - RESUME_POINTS, done) + 1, len(keys) + 1):
-        trail = trail.extended(blocks_in([recall(raw, MESSAGES) for raw in messages[done:stop]]))
+        added = [block for raw in messages[done:stop] for block in recall(raw, MESSAGES).blocks]
+        trail = trail.extended(added)
         trails.remember(keys[stop - 1], trail, len(trail.blocks) + TRAIL_OVERHEAD)
         done = stop
     return trail

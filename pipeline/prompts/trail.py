@@ -1,14 +1,15 @@
 """A prompt as the cache sees it: positions, each with the hash of all that leads up to it."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from .blocks import BILLING, MARKER, TOOLS, Block
+from .blocks import BILLING, MARKER, SYSTEM_ROLES, TOOLS, Block
 from .body import Family
 
 RUN_KINDS = ("tool_use", "tool_result")
+HEAD_ROLES = (TOOLS, *SYSTEM_ROLES)
 
 
 class Trail(msgspec.Struct, gc=False):
@@ -43,7 +44,7 @@ class Trail(msgspec.Struct, gc=False):
             kind = block.kind
             if kind not in self.unseen_kinds:
                 is_in_run = kind in self.run_kinds and blocks and blocks[-1].kind == kind
-                if is_in_run and block.role != TOOLS and len(blocks) - 1 not in marks:
+                if is_in_run and blocks[-1].role not in HEAD_ROLES and len(blocks) - 1 not in marks:
                     del blocks[-1], hashes[-1], weights[-1]
                 chain = xxh3_64_intdigest(block.digest, chain)
                 weight += block.weight
@@ -65,6 +66,23 @@ class Trail(msgspec.Struct, gc=False):
             self.mask,
             has_image,
             is_censored,
+        )
+
+    def layout(self) -> Hashable:
+        """Return all that a head decides about the messages after it, but for hash and weight."""
+        kinds = self.unseen_kinds, self.run_kinds
+        return kinds, len(self.blocks), self.has_image, self.is_censored, *self.marks.items()
+
+    def under(self, head: "Trail") -> "Trail":
+        """Return the trail with another head of the same layout."""
+        count = len(head.blocks)
+        flip, shift = self.mask ^ head.mask, head.weights[-1] - self.weights[count - 1]
+        return msgspec.structs.replace(
+            self,
+            blocks=head.blocks + self.blocks[count:],
+            hashes=head.hashes + [value ^ flip for value in self.hashes[count:]],
+            weights=head.weights + [weight + shift for weight in self.weights[count:]],
+            mask=head.mask,
         )
 
     def salted(self, salt: int) -> "Trail":

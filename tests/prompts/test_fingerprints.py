@@ -212,6 +212,20 @@ def test_hashes_do_not_depend_on_what_was_read_before():
         assert prompt.marks == [1, *(kept.index(n) + 2 for n in sorted(marked))]
 
 
+def test_a_history_remembered_under_another_head_gives_the_same_prompt(monkeypatch):
+    systems = [[], "Noon.", "A quarter past noon.", "redacted", [text("Noon.")], [text("a"), POINT]]
+    turns = [user(POINT, text("Tide?")), *TURNS[1:], user(result(2) | MARK_1H)]
+    generator = random.Random(5)
+    bodies = [
+        claude(*turns[: generator.randint(1, 4)], system=generator.choice(systems))
+        for _ in range(100)
+    ]
+    remembered = [prompt_of(body) for body in bodies]
+    for body, prompt in zip(bodies, remembered, strict=True):
+        monkeypatch.setattr("cachetally.prompts.recall.trails", Memo(capacity=1000))
+        assert prompt_of(body) == prompt
+
+
 def test_a_cache_point_marks_the_block_before_it():
     def body(*points):
         return {
