@@ -133,6 +133,8 @@ def build(task: Task) -> None:
     with open_duckdb(task.store.config) as connection:
         connection.execute(f"""
             set preserve_insertion_order = false;
+            -- A checkpoint would compress tables that are about to be thrown away.
+            set checkpoint_threshold = '1TB';
             {task.setup}
             create view day_files as {_select_requests(task)};
             {_steps("own_day")}

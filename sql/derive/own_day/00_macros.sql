@@ -1,5 +1,5 @@
 -- Terms that the steps in this folder share. The steps run in the order of their names, over one
--- or more UTC days of `batch_requests`. Nothing in a day's result depends on a later day.
+-- or more UTC days of `day_files`. Nothing in a day's result depends on a later day.
 
 -- A call's id holds its day in the high bits, so ids order calls across days.
 create or replace temp macro ids_per_day() as 4294967296;

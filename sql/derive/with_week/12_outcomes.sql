@@ -20,7 +20,7 @@ create or replace temp macro outcomes(table_name) as table
 
     joined as (
         select
-            requests.* exclude (stored_model, model),
+            requests.* exclude (stored_model, model, has_blocks, is_after_compaction),
             requests.stored_model as model,
             calls.* exclude (
                 request_key, request_id, prefix_tokens, long_write_tokens, head_tokens
@@ -61,7 +61,6 @@ create or replace temp macro outcomes(table_name) as table
             end as prefix_id
         ),
         evidence_of(kind, is_conversation, is_body) as evidence,
-        coalesce(write_1h_tokens + write_12h_tokens, 0) as long_write_tokens,
         -- What is read or written, or would be with a marker in the natural place.
         case
             when is_caching(caching) then cached_tokens
@@ -90,11 +89,14 @@ create or replace temp macro outcomes(table_name) as table
 
 -- The few requests that missed, or that would under some policy.
 create or replace temp table setback_requests as
-select * exclude (prompt)
+select *
 from batch_requests
 where
     missed_tokens >= rounding_tokens()
     or request_key in (select calls.request_key from calls semi join reach using (call_id));
 
 create or replace temp table setback_outcomes as
-select * from outcomes(setback_requests);
+select * exclude (
+    session_id, agent_id, prefix_id, body_prefix_id, account, region, client_version, writes
+)
+from outcomes(setback_requests);

@@ -1,12 +1,3 @@
-create or replace temp view named_requests as
-select
-    * replace (model_name(model) as model),
-    model as stored_model
-from day_files;
-
-create or replace temp view batch_requests as
-select * from with_write_ttls(named_requests);
-
 -- One row per timed request, reduced to what decides whether it shares a cache with another.
 create or replace temp table ordered_calls as
 with sized as (
@@ -57,9 +48,9 @@ reduced as (
         hash(scope_key, workload_key, agent_id is null) as stream_key,
         hash(deployment, region) as place_key,
         if(session_id is null, null, hash(layer, workload_key, session_id, agent_id)) as thread_key,
-        if(prefix_id is null or prompt is not null, null, hash(prefix_id)) as prefix_key,
+        if(prefix_id is null or has_blocks, null, hash(prefix_id)) as prefix_key,
         hash(client_version) as version_key,
-        prompt is not null as has_blocks,
+        has_blocks,
         coalesce(is_after_compaction, false) as is_after_compaction,
         caching,
         mechanism != 'none' as can_cache,
@@ -72,7 +63,7 @@ reduced as (
             when 'automatic' then greatest(read_tokens, rounded_down(size_tokens, step_tokens))
             else size_tokens
         end::integer as cached_tokens,
-        coalesce(write_1h_tokens + write_12h_tokens, 0)::integer as long_write_tokens,
+        long_write_tokens,
         default_ttl_seconds::integer as short_ttl_seconds,
         if(default_ttl_seconds = 1800, 43200, 3600) as long_ttl_seconds,
         min_tokens::integer as min_tokens,
