@@ -131,5 +131,16 @@ def test_interleaved_streams_are_matched_by_their_input(read):
     assert outputs == {long_id("a"): 11, long_id("b"): 22}
 
 
+def test_a_compaction_lowers_the_input_of_an_interleaved_stream(cli, query, write_log):
+    first, second = claude_stream("a", uncached=90_000), claude_stream("b")
+    compaction = usage(90_000, output=700, type="compaction")
+    first[3]["usage"] = usage(800, output=11, iterations=[compaction, usage(800, type="message")])
+    events = [("a", first[0]), ("b", second[0]), ("b", second[3]), ("a", first[3])]
+    records = [{"timestamp": NOON, "session_id": name, "response": each} for name, each in events]
+    cli("ingest", write_log(records))
+    rows = query("select uncached_tokens, output_tokens from requests order by request_id")
+    assert [tuple(row.values()) for row in rows] == [(800, 11), (90_000, 700), (7, 88)]
+
+
 def test_a_delta_without_its_start_is_rejected(read):
     assert "no message_start" in read(claude_stream()[3]).reason

@@ -6,7 +6,7 @@ from datetime import UTC, tzinfo
 import msgspec
 
 from ...config import find_zone
-from ...schema import Request
+from ...schema import RESTATED, Request
 from ..counts import first_known, flag
 from ..log import filled_from
 from ..models import Endpoint, endpoint
@@ -123,6 +123,9 @@ class ResponseReader(Reader):
         if message is stream.message:
             raise Skipped(STREAM_EVENT)
         row = self.row(stream.start, message)
+        if row.prompt_tokens < stream.first_prompt_tokens:
+            # Of two copies, the store would otherwise keep the higher counts.
+            flag(row, RESTATED)
         self.log.amend(stream.row, filled_from(stream.row, row))
         stream.message, stream.row = message, row
         if event.usage and event.usage.iterations:

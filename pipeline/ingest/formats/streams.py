@@ -99,6 +99,7 @@ class Stream(Generic[Start]):
     start: Start
     message: Response
     row: Request
+    first_prompt_tokens: int
 
 
 class OpenStreams(Generic[Start]):
@@ -109,7 +110,7 @@ class OpenStreams(Generic[Start]):
 
     def open(self, key: Hashable, start: Start, message: Response, row: Request) -> None:
         streams = self.by_key.setdefault(key, [])
-        streams.append(Stream(start, message, row))
+        streams.append(Stream(start, message, row, row.prompt_tokens))
         # Streams that were cut never close.
         del streams[:-MAX_INTERLEAVED]
         if len(self.by_key) > MAX_OPEN_KEYS:
