@@ -1,7 +1,7 @@
 """Groups days, so that they share one pass of the derive steps and one file per table."""
 
 import datetime
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from ..store import UNTIMED, Day
 
@@ -9,8 +9,8 @@ EPOCH = datetime.date(1970, 1, 1)
 UNTIMED_NUMBER = -1
 # Planning the steps costs about as much as running them on this many rows.
 SMALL_ROWS = 60_000
-# Days that no longer grow go in batches that keep every core busy and still fit in memory.
-LARGE_ROWS = 1_000_000
+# Days that no longer grow go in batches of up to half of what the default memory holds.
+LARGE_ROWS = 450_000
 ROWS_PER_BODY = 30
 GROWING_DAYS = 2
 
@@ -21,6 +21,11 @@ def day_number(day: str) -> int:
     return UNTIMED_NUMBER if day == UNTIMED else (datetime.date.fromisoformat(day) - EPOCH).days
 
 
+def weight(days: Iterable[Day]) -> int:
+    """Return how many rows without a body would take as much memory as these days."""
+    return sum(day.rows * (ROWS_PER_BODY if "prompt" in day.columns else 1) for day in days)
+
+
 def group_days(days: Mapping[int, Day], is_built: Callable[[Batch], bool]) -> list[Batch]:
     """Return the days' numbers in batches, in order, keeping those that are already built.
 
@@ -28,14 +33,11 @@ def group_days(days: Mapping[int, Day], is_built: Callable[[Batch], bool]) -> li
     that adding or pruning a day leaves the distant ones as they are.
     """
 
-    def weight(number: int) -> int:
-        return days[number].rows * (ROWS_PER_BODY if "prompt" in days[number].columns else 1)
-
     def group(batch: Batch) -> list[Batch]:
         if len(batch) == 1 or sum(days[number].rows for number in batch) <= SMALL_ROWS:
             return [batch]
         is_settled = batch[-1] <= max(days) - GROWING_DAYS
-        may_be_whole = is_settled and sum(map(weight, batch)) <= LARGE_ROWS
+        may_be_whole = is_settled and weight(days[number] for number in batch) <= LARGE_ROWS
         if may_be_whole and is_built(batch):
             return [batch]
         parts = [part for half in halves(batch) for part in group(half)]

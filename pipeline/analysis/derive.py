@@ -7,21 +7,22 @@ before them. Late data therefore rebuilds just what it can affect, and nothing n
 import glob
 import hashlib
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from threading import Event
 
 import duckdb
 
 from ..errors import CachetallyError
-from ..jobs.workers import LocalPool
 from ..prices import rules_table
 from ..progress import progress
 from ..schema import Request, columns, sql_type
 from ..store import Day, Store
 from ..store.engine import open_duckdb
-from .batches import UNTIMED_NUMBER, Batch, day_number, group_days
+from ..workers import LocalPool
+from .batches import LARGE_ROWS, UNTIMED_NUMBER, Batch, day_number, group_days, weight
 from .catalog import SQL_FOLDER, sql_files
 from .literals import literal
 from .scope import select_files, write_parquet
@@ -61,7 +62,7 @@ def derive(settings: Settings, executor: Executor | None = None) -> dict[str, st
         ]
         with progress("Linking requests", sum(map(len, rounds))) as advance:
             for tasks in rounds:
-                for _ in _build_all(tasks, cluster):
+                for _ in _build_on(cluster, tasks) if cluster else _build_here(tasks):
                     advance(1)
         plan.store.sweep_cache(
             {plan.name(table, batch) for table in (LAST_USES, *TABLES) for batch in plan.batches}
@@ -130,31 +131,69 @@ class Plan:
 
 def build(task: Task) -> None:
     """Run the steps over one batch and keep its files."""
-    with open_duckdb(task.store.config) as connection:
-        connection.execute(f"""
-            set preserve_insertion_order = false;
-            -- A checkpoint would compress tables that are about to be thrown away.
-            set checkpoint_threshold = '1TB';
-            {task.setup}
-            create view day_files as {_select_requests(task)};
-            {_steps("own_day")}
-        """)
-        if task.outputs.keys() != {LAST_USES}:
-            condition = f" where day_number >= {task.earlier_since}"
-            earlier = (
-                _select_cached(task.store, task.earlier_files, condition)
-                if task.earlier_files
-                else "select * from last_uses where false"
-            )
-            connection.execute(f"create view earlier_uses as {earlier}; {_steps('with_week')}")
-        for table, name in task.outputs.items():
-            task.store.cache(name, partial(write_parquet, connection, f"select * from {table}"))
+    _link(task, _summarise(task, lanes=1))
 
 
-def _build_all(tasks: list[Task], cluster: Executor | None) -> Iterator[None]:
-    if cluster is None:
-        return map(build, tasks)  # DuckDB uses every core by itself
+def _summarise(task: Task, lanes: int) -> duckdb.DuckDBPyConnection:
+    """Run the steps that need only the batch's own days, with a share of the machine."""
+    connection = open_duckdb(task.store.config, lanes=lanes)
+    connection.execute(f"""
+        set preserve_insertion_order = false;
+        -- A checkpoint would compress tables that are about to be thrown away.
+        set checkpoint_threshold = '1TB';
+        {task.setup}
+        create view day_files as {_select_requests(task)};
+        {_steps("own_day")}
+    """)
+    _keep(task, connection, LAST_USES)
+    return connection
+
+
+def _link(task: Task, connection: duckdb.DuckDBPyConnection) -> None:
+    """Run the steps that need the last uses of the week before."""
+    with connection:
+        if task.outputs.keys() == {LAST_USES}:
+            return
+        condition = f" where day_number >= {task.earlier_since}"
+        earlier = (
+            _select_cached(task.store, task.earlier_files, condition)
+            if task.earlier_files
+            else "select * from last_uses where false"
+        )
+        connection.execute(f"create view earlier_uses as {earlier}; {_steps('with_week')}")
+        for table in TABLES:
+            _keep(task, connection, table)
+
+
+def _keep(task: Task, connection: duckdb.DuckDBPyConnection, table: str) -> None:
+    write = partial(write_parquet, connection, f"select * from {table}")
+    task.store.cache(task.outputs[table], write)
+
+
+def _build_on(cluster: Executor, tasks: list[Task]) -> Iterator[None]:
     return (done.result() for done in as_completed([cluster.submit(build, t) for t in tasks]))
+
+
+def _build_here(tasks: list[Task]) -> Iterator[None]:
+    """Build batches in order, two at a time unless one needs all the memory.
+
+    DuckDB leaves cores idle while it plans and while it works on a batch of ordinary size.
+    """
+    fit_in_half = all(weight(task.days) <= LARGE_ROWS for task in tasks)
+    lanes = 2 if len(tasks) > 1 and fit_in_half else 1
+    summarised = [Event() for _ in tasks]
+
+    def build_in_turn(position: int) -> None:
+        try:
+            connection = _summarise(tasks[position], lanes)
+        finally:
+            summarised[position].set()
+        for earlier in summarised[:position]:
+            earlier.wait()
+        _link(tasks[position], connection)
+
+    with ThreadPoolExecutor(lanes) as threads:
+        yield from threads.map(build_in_turn, range(len(tasks)))
 
 
 def _select_requests(task: Task) -> str:

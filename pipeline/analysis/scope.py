@@ -117,4 +117,5 @@ def select_files(paths: Iterable[Path], types: dict[str, str]) -> str:
 
 
 def write_parquet(connection: duckdb.DuckDBPyConnection, query: str, path: Path) -> None:
-    connection.execute(f"copy ({query}) to {literal(path)} (format parquet)")
+    # A row group is held in memory until it is whole, and cannot spill.
+    connection.execute(f"copy ({query}) to {literal(path)} (format parquet, row_group_size 61440)")

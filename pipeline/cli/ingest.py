@@ -56,8 +56,8 @@ def ingest(
       cachetally ingest logs/ 'archive/2026-*.jsonl.gz'
     """
     from ..jobs.ingest import ingest as ingest_logs
-    from ..jobs.workers import executor
     from ..store import Store
+    from ..workers import executor
 
     config = load_ingest_config(config_path, mappings)
     reports = [str(DEFAULT_REPORTS)] if (DEFAULT_REPORTS / "index.html").exists() else []

@@ -57,8 +57,8 @@ def report(
     from ..analysis import Selection, Warehouse
     from ..config import load_config
     from ..jobs.publish import print_json, publish
-    from ..jobs.workers import executor
     from ..store import Store
+    from ..workers import executor
 
     config = load_config(config_path)
     selection = Selection(**options, last_days=DEFAULT_DAYS)

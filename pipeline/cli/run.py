@@ -35,8 +35,8 @@ def run(
     from ..analysis.selection import resolve_window
     from ..jobs.ingest import ingest
     from ..jobs.publish import outputs, publish
-    from ..jobs.workers import executor
     from ..store import Store
+    from ..workers import executor
 
     config = load_ingest_config(config_path, mappings)
     selection = Selection(**options, last_days=DEFAULT_DAYS)

@@ -15,7 +15,7 @@ from ..ingest.read import Outcome, Piece, read_pieces, split
 from ..locations import LogFile, is_remote
 from ..progress import progress
 from ..store.staging import Chunk, stage, stage_requests
-from .workers import LocalPool
+from ..workers import LocalPool
 
 # Work is weighed in bytes of plain log. Below IN_PROCESS_BYTES, starting workers takes longer.
 IN_PROCESS_BYTES = 8 << 20

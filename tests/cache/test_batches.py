@@ -17,8 +17,10 @@ def test_a_small_store_is_one_batch_with_its_untimed_rows():
 
 def test_a_first_build_takes_settled_days_together_and_the_newest_alone():
     assert group_days(days(range(15, 34), 100_000), nothing_built) == [
-        tuple(range(15, 23)),
-        tuple(range(23, 31)),
+        (15, 16, 17, 18),
+        (19, 20, 21, 22),
+        (23, 24, 25, 26),
+        (27, 28, 29, 30),
         (31,),
         (32,),
         (33,),

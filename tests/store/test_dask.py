@@ -7,8 +7,9 @@ import sys
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
+from cachetally import workers
 from cachetally.errors import CachetallyError
-from cachetally.jobs import reading, workers
+from cachetally.jobs import reading
 from tests.store.logs import calls, lines, stored
 
 VIEWS = "gaps", "hit_rates"

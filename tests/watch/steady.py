@@ -14,8 +14,8 @@ import msgspec
 from cachetally.analysis import Warehouse
 from cachetally.config import Config
 from cachetally.jobs.ingest import ingest
-from cachetally.jobs.workers import executor
 from cachetally.store import Store
+from cachetally.workers import executor
 
 HOUR, DAY, TTL = 3600, 86400, 300
 MONDAY = datetime(2026, 3, 2, tzinfo=UTC).timestamp()

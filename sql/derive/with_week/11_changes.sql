@@ -52,3 +52,9 @@ select
 from compared
 where kind != 'loose' or detail != 'history'
 group by call_id;
+
+-- The steps that follow need the room.
+drop table links;
+drop table count_uses;
+drop table block_uses;
+drop table last_uses;

@@ -95,8 +95,5 @@ where
     missed_tokens >= rounding_tokens()
     or request_key in (select calls.request_key from calls semi join reach using (call_id));
 
-create or replace temp table setback_outcomes as
-select * exclude (
-    session_id, agent_id, prefix_id, body_prefix_id, account, region, client_version, writes
-)
-from outcomes(setback_requests);
+create or replace temp view setback_outcomes as
+select * from outcomes(setback_requests);

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import ParamSpec, TypeVar
 
-from ..errors import CachetallyError
+from .errors import CachetallyError
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
