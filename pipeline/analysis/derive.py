@@ -20,7 +20,7 @@ from ..prices import rules_table
 from ..progress import progress
 from ..schema import Request, columns, sql_type
 from ..store import Day, Store
-from ..store.engine import open_duckdb
+from ..store.engine import MEMORY_BYTES, open_duckdb
 from ..workers import LocalPool
 from .batches import LARGE_ROWS, UNTIMED_NUMBER, Batch, day_number, group_days, weight
 from .catalog import SQL_FOLDER, sql_files
@@ -31,6 +31,8 @@ from .settings import Settings
 TABLES = ("reuse", "gaps", "setbacks")
 LAST_USES = "last_uses"
 FOLLOWED_DAYS = 7
+# What a request takes in the joins that put a table's rows together.
+BYTES_PER_ROW = 450
 
 
 @dataclass(frozen=True)
@@ -161,8 +163,34 @@ def _link(task: Task, connection: duckdb.DuckDBPyConnection) -> None:
             else "select * from last_uses where false"
         )
         connection.execute(f"create view earlier_uses as {earlier}; {_steps('with_week')}")
+        [(memory,)] = connection.execute(f"select {MEMORY_BYTES}").fetchall()
+        needed = sum(day.rows for day in task.days) * BYTES_PER_ROW
+        if needed > memory:
+            # The joins of a slice must fit beside the tables that they read.
+            _fill_in_slices(connection, 8 * needed // memory)
         for table in TABLES:
             _keep(task, connection, table)
+
+
+def _fill_in_slices(connection: duckdb.DuckDBPyConnection, slices: int) -> None:
+    """Replace the tables' views by their rows, made from a slice of the requests at a time.
+
+    A chain of wide joins cannot spill far enough for a day much larger than the memory limit.
+    """
+    statements = [
+        "alter view batch_requests rename to all_batch_requests",
+        "alter table setback_requests rename to all_setback_requests",
+    ]
+    for number in range(slices):
+        statements += [
+            f"create or replace temp table {name} as "
+            f"select * from all_{name} where request_key % {slices} = {number}"
+            for name in ("batch_requests", "setback_requests")
+        ]
+        fill = "insert into {}_rows" if number else "create temp table {}_rows as"
+        statements += [f"{fill.format(table)} select * from {table}" for table in TABLES]
+    statements += [f"create or replace temp view {t} as select * from {t}_rows" for t in TABLES]
+    connection.execute(";".join(statements))
 
 
 def _keep(task: Task, connection: duckdb.DuckDBPyConnection, table: str) -> None:

@@ -12,6 +12,7 @@ from ..errors import CachetallyError
 
 # Each thread holds buffers that cannot spill, so many cores would exhaust a modest limit.
 BYTES_PER_THREAD = 200_000_000
+MEMORY_BYTES = "parse_formatted_bytes(current_setting('memory_limit'))"
 
 
 def open_duckdb(
@@ -32,7 +33,7 @@ def open_duckdb(
         connection = duckdb.connect(config=settings)
     except duckdb.Error as error:
         raise CachetallyError(f"analysis.memory_limit: {error}") from error
-    budget = f"parse_formatted_bytes(current_setting('memory_limit')) // {lanes}"
+    budget = f"{MEMORY_BYTES} // {lanes}"
     return connection.execute(f"""
         set global timezone = 'UTC';
         set enable_progress_bar = false;
