@@ -1,4 +1,4 @@
-from cachetally.analysis import Warehouse, derive
+from cachetally.analysis import Warehouse, linking
 from cachetally.config import Config
 from cachetally.store import Store
 
@@ -7,10 +7,10 @@ def test_a_batch_put_together_in_slices_has_the_same_rows(cli, sample_logs, monk
     def derived(store):
         cli("ingest", sample_logs / "claude", "--store", store)
         warehouse = Warehouse(Store(store, Config()), Config())
-        return [warehouse.rows(f"from stored_{table} order by all") for table in derive.TABLES]
+        return [warehouse.rows(f"from stored_{table} order by all") for table in linking.TABLES]
 
     whole = derived("whole")
     # Some 6,000 requests at this size exceed the default memory limit.
-    monkeypatch.setattr(derive, "BYTES_PER_ROW", 200_000)
+    monkeypatch.setattr(linking, "BYTES_PER_ROW", 200_000)
     assert all(whole)
     assert derived("sliced") == whole
