@@ -5,8 +5,7 @@ import json
 from collections import defaultdict
 from pathlib import Path
 
-import zstandard
-
+from tests.containers.packings import zstd
 from tests.simulation import faults, logs, responses
 from tests.simulation.bodies import claude_body
 from tests.simulation.cache import simulate
@@ -216,7 +215,7 @@ def compress(path, content):
     if path.suffix == ".gz":
         return gzip.compress(content, mtime=0)
     # Request bodies repeat further apart than gzip looks back.
-    return zstandard.compress(content, level=12) if path.suffix == ".zst" else content
+    return zstd.compress(content, level=12) if path.suffix == ".zst" else content
 
 
 if __name__ == "__main__":

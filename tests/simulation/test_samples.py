@@ -2,9 +2,9 @@ import gzip
 from collections import Counter
 
 import pytest
-import zstandard
 
 from cachetally.config import Config
+from tests.containers.packings import zstd
 from tests.simulation import samples
 from tests.simulation.cache import simulate
 from tests.simulation.product import ingest, read_views
@@ -33,7 +33,7 @@ def views(sample_logs, tmp_path_factory):
 
 def content_of(path):
     """Compressors differ between platforms, so what they hold is compared."""
-    decompress = {".gz": gzip.decompress, ".zst": zstandard.decompress}.get(path.suffix, bytes)
+    decompress = {".gz": gzip.decompress, ".zst": zstd.decompress}.get(path.suffix, bytes)
     return decompress(path.read_bytes())
 
 
