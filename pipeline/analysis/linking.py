@@ -1,6 +1,5 @@
 """Runs the steps in sql/derive/ over a batch of days, here or on a cluster."""
 
-import glob
 import hashlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
@@ -12,13 +11,11 @@ from threading import Event
 import duckdb
 
 from ..errors import CachetallyError
-from ..schema import Request, columns, sql_type
 from ..store import Day, Store
 from ..store.engine import MEMORY_BYTES, open_duckdb
 from .batches import LARGE_ROWS, weight
 from .catalog import SQL_FOLDER, sql_files
-from .literals import literal
-from .scope import select_files, write_parquet
+from .scope import select_files, select_requests, write_parquet
 
 TABLES = ("reuse", "gaps", "setbacks")
 LAST_USES = "last_uses"
@@ -51,7 +48,7 @@ def _summarise(task: Task, lanes: int) -> duckdb.DuckDBPyConnection:
         -- A checkpoint would compress tables that are about to be thrown away.
         set checkpoint_threshold = '1TB';
         {task.setup}
-        create view day_files as {_select_requests(task)};
+        create view day_files as {select_requests(task.store, task.days, with_key=True)};
         {_steps("own_day")}
     """)
     _keep(task, connection, LAST_USES)
@@ -129,24 +126,6 @@ def build_here(tasks: list[Task]) -> Iterator[None]:
 
     with ThreadPoolExecutor(lanes) as threads:
         yield from threads.map(build_in_turn, range(len(tasks)))
-
-
-def _select_requests(task: Task) -> str:
-    """Return a query for the batch's rows. Columns that hold nothing are constants, and free."""
-    files = task.store.fetch(name for day in task.days for name in day.files)
-    filled = {column for day in task.days for column in day.columns}
-    listed = ", ".join(
-        f'"{name}"' if name in filled else f'null::{sql_type(column)} as "{name}"'
-        for name, column in columns(Request).items()
-    )
-    if not files:
-        return f"select 0 as request_key, {listed} where false"
-    patterns = [glob.escape(str(path)) for path in files]
-    # A row's place in the files joins results back to it more cheaply than its id does.
-    return f"""
-        select (file_index::bigint << 32) + file_row_number as request_key, {listed}
-        from read_parquet({literal(patterns)}, hive_partitioning = false)
-    """
 
 
 def select_cached(store: Store, names: Sequence[str], condition: str) -> str:

@@ -9,7 +9,7 @@ from ..progress import progress
 from ..store.engine import open_duckdb
 from .catalog import sql_files
 from .literals import case, literal
-from .scope import Scope, select_files, write_parquet
+from .scope import Scope, select_files, select_requests, write_parquet
 
 COPY_TYPES = {"request_id": "varchar", "layer": "varchar", "layers": "varchar[]"}
 # Small days are matched together, since each pass has a fixed cost.
@@ -64,7 +64,7 @@ def _match(scope: Scope, batch: list[str]) -> Path | None:
             connection.execute(f"""
                 create macro undated_model(model) as {names};
                 create view requests_to_match as
-                select * from ({scope.select_requests(days)})
+                select * from ({select_requests(scope.store, days)})
                 where started_at between {literal(start)} and {literal(stop)};
                 {matching}
             """)

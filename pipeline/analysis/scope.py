@@ -85,18 +85,6 @@ class Scope:
     def has_several_layers(self) -> bool:
         return len({layer for day in self.snapshot.days.values() for layer in day.layers}) > 1
 
-    def select_requests(self, days: Collection[Day]) -> str:
-        """Return a query for the stored rows of these days."""
-        files = self.store.fetch([name for day in days for name in day.files])
-        types = {name: sql_type(column) for name, column in columns(Request).items()}
-        filled = {name for day in days for name in day.columns}
-        # A constant costs nothing to read or to compute with, unlike a stored column of nulls.
-        listed = (
-            f'"{name}"' if name in filled else f'null::{kind} as "{name}"'
-            for name, kind in types.items()
-        )
-        return f"select {', '.join(listed)} from ({select_files(files, types)})"
-
     def cached(self, name: str, inputs: bytes, write: Callable[[Path], None]) -> Path:
         """Return the disposable file made from these inputs. `name` has {} for their hash."""
         name = name.format(xxhash.xxh3_128_hexdigest(inputs))
@@ -106,14 +94,37 @@ class Scope:
         return self.store.cache(name, write, SHELF)
 
 
+def select_requests(store: Store, days: Collection[Day], *, with_key: bool = False) -> str:
+    """Return a query for the stored rows of these days.
+
+    `request_key` is a row's place in the files, which joins more cheaply than its id.
+    """
+    files = store.fetch([name for day in days for name in day.files])
+    filled = {name for day in days for name in day.columns}
+    # A constant costs nothing to read or to compute with, unlike a stored column of nulls.
+    listed = [
+        f'"{name}"' if name in filled else f'null::{sql_type(column)} as "{name}"'
+        for name, column in columns(Request).items()
+    ]
+    if with_key:
+        place = "(file_index::bigint << 32) + file_row_number" if files else "0"
+        listed.append(f"{place} as request_key")
+    return f"select {', '.join(listed)} {_from_files(files)}"
+
+
 def select_files(paths: Iterable[Path], types: dict[str, str]) -> str:
     """Return a query for Parquet files, or with no files for no rows of these column types."""
-    # DuckDB takes every path as a pattern.
-    patterns = [glob.escape(str(path.absolute())) for path in paths]
-    if patterns:
-        return f"select * from read_parquet({literal(patterns)}, hive_partitioning = false)"
+    files = list(paths)
     nulls = ", ".join(f'null::{kind} as "{name}"' for name, kind in types.items())
-    return f"select {nulls} where false"
+    return f"select {'*' if files else nulls} {_from_files(files)}"
+
+
+def _from_files(files: list[Path]) -> str:
+    if not files:
+        return "where false"
+    # DuckDB takes every path as a pattern.
+    patterns = [glob.escape(str(path.absolute())) for path in files]
+    return f"from read_parquet({literal(patterns)}, hive_partitioning = false)"
 
 
 def write_parquet(connection: duckdb.DuckDBPyConnection, query: str, path: Path) -> None:

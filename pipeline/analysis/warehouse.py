@@ -13,7 +13,7 @@ from ..store import Snapshot, Store
 from ..store.engine import open_duckdb
 from .catalog import deferred, references, sql_files
 from .overlap import select_copies
-from .scope import Scope, select_files, write_parquet
+from .scope import Scope, select_files, select_requests, write_parquet
 from .selection import ONE_DAY, Selection
 from .settings import Settings
 
@@ -121,7 +121,7 @@ class Warehouse:
         return _view(f"stored_{table}", query)
 
     def _select_requests(self) -> str:
-        return self.scope.select_requests(self.scope.days.values())
+        return select_requests(self.store, self.scope.days.values())
 
     def _select_rejects(self) -> str:
         types = {name: column.sql_type for name, column in columns(Reject).items()}
