@@ -92,7 +92,7 @@ class Bench:
     def race(self, title: str, logs: Logs | None, *contenders: Contender) -> list[Timing]:
         size = f": {logs.totals.requests:,} requests, {logs.size / 1e6:,.0f} MB" if logs else ""
         click.echo(f"\n{title}{size}")
-        timings = race(contenders, self.rounds, self.scratch)
+        timings = race(contenders, self.rounds, self.scratch, logs.folders if logs else [])
         for contender, (seconds, peak_bytes) in zip(contenders, timings, strict=True):
             click.echo(f"  {contender.name:<44}{seconds:8.2f} s{peak_bytes / 1e6:8,.0f} MB")
         return timings

@@ -39,12 +39,14 @@ class Contender:
     prepare: Callable[[], object] = lambda: None
 
 
-def race(contenders: Sequence[Contender], rounds: int, folder: Path) -> list[Timing]:
-    """Run the commands in turn. Return each one's median time and highest peak."""
+def race(
+    contenders: Sequence[Contender], rounds: int, folder: Path, logs: Sequence[Path] = ()
+) -> list[Timing]:
+    """Run the commands in turn on some folders of logs. Return each one's median time and peak."""
     started = time.perf_counter()
     laps = []
     for _ in range(rounds):
-        laps.append([run_checked(contender, folder) for contender in contenders])
+        laps.append([run_checked(contender, folder, logs) for contender in contenders])
         if time.perf_counter() - started > SECONDS_BEFORE_LAST_ROUND:
             break
     return [
@@ -53,8 +55,9 @@ def race(contenders: Sequence[Contender], rounds: int, folder: Path) -> list[Tim
     ]
 
 
-def run_checked(contender: Contender, folder: Path) -> Timing:
+def run_checked(contender: Contender, folder: Path, logs: Sequence[Path] = ()) -> Timing:
     contender.prepare()
+    read_through(logs)
     timing, output = run(contender.command, contender.environment, folder)
     if contender.expected != UNKNOWN:
         found = contender.totals(output)
@@ -62,6 +65,14 @@ def run_checked(contender: Contender, folder: Path) -> Timing:
         if found == UNKNOWN or any(total not in (None, right) for total, right in pairs):
             raise click.ClickException(f"{contender.name} read {found}, not {contender.expected}")
     return timing
+
+
+def read_through(folders: Sequence[Path]) -> None:
+    """Bring the logs into the page cache, or whoever runs first would pay for the disk."""
+    for path in (path for folder in folders for path in folder.rglob("*") if path.is_file()):
+        with path.open("rb", buffering=0) as file:
+            while file.read(1 << 20):
+                pass
 
 
 def run(
