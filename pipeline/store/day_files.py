@@ -21,6 +21,12 @@ LABELS = [
     for name, column in columns(Request).items()
     if column.sql_type == "varchar" and name != "request_id"
 ]
+# Differences are quicker to write than compressed numbers, and several times as quick to read.
+ENCODINGS = {
+    name: "DELTA_BINARY_PACKED"
+    for name, column in columns(Request).items()
+    if column.sql_type in ("bigint", "timestamp")
+}
 SUMMARY = """
 select
     sum(requests),
@@ -61,7 +67,9 @@ def write_file(store: Store, day: str, tables: Iterable[pa.Table]) -> tuple[str,
             compression="zstd",
             compression_level=1,
             use_dictionary=LABELS,
+            column_encoding=ENCODINGS,
             write_statistics=["started_at"],
+            write_batch_size=8192,
         ) as parquet:
             for group in _row_groups(tables):
                 filled.update(group.column_names)
@@ -113,7 +121,8 @@ def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     for table in tables:
         waiting.append(table)
         rows += len(table)
-        size += table.nbytes
+        if "prompt" in table.column_names:  # the one column that can be bulky
+            size += table["prompt"].nbytes
         if rows >= GROUP_ROWS or size >= GROUP_BYTES:
             yield pa.concat_tables(waiting, promote_options="default")
             waiting, rows, size = [], 0, 0

@@ -28,7 +28,7 @@ class Chunk:
 
     def read(self, rows: range | pa.Array | None = None) -> pa.Table:
         with pa.memory_map(str(self.path)) as mapped:
-            table = pa.ipc.open_file(mapped).read_all()
+            table = pa.ipc.open_stream(mapped).read_all()
         if isinstance(rows, range):
             table = table.slice(rows.start, len(rows))
         elif rows is not None:
@@ -47,7 +47,7 @@ class Chunk:
 def stage(table: pa.Table, folder: Path) -> Chunk:
     """Write a table as it is."""
     path = folder / f"{os.urandom(12).hex()}.arrow"
-    with pa.ipc.new_file(str(path), table.schema) as file:
+    with pa.ipc.new_stream(str(path), table.schema) as file:
         file.write_table(table)
     return Chunk(path, len(table))
 
