@@ -81,10 +81,8 @@ def show(lines: Iterator[str]) -> None:
 
 def overview(found: "Inspection") -> Iterator[str]:
     outcomes = found.outcomes
-    formats, skipped, flagged = (
-        sum((getattr(outcome, name) for outcome in outcomes), Counter[str]())
-        for name in ("formats", "skipped", "flagged")
-    )
+    skipped = sum((outcome.skipped for outcome in outcomes), Counter[str]())
+    flagged = sum((outcome.flagged for outcome in outcomes), Counter[str]())
     files = outcomes[0].piece.source if len(outcomes) == 1 else plural(len(outcomes), "file")
     yield files + (f": {', '.join(found.containers)}" if found.containers else "")
     yield (
@@ -103,8 +101,14 @@ def overview(found: "Inspection") -> Iterator[str]:
         for outcome in outcomes
         if outcome.error or not outcome.is_recognised
     )
-    tallies = {"Recognised": formats, "Skipped": skipped, "Flagged": flagged, "Rejected": rejects}
-    for title, tally in (tallies | {"Files not read": unread}).items():
+    tallies = {
+        "Recognised": found.formats,
+        "Skipped": skipped,
+        "Flagged": flagged,
+        "Rejected": rejects,
+        "Files not read": unread,
+    }
+    for title, tally in tallies.items():
         if tally:
             yield from ("", f"{title}:")
             yield from (f"{count:>10,}  {what}" for what, count in tally.most_common(SHOWN_REASONS))

@@ -65,6 +65,7 @@ class Inspection:
 
     outcomes: list[Outcome] = field(default_factory=list)
     containers: Counter[str] = field(default_factory=Counter)
+    formats: Counter[str] = field(default_factory=Counter)
     first_rows: list[Request] = field(default_factory=list)
     # For each reason, how many records were rejected, and the first of them.
     rejects: Counter[str] = field(default_factory=Counter)
@@ -93,6 +94,7 @@ def inspect_logs(files: Sequence[LogFile], config: Config, shown_rows: int) -> I
 
     def tally(rows: list[Request], rejects: list[Reject]) -> None:
         found.first_rows += rows[: shown_rows - len(found.first_rows)]
+        found.formats.update(row.format or "" for row in rows)
         for want in WANTS:
             without = [row for row in rows if not row.is_replay]
             for column in want.columns:

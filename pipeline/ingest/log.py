@@ -38,7 +38,6 @@ class Outcome(Struct):
     rejected: int = 0
     skipped: Counter[str] = field(default_factory=new_counter)
     flagged: Counter[str] = field(default_factory=new_counter)
-    formats: Counter[str] = field(default_factory=new_counter)
     # False if the piece has records and no format knew any of them.
     is_recognised: bool = True
     # Why the piece could not be opened or read to its end. It must then be read again.
@@ -113,9 +112,6 @@ class Log:
         self.rows = [] if is_final or not rows else [rows.pop()]
         outcome.rows += len(rows)
         outcome.rejected += len(self.rejects)
-        formats = [row.format or "" for row in rows]
-        for name in set(formats):
-            outcome.formats[name] += formats.count(name)
         if flags := [row.flag for row in rows if row.flag]:
             outcome.flagged.update(flags)
         sink(rows, self.rejects)
