@@ -12,8 +12,9 @@ from statistics import median
 
 import click
 
-from cachetally.analysis import Selection, Warehouse
+from cachetally.analysis import Warehouse
 from cachetally.config import Config
+from cachetally.selection import Selection
 from tests.watch import steady
 from tests.watch.steady import DAY, HOUR, MONDAY, RHYTHMS, SHAPES
 

@@ -16,7 +16,7 @@ import duckdb
 
 from cachetally.config import Config
 from cachetally.store import Store
-from cachetally.store.day_files import local_paths
+from cachetally.store.engine import as_patterns
 from cachetally.store.writer import STAGING, STATE_FOLDERS
 
 from .bench import PROGRAM, Bench
@@ -98,7 +98,7 @@ class Trials:
 
 def contents(store):
     """Return the number of rows, and a checksum of every column."""
-    paths = local_paths(store, [file.name for file in store.snapshot().request_files])
+    paths = as_patterns(store.fetch([file.name for file in store.snapshot().request_files]))
     query = "select count(*), sum(hash(stored)) from read_parquet(?) as stored"
     return duckdb.connect().execute(query, [paths]).fetchall()[0]
 

@@ -28,8 +28,9 @@ def connect(
 
     The arguments are those of `cachetally query`. The connection holds no lock.
     """
-    from .analysis import Selection, open_warehouse
+    from .analysis import open_warehouse
     from .analysis.catalog import public_views
+    from .selection import Selection
 
     selection = Selection(since, until, timezone, workloads, providers, models)
     warehouse = open_warehouse(os.fspath(store), Path(config) if config else None, selection)

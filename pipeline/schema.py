@@ -6,7 +6,7 @@ from their annotations.
 
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, get_type_hints
+from typing import TYPE_CHECKING, Annotated, NamedTuple, get_type_hints
 
 import msgspec
 
@@ -15,6 +15,17 @@ if TYPE_CHECKING:
 
 # The flag of counts that replace higher ones, as when a compaction takes over a stream's input.
 RESTATED = "the stream ended with less input than it began with"
+# How the id of a record that has none of its own begins.
+DERIVED_ID = "derived-"
+
+
+class PriceKey(NamedTuple):
+    """What a request's rates depend on, besides its time and length."""
+
+    provider: str | None
+    model: str | None
+    geo: str | None
+    tier: str | None
 
 
 @dataclass(frozen=True)

@@ -4,59 +4,32 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager
 from importlib import import_module
-from typing import ParamSpec, TypeVar
 
 from .errors import CachetallyError
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 # Each costs memory, and past this many the merge is what takes the time.
 MAX_PROCESSES = 8
 CONNECT_SECONDS = 15
 
 
-class LocalPool(Executor):
-    """A pool of processes that costs nothing until the first task."""
-
-    def __init__(self) -> None:
-        has_affinity = hasattr(os, "sched_getaffinity")
-        cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
-        self.size = min(cores, MAX_PROCESSES)
-        self._pool: Executor | None = None
-
-    def submit(
-        self,
-        fn: Callable[Arguments, Result],
-        /,
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Future[Result]:
-        if self._pool is None:
-            from concurrent.futures import ProcessPoolExecutor
-            from multiprocessing import get_context
-
-            context = get_context("fork" if _can_fork() else "spawn")
-            self._pool = ProcessPoolExecutor(self.size, context, _follow_parent)
-        return self._pool.submit(fn, *args, **kwargs)
-
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(wait, cancel_futures=cancel_futures)
+def local_workers() -> int:
+    has_affinity = hasattr(os, "sched_getaffinity")
+    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    return min(cores, MAX_PROCESSES)
 
 
 @contextmanager
-def executor(scheduler: str | None = None) -> Iterator[Executor]:
-    """Yield an executor on the Dask cluster at `scheduler`, else on this machine."""
-    if scheduler:
-        with _cluster(scheduler) as cluster:
-            yield cluster
-        return
-    pool = LocalPool()
+def local_pool() -> Iterator[Executor]:
+    """Yield a pool of processes on this machine."""
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    context = get_context("fork" if _can_fork() else "spawn")
+    pool = ProcessPoolExecutor(local_workers(), context, _follow_parent)
     try:
         yield pool
     except BrokenExecutor as error:
@@ -68,7 +41,11 @@ def executor(scheduler: str | None = None) -> Iterator[Executor]:
 
 
 @contextmanager
-def _cluster(scheduler: str) -> Iterator[Executor]:
+def cluster_at(scheduler: str | None) -> Iterator[Executor | None]:
+    """Yield an executor on the Dask cluster at an address, or None without one."""
+    if not scheduler:
+        yield None
+        return
     try:
         dask = import_module("distributed")
     except ImportError as error:
@@ -91,7 +68,7 @@ def _cluster(scheduler: str) -> Iterator[Executor]:
 
 def _can_fork() -> bool:
     """A fork saves each worker its imports, but is safe only while no other thread has begun."""
-    has_threads = threading.active_count() > 1 or {"duckdb", "obstore", "polars"} & set(sys.modules)
+    has_threads = threading.active_count() > 1 or {"duckdb", "obstore"} & set(sys.modules)
     return sys.platform == "linux" and not has_threads
 
 

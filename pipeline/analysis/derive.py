@@ -11,7 +11,6 @@ from concurrent.futures import Executor
 from ..prices import rules_table
 from ..progress import progress
 from ..store import Day
-from ..workers import LocalPool
 from .batches import UNTIMED_NUMBER, Batch, day_number, group_days
 from .linking import LAST_USES, TABLES, Task, build_here, build_on, recipe, select_cached
 from .settings import Settings
@@ -19,10 +18,9 @@ from .settings import Settings
 FOLLOWED_DAYS = 7
 
 
-def derive(settings: Settings, executor: Executor | None = None) -> dict[str, str]:
+def derive(settings: Settings, cluster: Executor | None = None) -> dict[str, str]:
     """Return a query for each derived table in the scope, building the files that are missing."""
     plan = Plan(settings)
-    cluster = None if isinstance(executor, LocalPool) else executor
     wanted = {day_number(day) for day in settings.scope.days}
     # With no days, an empty batch still gives the tables their columns.
     batches = [batch for batch in plan.batches if wanted.intersection(batch)] or [()]

@@ -1,7 +1,6 @@
 """The part of one snapshot of the store that a selection covers."""
 
 import datetime
-import glob
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,14 +11,19 @@ import duckdb
 import xxhash
 
 from ..config import Config
-from ..prices.table import PriceKey
-from ..schema import Request, columns, sql_type
+from ..schema import PriceKey, Request, columns, sql_type
+from ..selection import Selection, Window, resolve_window
 from ..store import UNTIMED, Day, Snapshot, Store
+from ..store.engine import as_patterns
 from .literals import literal
-from .selection import Selection, Window, resolve_window
 
 SHELF = "tables"
 UNUSED_FILE_SECONDS = 7 * 86400
+# A row group is held in memory until it is whole, and cannot spill. Only labels gain from a
+# dictionary, and a small limit soon ends the attempt on the other columns.
+PARQUET_OPTIONS = (
+    "format parquet, parquet_version v2, row_group_size 61440, dictionary_size_limit 1000"
+)
 
 
 class TimedDay(NamedTuple):
@@ -73,7 +77,7 @@ class Scope:
 
     @cached_property
     def price_keys(self) -> list[PriceKey]:
-        keys = {PriceKey(*key) for day in self.snapshot.days.values() for key in day.price_keys}
+        keys = {key for day in self.snapshot.days.values() for key in day.price_keys}
         return sorted(keys, key=str)
 
     @cached_property
@@ -122,11 +126,8 @@ def select_files(paths: Iterable[Path], types: dict[str, str]) -> str:
 def _from_files(files: list[Path]) -> str:
     if not files:
         return "where false"
-    # DuckDB takes every path as a pattern.
-    patterns = [glob.escape(str(path.absolute())) for path in files]
-    return f"from read_parquet({literal(patterns)}, hive_partitioning = false)"
+    return f"from read_parquet({literal(as_patterns(files))}, hive_partitioning = false)"
 
 
 def write_parquet(connection: duckdb.DuckDBPyConnection, query: str, path: Path) -> None:
-    # A row group is held in memory until it is whole, and cannot spill.
-    connection.execute(f"copy ({query}) to {literal(path)} (format parquet, row_group_size 61440)")
+    connection.execute(f"copy ({query}) to {literal(path)} ({PARQUET_OPTIONS})")

@@ -14,12 +14,13 @@ import msgspec
 from ..config import Workload
 from ..prices import CacheRule, rules_table
 from ..prices.names import is_named
-from ..prices.table import PriceKey, Rate, overrides, prices_version, rate_inputs
+from ..prices.table import Rate, overrides, prices_version, rate_inputs
+from ..schema import PriceKey
+from ..selection import ONE_DAY, utc_offsets
 from ..store import Day
 from ..store.manifest import Tally
 from .literals import case, create_table, is_among, literal
 from .scope import Scope
-from .selection import ONE_DAY, utc_offsets
 
 UNLABELLED = "unlabelled"
 RULE_TYPES = {

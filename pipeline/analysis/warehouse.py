@@ -5,20 +5,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..config import Config, load_config
 from ..schema import Reject, columns
+from ..selection import ONE_DAY, Selection
 from ..store import Snapshot, Store
 from ..store.engine import open_duckdb
 from .catalog import deferred, references, sql_files
 from .overlap import select_copies
 from .scope import Scope, select_files, select_requests, write_parquet
-from .selection import ONE_DAY, Selection
 from .settings import Settings
-
-if TYPE_CHECKING:
-    import polars as pl
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
@@ -35,13 +32,13 @@ class Warehouse:
         store: Store,
         config: Config,
         selection: Selection = EVERYTHING,
-        executor: Executor | None = None,
+        cluster: Executor | None = None,
         snapshot: Snapshot | None = None,
     ) -> None:
         self.store = store
         self.config = config
         self.selection = selection
-        self.executor = executor
+        self.cluster = cluster
         self.snapshot = snapshot or store.snapshot()
         self.scope = Scope(store, self.snapshot, config, selection)
         self.window = self.scope.window
@@ -81,11 +78,6 @@ class Warehouse:
         result = self.connection.execute(sql, parameters)
         names = [column[0] for column in result.description]
         return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
-
-    def frame(self, sql: str) -> "pl.DataFrame":
-        self.require_for(sql)
-        frame: pl.DataFrame = self.connection.sql(sql).pl()
-        return frame
 
     def materialize(self, *names: str) -> None:
         """Compute views once, in the order given. Every view then reads the results."""
@@ -131,7 +123,7 @@ class Warehouse:
     def _derived(self) -> dict[str, str]:
         from .derive import derive
 
-        return derive(self.settings, self.executor)
+        return derive(self.settings, self.cluster)
 
     def _select_earlier_usage(self) -> str:
         """Return a query for `hourly_usage` as it was in the weeks before the window."""

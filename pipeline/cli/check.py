@@ -69,8 +69,9 @@ def check(
     """
     from msgspec.structs import replace
 
-    from ..analysis import Selection, Warehouse
+    from ..analysis import Warehouse
     from ..config import Check, load_config
+    from ..selection import Selection
     from ..store import Store
 
     config = load_config(config_path)

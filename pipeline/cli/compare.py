@@ -39,9 +39,9 @@ def compare(
     Example:
       cachetally compare --at 2026-12-22T14:00
     """
-    from ..analysis import Selection, Warehouse
-    from ..analysis.selection import parse_moment
+    from ..analysis import Warehouse
     from ..config import load_config
+    from ..selection import Selection, parse_moment
     from ..store import Store
 
     config = load_config(config_path)

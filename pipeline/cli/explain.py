@@ -12,7 +12,7 @@ from .options import store_options
 from .output import readable
 
 if TYPE_CHECKING:
-    from ..analysis.explain import Explanation
+    from ..jobs.explain import Explanation
 
 SHOWN_DIFFERENCES = 3
 FIELDS = {
@@ -62,8 +62,9 @@ def explain(request_id: str, as_json: bool, store: str, config_path: Path | None
     """
     import msgspec
 
-    from ..analysis import Selection, open_warehouse
-    from ..analysis.explain import explain_request
+    from ..analysis import open_warehouse
+    from ..jobs.explain import explain_request
+    from ..selection import Selection
 
     explanation = explain_request(request_id, open_warehouse(store, config_path, Selection()))
     if as_json:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..report import INDEX
 from .options import NEEDS_ATTENTION, combine, map_option, scheduler_option, store_options
 
 if TYPE_CHECKING:
@@ -57,12 +58,12 @@ def ingest(
     """
     from ..jobs.ingest import ingest as ingest_logs
     from ..store import Store
-    from ..workers import executor
+    from ..workers import cluster_at
 
     config = load_ingest_config(config_path, mappings)
-    reports = [str(DEFAULT_REPORTS)] if (DEFAULT_REPORTS / "index.html").exists() else []
-    with executor(scheduler) as workers:
-        summary = ingest_logs(logs, Store(store, config), config, workers, reports, reread)
+    reports = [str(DEFAULT_REPORTS)] if (DEFAULT_REPORTS / INDEX).exists() else []
+    with cluster_at(scheduler) as cluster:
+        summary = ingest_logs(logs, Store(store, config), config, cluster, reports, reread)
     print_ingest_summary(summary)
-    if summary.needs_attention:
+    if summary.needs_attention(config.check.max_reject_share):
         raise SystemExit(NEEDS_ATTENTION)

@@ -56,9 +56,9 @@ def inspect(
       cachetally inspect app.log --map timestamp=meta.sent_at
     """
     from ..config import load_config
+    from ..ingest.finding import find_files
     from ..ingest.inspection import inspect_logs
     from ..ingest.mapping import with_mappings
-    from ..locations import find_files
 
     config = with_mappings(load_config(config_path), mappings)
     found = inspect_logs(find_files(logs, config), config, rows)

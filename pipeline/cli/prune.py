@@ -28,7 +28,7 @@ def prune(store: str, config_path: Path | None, before: datetime, dry_run: bool,
     """
     from ..config import load_config
     from ..jobs.ingest import refresh_views
-    from ..jobs.ingest_summary import counted
+    from ..report.formatting import plural
     from ..store import Store, retention
 
     opened = Store(store, load_config(config_path))
@@ -37,8 +37,8 @@ def prune(store: str, config_path: Path | None, before: datetime, dry_run: bool,
     else:
         files = retention.prune(opened, before.date(), at_once=now)
         refresh_views(opened)
-    requests = counted(sum(file.rows for file in files), "request")
-    days = counted(len({file.day for file in files}), "day")
+    requests = plural(sum(file.rows for file in files), "request")
+    days = plural(len({file.day for file in files}), "day")
     verb = "Would remove" if dry_run else "Removed"
     click.echo(f"{verb} {requests} on {days} before {before.date()}.")
     if files and not dry_run and not now:

@@ -67,8 +67,9 @@ def query(
     Example:
       cachetally query "select workload, sum(saved_usd) as saved_usd from costs group by all"
     """
-    from ..analysis import Selection, open_warehouse
+    from ..analysis import open_warehouse
     from ..analysis.adhoc import caveats, explained_errors, prepare
+    from ..selection import Selection
 
     output_format = output_format or _format_of(output)
     if sql is not None and sql_file:

@@ -54,16 +54,17 @@ def report(
     """
     if as_json and mailing != Mailing():
         raise click.UsageError("--json makes no e-mail. Run the command once for each.")
-    from ..analysis import Selection, Warehouse
+    from ..analysis import Warehouse
     from ..config import load_config
     from ..jobs.publish import print_json, publish
+    from ..selection import Selection
     from ..store import Store
-    from ..workers import executor
+    from ..workers import cluster_at
 
     config = load_config(config_path)
     selection = Selection(**options, last_days=DEFAULT_DAYS)
-    with executor(scheduler) as workers:
-        warehouse = Warehouse(Store(store, config), config, selection, workers)
+    with cluster_at(scheduler) as cluster:
+        warehouse = Warehouse(Store(store, config), config, selection, cluster)
         if as_json:
             print_json(warehouse)
         else:

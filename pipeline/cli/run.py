@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from ..mail import Mailing
+from ..report import HISTORY, INDEX
 from .ingest import ingest_options, load_ingest_config, print_ingest_summary
 from .options import NEEDS_ATTENTION, store_options
 from .report import DEFAULT_DAYS, report_options
@@ -31,21 +32,29 @@ def run(
     Example:
       cachetally run logs/ --email team@example.com
     """
-    from ..analysis import Selection, Warehouse
-    from ..analysis.selection import resolve_window
     from ..jobs.ingest import ingest
-    from ..jobs.publish import outputs, publish
+    from ..selection import Selection, resolve_window
     from ..store import Store
-    from ..workers import executor
+    from ..workers import cluster_at
 
     config = load_ingest_config(config_path, mappings)
     selection = Selection(**options, last_days=DEFAULT_DAYS)
     resolve_window(selection, config.timezone, [])  # a mistyped date fails before the long part
     target = Store(store, config)
-    with executor(scheduler) as workers:
-        summary = ingest(logs, target, config, workers, outputs(out, mailing))
+    with cluster_at(scheduler) as cluster:
+        summary = ingest(logs, target, config, cluster, _outputs(out, mailing))
         print_ingest_summary(summary)
         click.echo()
-        publish(Warehouse(target, config, selection, workers), out, mailing)
-    if summary.needs_attention:
+        # Not before now: the workers start sooner from a process that has not loaded DuckDB.
+        from ..analysis import Warehouse
+        from ..jobs.publish import publish
+
+        publish(Warehouse(target, config, selection, cluster), out, mailing)
+    if summary.needs_attention(config.check.max_reject_share):
         raise SystemExit(NEEDS_ATTENTION)
+
+
+def _outputs(out: str, mailing: Mailing) -> list[str]:
+    """Return what the run will write, which its search for logs must pass over."""
+    saved_mail = [str(mailing.eml_path)] if mailing.eml_path else []
+    return [*(f"{out.rstrip('/')}/{name}" for name in (INDEX, HISTORY)), *saved_mail]

@@ -23,6 +23,5 @@ def views(store: str, config_path: Path | None) -> None:
     from ..config import load_config
     from ..store import Store
 
-    config = load_config(config_path)
-    for path in write_views_files(Store(store, config), config):
+    for path in write_views_files(Store(store, load_config(config_path))):
         click.echo(path)

@@ -3,7 +3,7 @@
 import msgspec
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
-from ..schema import Request
+from ..schema import DERIVED_ID, Request
 from .counts import flag
 
 # Providers' ids are longer. A shorter one is a gateway's or a caller's, and may come again.
@@ -19,7 +19,7 @@ def derived_id(record: bytes, agent_id: str | None) -> str:
     The store adds the occurrence number, so that two equal calls in one file stay two.
     """
     content = msgspec.json.format(record, indent=-1)
-    return "derived-" + xxh3_128_hexdigest(content + (agent_id or "").encode())
+    return DERIVED_ID + xxh3_128_hexdigest(content + (agent_id or "").encode())
 
 
 def with_suffix(request_id: str, *differences: object) -> str:

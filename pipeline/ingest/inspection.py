@@ -11,10 +11,11 @@ from typing import NamedTuple
 import msgspec
 
 from ..config import Config
-from ..locations import LogFile, open_source
+from ..locations import open_source
 from ..schema import Reject, Request
 from .containers import container_name, read_batches, unwrap
 from .containers.syntax import NOT_JSON
+from .finding import LogFile
 from .labels import safe_label
 from .read import Outcome, scan
 

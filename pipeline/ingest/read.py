@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 __all__ = ["Outcome", "Piece", "body_at", "read_pieces", "scan", "split"]
 
 HEAD_BYTES = 1 << 20
-PIECE_BYTES = 64 << 20
 FETCH_THREADS = 16
 AHEAD_FILES = 64
 AHEAD_BYTES = 1 << 18
@@ -30,7 +29,7 @@ AHEAD_BYTES = 1 << 18
 Opener = Callable[[], BinaryIO]
 
 
-def split(source: str, size: int, piece_bytes: int = PIECE_BYTES) -> list[Piece]:
+def split(source: str, size: int, piece_bytes: int) -> list[Piece]:
     """Cut a local file into equal pieces if it is plain JSON Lines. Any other stays whole."""
     with open(source, "rb") as stream:
         if size <= piece_bytes or not is_splittable(stream.read(HEAD_BYTES)):

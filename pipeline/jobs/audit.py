@@ -12,8 +12,9 @@ import msgspec
 from ..config import Config
 from ..errors import CachetallyError
 from ..ingest.containers import read_batches, unwrap
+from ..ingest.finding import find_files
 from ..ingest.models import endpoint, served
-from ..locations import find_files, open_source
+from ..locations import open_source
 from ..prices.rules import cache_rule
 from ..prompts.advice import advice_for, corrected_order, dialect
 from ..prompts.body import Body, first_text, read_body

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 
 from ..config import Config
-from ..locations import find_files
+from ..ingest.finding import find_files
 from ..store import Store
-from ..store.writer import VIEWS_FILES, needs_tidying, own_locations, writing
+from ..store.writer import VIEWS_SCRIPT, needs_tidying, own_locations, writing
 from .ingest_summary import IngestSummary
 from .survey import survey_logs
 
@@ -15,7 +16,7 @@ def ingest(
     paths: Sequence[str],
     store: Store,
     config: Config,
-    executor: Executor,
+    cluster: Executor | None = None,
     exclude: Collection[str] = (),
     reread: bool = False,
 ) -> IngestSummary:
@@ -39,18 +40,19 @@ def ingest(
         # Imported only now: with nothing to read, a run loads no heavy library.
         from .reading import read_files
 
-        staged = read_files(survey.changed, writer.staging, config, executor)
+        staged = read_files(survey.changed, writer.staging, config, cluster)
         from .delivery import Delivery
 
         delivery = Delivery(paths, survey, staged, writer, config)
         writer.commit(delivery.apply)
-        refresh_views(store, executor)
+        refresh_views(store, cluster)
         return delivery.summary
 
 
-def refresh_views(store: Store, executor: Executor | None = None) -> None:
+def refresh_views(store: Store, cluster: Executor | None = None) -> None:
     """Point the files that `cachetally views` wrote, if it did, at the store's new state."""
-    if (store.folder / VIEWS_FILES[0]).exists():
-        from ..analysis.views_files import refresh_views_files
+    if (store.folder / VIEWS_SCRIPT).exists():
+        from ..analysis.views_files import write_views_files
 
-        refresh_views_files(store, store.config, executor)
+        with suppress(PermissionError):  # Windows cannot replace a database that is open
+            write_views_files(store, cluster)

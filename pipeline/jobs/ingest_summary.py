@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ..report.formatting import plural
 from ..store.manifest import Tally
 from ..terminal import printable
 
-MAX_REJECT_SHARE = 0.01
 MAX_NAMED = 10
 
 
@@ -20,12 +20,11 @@ class IngestSummary:
     rejects_by_source: Counter[str] = field(default_factory=Counter)
     flags: Counter[str] = field(default_factory=Counter)
 
-    @property
-    def needs_attention(self) -> bool:
-        """Over 1% of records were rejected, a file could not be read, or no log was understood."""
+    def needs_attention(self, max_reject_share: float) -> bool:
+        """Say whether too much was rejected, a file could not be read or no log was understood."""
         tally = self.tally
         return (
-            tally.rejected > MAX_REJECT_SHARE * tally.records
+            tally.rejected > max_reject_share * tally.records
             or bool(self.unreadable)
             or 0 < len(self.unrecognised) == tally.files + tally.unchanged_files
         )
@@ -34,14 +33,14 @@ class IngestSummary:
         tally = self.tally
         unchanged = f" ({tally.unchanged_files:,} unchanged)" if tally.unchanged_files else ""
         yield (
-            f"Read {counted(tally.records, 'record')} from {counted(tally.files, 'file')}"
-            f"{unchanged}: {counted(tally.added, 'new request')}, {tally.merged:,} merged, "
+            f"Read {plural(tally.records, 'record')} from {plural(tally.files, 'file')}"
+            f"{unchanged}: {plural(tally.added, 'new request')}, {tally.merged:,} merged, "
             f"{tally.skipped:,} skipped, {tally.rejected:,} rejected."
         )
         if tally.skip_reasons:
             reasons = Counter(tally.skip_reasons).most_common(MAX_NAMED)
             yield printable(f"Skipped: {'; '.join(f'{why} ({n:,})' for why, n in reasons)}.")
-        yield f"The store holds {counted(self.stored_requests, 'request')}."
+        yield f"The store holds {plural(self.stored_requests, 'request')}."
 
     def warnings(self) -> Iterator[str]:
         return map(printable, self._warnings())
@@ -57,21 +56,17 @@ class IngestSummary:
             yield "`cachetally inspect FILE` shows what a file holds and how to map it."
         yield from _first(
             [
-                f"Rejected {counted(count, 'record')} in {source}"
+                f"Rejected {plural(count, 'record')} in {source}"
                 for source, count in self.rejects_by_source.most_common()
             ]
         )
         if self.tally.rejected:
             yield '`cachetally query "from rejects"` gives each line and its reason.'
         for flag, count in self.flags.most_common(MAX_NAMED):
-            yield f"Flagged {counted(count, 'record')}: {flag}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+            yield f"Flagged {plural(count, 'record')}: {flag}"
 
 
 def _first(lines: list[str]) -> Iterator[str]:
     yield from lines[:MAX_NAMED]
     if len(lines) > MAX_NAMED:
-        yield f"... and likewise for {counted(len(lines) - MAX_NAMED, 'more file')}"
+        yield f"... and likewise for {plural(len(lines) - MAX_NAMED, 'more file')}"

@@ -10,7 +10,7 @@ from ..analysis import Warehouse
 from ..analysis.adhoc import selection_caveats
 from ..locations import write_bytes
 from ..mail import Mailing, deliver
-from ..report import history
+from ..report import INDEX, history
 from ..report.data import gather
 from ..report.details import gather_details
 from ..report.markup import compile_templates
@@ -36,20 +36,13 @@ def publish(warehouse: Warehouse, out: str, mailing: Mailing) -> None:
     if report.totals.last_day:
         history.keep(page, report, warehouse, folder)
         latest = history.with_history_link(page)
-    write_bytes(f"{folder}/index.html", latest.encode(), warehouse.config)
+    write_bytes(f"{folder}/{INDEX}", latest.encode(), warehouse.config)
 
     for line in summary(report, min(shutil.get_terminal_size().columns, WIDEST_SUMMARY)):
         click.echo(line)
-    click.echo(f"\nDashboard: {folder}/index.html")
+    click.echo(f"\nDashboard: {folder}/{INDEX}")
     _warn(warehouse)
     deliver(mailing, warehouse, report, page)
-
-
-def outputs(out: str, mailing: Mailing) -> list[str]:
-    """Return what `publish` writes, which a search for logs must pass over."""
-    folder = out.rstrip("/")
-    saved_mail = [str(mailing.eml_path)] if mailing.eml_path else []
-    return [f"{folder}/index.html", f"{folder}/{history.FOLDER}", *saved_mail]
 
 
 def print_json(warehouse: Warehouse) -> None:

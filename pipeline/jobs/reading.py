@@ -3,7 +3,8 @@
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor, Future, as_completed
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
@@ -11,11 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from ..config import Config
+from ..ingest.finding import LogFile
 from ..ingest.read import Outcome, Piece, read_pieces, split
-from ..locations import LogFile, is_remote
+from ..locations import is_remote
 from ..progress import progress
 from ..store.staging import Chunk, stage, stage_requests
-from ..workers import LocalPool
+from ..workers import local_pool, local_workers
 
 # Work is weighed in bytes of plain log. Below IN_PROCESS_BYTES, starting workers takes longer.
 IN_PROCESS_BYTES = 8 << 20
@@ -27,6 +29,8 @@ LOCAL_FILE_BYTES = 4 << 10
 REMOTE_FILE_BYTES = 128 << 10
 COMPRESSED = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".parquet")
 COMPRESSION_RATIO = 8
+
+Work = Callable[[list[Piece], Config], Any]
 
 
 @dataclass(eq=False)
@@ -86,12 +90,12 @@ class Staged:
 
 
 def read_files(
-    files: Sequence[LogFile], staging: Path, config: Config, executor: Executor
+    files: Sequence[LogFile], staging: Path, config: Config, cluster: Executor | None
 ) -> Staged:
     """Read the files into chunks under `staging`, numbering lines from the start of each file."""
     everything = Staged()
     lines_before = 0
-    for task, staged in _run_tasks(files, staging, config, executor):
+    for task, staged in _run_tasks(files, staging, config, cluster):
         if task.pieces[0].start == 0:
             lines_before = 0
         for chunk in staged.requests + staged.rejects:
@@ -129,37 +133,37 @@ def _receive(staging: Path, staged: Staged, contents: dict[str, bytes]) -> Stage
 
 
 def _run_tasks(
-    files: Sequence[LogFile], staging: Path, config: Config, executor: Executor
+    files: Sequence[LogFile], staging: Path, config: Config, cluster: Executor | None
 ) -> list[tuple[Task, Staged]]:
     """Return each task with its result, a file's pieces in order."""
-    is_local = isinstance(executor, LocalPool)
-    workers = executor.size if isinstance(executor, LocalPool) else CLUSTER_WORKERS
+    workers = CLUSTER_WORKERS if cluster else local_workers()
     weighed = [(file, _weight(file)) for file in files]
     total = sum(weight for _, weight in weighed)
-    is_small = is_local and (total <= IN_PROCESS_BYTES or workers == 1)
+    is_small = not cluster and (total <= IN_PROCESS_BYTES or workers == 1)
     task_bytes = total // (workers * TASKS_PER_WORKER)
     task_bytes = TASK_BYTES if is_small else min(TASK_BYTES, max(MIN_TASK_BYTES, task_bytes))
     # Only this process can read its own pipes.
     here = list(_plan([each for each in weighed if is_small or not each[0].version], task_bytes))
     sent = list(_plan([each for each in weighed if not is_small and each[0].version], task_bytes))
 
-    work: Callable[[list[Piece], Config], Any] = stage_on_cluster
-    if is_local:
-        work = partial(stage_pieces, staging=staging)
-    # The longest first, so that no worker is left to finish one alone.
-    longest_first = sorted(sent, key=lambda task: -task.weight)
-    futures = {executor.submit(work, task.pieces, config): task for task in longest_first}
-    # The merge's libraries load while the workers read.
-    import_module(".delivery", __package__)
-
     results = {}
-    with progress("Reading logs", total) as advance:
+    with ExitStack() as stack:
+        futures: dict[Future[Any], Task] = {}
+        if sent:
+            pool = cluster or stack.enter_context(local_pool())
+            work: Work = stage_on_cluster if cluster else partial(stage_pieces, staging=staging)
+            # The longest first, so that no worker is left to finish one alone.
+            longest_first = sorted(sent, key=lambda task: -task.weight)
+            futures = {pool.submit(work, task.pieces, config): task for task in longest_first}
+        # The merge's libraries load while the workers read.
+        import_module(".delivery", __package__)
+        advance = stack.enter_context(progress("Reading logs", total))
         for task in here:
             results[task] = stage_pieces(task.pieces, config, staging)
             advance(task.weight)
         for future in as_completed(futures):
             task = futures.pop(future)
-            results[task] = future.result() if is_local else _receive(staging, *future.result())
+            results[task] = _receive(staging, *future.result()) if cluster else future.result()
             advance(task.weight)
     return [(task, results[task]) for task in here + sent]
 

@@ -7,7 +7,7 @@ from xxhash import xxh3_64_hexdigest
 
 from ..config import Config
 from ..errors import CachetallyError
-from ..locations import LogFile
+from ..ingest.finding import LogFile
 from ..store import Snapshot, Store, ledger
 from ..store.manifest import Tally
 from .ingest_summary import IngestSummary

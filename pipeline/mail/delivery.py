@@ -55,7 +55,7 @@ def limited_digests(
             continue
         selection = replace(warehouse.selection, workloads=workloads)
         narrow = Warehouse(
-            warehouse.store, warehouse.config, selection, warehouse.executor, warehouse.snapshot
+            warehouse.store, warehouse.config, selection, warehouse.cluster, warehouse.snapshot
         )
         with narrow.connection:
             report = gather(narrow)

@@ -11,10 +11,11 @@ from genai_prices import types
 
 from ..config import Config, Discount, Price
 from ..errors import CachetallyError
+from ..schema import PriceKey
 from .listings import find_listing
 from .names import is_covered, undated_name
 from .rules import CacheRule, cache_rule, matches
-from .table import PriceKey, Rate, overrides
+from .table import Rate, overrides
 
 Prices = dict[str, float]  # By kind, in dollars per million tokens or searches.
 Term = TypeVar("Term", Price, Discount)

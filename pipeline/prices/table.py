@@ -5,22 +5,14 @@ import tomllib
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from ..config import Config
+from ..schema import PriceKey
 
 OVERRIDES_PATH = Path(__file__).with_name("overrides.toml")
-
-
-class PriceKey(NamedTuple):
-    """What a request's rates depend on, besides its time and length."""
-
-    provider: str | None
-    model: str | None
-    geo: str | None
-    tier: str | None
 
 
 class Rate(msgspec.Struct):

@@ -8,12 +8,11 @@ import xxhash
 from ..analysis import Warehouse
 from ..config import Config
 from ..locations import list_names, open_source, write_bytes
-from . import wording
+from . import HISTORY, INDEX, wording
 from .data import Report
 from .markup import environment
 from .page import filter_options
 
-FOLDER = "history"
 # The figures that the index shows, so that no old report has to be opened again.
 ENTRIES = "entries.json"
 DATED_PAGE = re.compile(r"(\d{4}-\d\d-\d\d(?:-[0-9a-f]{6})?)\.html")
@@ -30,12 +29,12 @@ class Entry(msgspec.Struct):
 
 def with_history_link(page: str) -> str:
     """Return the page as it stands beside the index. A copy that travels has no such link."""
-    return page.replace("<!--history-->", f'<a href="{FOLDER}/index.html">Earlier reports</a>', 1)
+    return page.replace("<!--history-->", f'<a href="{HISTORY}/{INDEX}">Earlier reports</a>', 1)
 
 
 def keep(page: str, report: Report, warehouse: Warehouse, out: str) -> None:
     """Save the page under the last day that it covers, and write the index again."""
-    folder, config, totals = f"{out}/{FOLDER}", warehouse.config, report.totals
+    folder, config, totals = f"{out}/{HISTORY}", warehouse.config, report.totals
     name = str(totals.last_day)
     filters = [f"{option}: {value}" for option, value in filter_options(warehouse)]
     # A narrower report must not replace that day's full one.
@@ -57,7 +56,7 @@ def keep(page: str, report: Report, warehouse: Warehouse, out: str) -> None:
     kept = {name: entries[name] for name in names if name in entries}
     write_bytes(f"{folder}/{ENTRIES}", msgspec.json.encode(kept), config)
     index = environment().get_template("history.html").render(names=names, entries=kept)
-    write_bytes(f"{folder}/index.html", index.encode(), config)
+    write_bytes(f"{folder}/{INDEX}", index.encode(), config)
 
 
 def _read_entries(location: str, config: Config) -> dict[str, Entry]:

@@ -4,7 +4,6 @@ Ids are compared by an 8-byte hash. A collision only sends two unrelated rows th
 which groups by the id itself.
 """
 
-import glob
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,8 +12,7 @@ import duckdb
 import pyarrow as pa
 
 from . import Store
-from .day_files import local_paths
-from .engine import open_lean_duckdb
+from .engine import as_patterns, open_lean_duckdb
 from .manifest import RequestFile
 from .staging import Chunk, stream
 from .writer import ID_INDEX
@@ -77,7 +75,7 @@ class CopyFinder:
             where key in (select key from keys)
             order by file_index
             """,
-            [[glob.escape(str(index)) for index in indexes]],
+            [as_patterns(indexes)],
         )
         return [files[index] for (index,) in found.fetchall()]
 
@@ -114,7 +112,7 @@ class CopyFinder:
         )
 
     def _write_index(self, file: RequestFile, target: Path) -> None:
-        [path] = local_paths(self.store, [file.name])
+        [path] = as_patterns(self.store.fetch([file.name]))
         self.connection.execute(
             """
             copy (select hash(request_id) as key from read_parquet($path)) to $target

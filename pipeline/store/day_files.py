@@ -1,6 +1,5 @@
 """Writes and reads the Parquet files that hold requests."""
 
-import glob
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pyarrow.parquet as pq
 
 from ..schema import Request, arrow_schema, columns
 from . import Store
+from .engine import as_patterns
 from .manifest import RequestFile
 from .staging import widen
 from .writer import new_name
@@ -86,7 +86,7 @@ def describe_files(
     """Return the manifest's entries for files given as (day, name, columns)."""
     if not written:
         return []
-    paths = local_paths(store, [name for _, name, _ in written])
+    paths = as_patterns(store.fetch([name for _, name, _ in written]))
     summaries = connection.execute(SUMMARY, [paths]).fetchall()
     return [
         RequestFile(name, day, rows, first_at, last_at, filled, *labels)
@@ -105,14 +105,9 @@ def checksums(
     filled = ", ".join({f'"{column}"' for file in files for column in file.columns})
     found = connection.execute(
         f"select file_index, sum(hash(hash({filled}))) from read_parquet(?) group by file_index",
-        [local_paths(store, [file.name for file in files])],
+        [as_patterns(store.fetch([file.name for file in files]))],
     )
     return {files[index].name: checksum for index, checksum in found.fetchall()}
-
-
-def local_paths(store: Store, names: Iterable[str]) -> list[str]:
-    """Return files of the store as DuckDB must be given them: it takes every path for a glob."""
-    return [glob.escape(str(path)) for path in store.fetch(names)]
 
 
 def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -1,7 +1,9 @@
-"""The one place that opens DuckDB."""
+"""The one place that opens DuckDB, and how it is told of files."""
 
+import glob
 import os
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import duckdb
@@ -51,3 +53,8 @@ def open_lean_duckdb(config: Config, spill_in: Path) -> duckdb.DuckDBPyConnectio
         "set threads = 2; set preserve_insertion_order = false; "
         "set enable_external_file_cache = false"
     )
+
+
+def as_patterns(paths: Iterable[Path]) -> list[str]:
+    """Return files as DuckDB must be given them: it takes every path for a glob."""
+    return [glob.escape(str(path.absolute())) for path in paths]

@@ -7,11 +7,10 @@ from functools import cached_property
 import msgspec
 
 from ..errors import CachetallyError
+from ..schema import PriceKey
 
 FORMAT_VERSION = 1
 UNTIMED = "untimed"
-
-PriceKey = tuple[str | None, str | None, str | None, str | None]
 
 
 class RequestFile(msgspec.Struct, frozen=True):

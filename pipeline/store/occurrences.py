@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..config import Config
+from ..schema import DERIVED_ID
 from .engine import open_lean_duckdb
-from .staging import DERIVED_ID, Chunk, stage, stream
+from .staging import Chunk, stage, stream
 
 SCHEMA = pa.schema(
     {

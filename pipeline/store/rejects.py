@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..schema import Reject, arrow_schema
 from . import Snapshot, Store
-from .day_files import local_paths
+from .engine import as_patterns
 from .staging import Chunk, stream
 from .writer import new_name
 
@@ -41,7 +41,7 @@ def update_rejects(
     """Return the reject files of a state in which the sources just `read` have these rejects."""
     schema = arrow_schema(Reject)
     if snapshot.reject_files:
-        paths = local_paths(store, snapshot.reject_files)
+        paths = as_patterns(store.fetch(snapshot.reject_files))
         stored = connection.read_parquet(paths, hive_partitioning=False)
     else:
         stored = connection.from_arrow(schema.empty_table())

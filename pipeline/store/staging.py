@@ -8,10 +8,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..schema import DERIVED_ID
 from .manifest import UNTIMED
-
-# How the id of a record that has none of its own begins.
-DERIVED_ID = "derived-"
 
 
 @dataclass

@@ -20,7 +20,7 @@ ID_INDEX = "ids"
 STAGING = "staging"
 SHELVES = (DERIVED, ID_INDEX, "tables")
 OWN_FOLDERS = (*STATE_FOLDERS, *SHELVES, STAGING)
-VIEWS_FILES = ("views.sql", "views.duckdb")
+VIEWS_SCRIPT, VIEWS_DATABASE = "views.sql", "views.duckdb"
 # On S3 a file that no manifest names may be another writer's, on its way to a commit.
 ABANDONED_SECONDS = 24 * 3600
 
@@ -31,7 +31,8 @@ def new_name(folder: str, extension: str) -> str:
 
 def own_locations(store: Store) -> list[str]:
     """Return what a search for logs must leave out, even if the logs share the store's folder."""
-    return [store.location, *map(store.address, (*OWN_FOLDERS, *VIEWS_FILES, MANIFEST, STORE_LOCK))]
+    names = (*OWN_FOLDERS, VIEWS_SCRIPT, VIEWS_DATABASE, MANIFEST, STORE_LOCK)
+    return [store.location, *map(store.address, names)]
 
 
 def needs_tidying(store: Store, snapshot: Snapshot) -> bool:

@@ -108,7 +108,18 @@ def agent():
         yield call(number * 5, uncached=0, read=read, write_1h=size - read, session_id="s")
 
 
+def all_but_head(seconds, **counts):
+    """A marked system prompt, and a marked question too small to get a token of its own."""
+    system, question = (
+        [{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}]
+        for text in ("." * 400_000, "?")
+    )
+    request = {"system": system, "messages": [{"role": "user", "content": question}]}
+    return call(seconds, uncached=0, request=request, **counts)
+
+
 EXAMPLES = {
+    "all-but-head": [all_but_head(0, write=2000), all_but_head(30, read=2000)],
     "agent": agent(),
     "intervals": [gpt_turn(0, 8192, 0), gpt_turn(9, 9216, 7552), gpt_turn(18, 9000, 3456)],
     "unsplit": unsplit(),
@@ -314,6 +325,10 @@ def test_a_history_shows_an_edited_system_prompt_without_a_session_id(rows):
     assert rows("request_id, cause, detail, evidence", "misses", "edited-body") == [
         ("edited-body-2", "prefix_changed", "system", "body")
     ]
+
+
+def test_tokens_belong_to_the_first_block_that_reaches_them(rows):
+    assert rows("part, tokens", "gaps", "all-but-head") == [("head", 2000)]
 
 
 def test_a_fan_out_is_recognised_across_a_tick_of_a_coarse_clock(rows):

@@ -12,9 +12,10 @@ import msgspec.inspect
 import pytest
 from click.testing import CliRunner
 
-from cachetally.analysis import Selection, open_warehouse
+from cachetally.analysis import open_warehouse
 from cachetally.cli import COMMANDS, main
 from cachetally.config import Config, load_config
+from cachetally.selection import Selection
 from docs.generate import PAGES
 
 ROOT = Path(__file__).parents[2]

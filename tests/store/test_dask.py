@@ -73,6 +73,6 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with (
         pytest.raises(CachetallyError, match=r"\[dask\] extra"),
-        workers.executor("tcp://127.0.0.1:1"),
+        workers.cluster_at("tcp://127.0.0.1:1"),
     ):
         pass

@@ -70,7 +70,7 @@ def test_a_rerun_reads_nothing_changes_nothing_and_loads_no_heavy_library(cli, l
     output, modules = start("ingest", "logs", prelude=spy).communicate()
     assert "from 0 files (1 unchanged)" in output
     assert "cachetally.store" in modules.split()
-    assert not {"duckdb", "pyarrow", "polars", "cachetally.ingest"} & set(modules.split())
+    assert not {"duckdb", "pyarrow", "cachetally.ingest.read"} & set(modules.split())
     assert snapshot() == before
 
 

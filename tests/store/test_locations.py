@@ -6,7 +6,8 @@ import pytest
 
 from cachetally.config import Config
 from cachetally.errors import CachetallyError
-from cachetally.locations import find_files, list_names, write_atomically, write_bytes
+from cachetally.ingest.finding import find_files
+from cachetally.locations import list_names, write_atomically, write_bytes
 from tests.store.logs import calls, lines, stored
 
 

@@ -15,8 +15,8 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from cachetally import s3
 from cachetally.config import S3, Config
+from cachetally.ingest.finding import find_files
 from cachetally.jobs import reading
-from cachetally.locations import find_files
 from cachetally.store import Store
 from tests.store.logs import calls, lines, snapshot, start, stored
 

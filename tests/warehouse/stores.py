@@ -7,9 +7,10 @@ from itertools import count, groupby
 import msgspec
 import pyarrow as pa
 
-from cachetally.analysis import Selection, Warehouse
+from cachetally.analysis import Warehouse
 from cachetally.config import Config
 from cachetally.schema import Request, arrow_schema
+from cachetally.selection import Selection
 from cachetally.store import UNTIMED, Snapshot, Store
 from cachetally.store.day_files import describe_files, write_file
 from cachetally.store.engine import open_duckdb

@@ -57,7 +57,7 @@ def test_a_materialized_view_is_not_read_from_the_store_again(tmp_path):
     warehouse.materialize("hourly_usage")
     for path in tmp_path.rglob("*.parquet"):
         path.unlink()
-    assert warehouse.frame(TOTAL).item() == 0.02
+    assert [*warehouse.rows(TOTAL)[0].values()] == [0.02]
     assert pairs(warehouse, "select ttl_seconds, write_multiple from break_even")[3600] == 2
 
 

@@ -15,7 +15,6 @@ from cachetally.analysis import Warehouse
 from cachetally.config import Config
 from cachetally.jobs.ingest import ingest
 from cachetally.store import Store
-from cachetally.workers import executor
 
 HOUR, DAY, TTL = 3600, 86400, 300
 MONDAY = datetime(2026, 3, 2, tzinfo=UTC).timestamp()
@@ -154,8 +153,7 @@ def store_of(folder, workloads):
             records = [record(workload, number, call) for number, call in enumerate(calls)]
             log.write(msgspec.json.Encoder().encode_lines(records))
     store = Store(str(folder / "store"), Config())
-    with executor(None) as workers:
-        ingest([str(folder / "log.jsonl")], store, Config(), workers)
+    ingest([str(folder / "log.jsonl")], store, Config())
     return store
 
 

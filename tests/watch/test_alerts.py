@@ -5,8 +5,9 @@ from itertools import product
 
 import pytest
 
-from cachetally.analysis import Selection, Warehouse
+from cachetally.analysis import Warehouse
 from cachetally.config import Config
+from cachetally.selection import Selection
 from tests.watch import steady
 from tests.watch.steady import DAY, HOUR, MONDAY, Call, broken
 

@@ -4,8 +4,8 @@ from itertools import product
 import pytest
 
 from cachetally.analysis import Warehouse
-from cachetally.analysis.selection import parse_moment
 from cachetally.config import Config
+from cachetally.selection import parse_moment
 from tests.watch import steady
 from tests.watch.steady import DAY, MONDAY, Call, broken
 

@@ -13,7 +13,7 @@ from ..models import name_model
 from ..reader import Reader, Unrecognised
 from ..times import Time, set_start
 from .claude import claude_counts, extra_calls, note_miss, provider_of
-from .payloads import CamelPart, ClaudeUsage, Diagnostics, Part
+from .payloads import SIZE_OF_NULL, CamelPart, ClaudeUsage, Diagnostics, Part
 
 NO_CALL = "transcript line without a call"
 NOTE_TYPES = frozenset(
@@ -25,7 +25,6 @@ HAS_COUNT = re.compile(rb'oken(?:s|Count)"\s*:')
 MIN_UNIQUE_LENGTH = 24
 # So that memory is bounded in a file of very many sessions.
 MAX_CHAINS = 100_000
-SIZE_OF_NULL = len("null")
 
 decode_usage = msgspec.json.Decoder(ClaudeUsage, strict=False).decode
 

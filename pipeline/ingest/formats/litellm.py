@@ -16,7 +16,7 @@ from ..spellings import encode, from_cell, members, unquote
 from ..times import Time, elapsed_ms, set_start
 from .claude import claude_counts
 from .openai import inclusive_counts
-from .payloads import Part, Usage
+from .payloads import SIZE_OF_NULL, Part, Usage
 from .wrappers import DEFAULT_BLOCK_SIZE, BlockSize
 
 NO_GENERATION = re.compile(
@@ -25,7 +25,6 @@ NO_GENERATION = re.compile(
     re.IGNORECASE,
 )
 TRUE = {True, "True", "true", "TRUE", "t"}
-SIZE_OF_NOTHING = len("null")
 
 
 class BlockHashes(Part):
@@ -203,8 +202,8 @@ def read_tags(logged: bytes) -> str | None:
 
 
 def request_body(entry: Entry) -> Raw | bytes | None:
-    if len(entry.proxy_server_request) > SIZE_OF_NOTHING:
+    if len(entry.proxy_server_request) > SIZE_OF_NULL:
         return entry.proxy_server_request
-    if len(entry.messages) > SIZE_OF_NOTHING:
+    if len(entry.messages) > SIZE_OF_NULL:
         return encode(members(entry.model_parameters) | {"messages": entry.messages})
     return None

@@ -9,6 +9,9 @@ import msgspec
 from ..counts import Amount, Count
 from ..times import Time
 
+# A raw value that is no longer than this holds nothing.
+SIZE_OF_NULL = len("null")
+
 
 class Part(msgspec.Struct, gc=False):
     """An object in a log. Keys that are not declared are skipped unparsed."""

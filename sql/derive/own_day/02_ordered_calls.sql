@@ -75,8 +75,7 @@ reduced as (
 
 select
     -- Within one tick of the log's clock, a writer comes before its readers.
-    day_number::bigint * ids_per_day() + row_number() over (
-        partition by day_number order by started_us, read_tokens, size_tokens, request_id
-    ) as call_id,
+    day_number::bigint * ids_per_day()
+    + row_number() over (order by started_us, read_tokens, size_tokens, request_id) as call_id,
     *
 from reduced;

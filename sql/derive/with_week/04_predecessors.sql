@@ -35,6 +35,30 @@ blocks as (
     where is_ask and previous_id is not null
 ),
 
+-- Of a run of blocks with the same past, only the deepest matters, unless each could be read.
+deepest_blocks as (
+    select
+        call_id,
+        kind,
+        previous_id,
+        entry_id,
+        entry_ttl_seconds,
+        is_reachable,
+        arg_max(use_key, depth) as use_key,
+        max(depth) as depth,
+        arg_max(coalesce(exact_tokens, own_tokens), depth) as tokens,
+        arg_max(exact_tokens is not null, depth) as is_exact
+    from blocks
+    group by
+        call_id,
+        kind,
+        previous_id,
+        entry_id,
+        entry_ttl_seconds,
+        is_reachable,
+        if(entry_id is not null and is_reachable, depth, null)
+),
+
 followed_counts as (
     select
         call_id,
@@ -50,27 +74,15 @@ followed_counts as (
     window by_prefix as (partition by use_key order by call_id)
 )
 
--- Of a run of blocks with the same past, only the deepest matters, unless each could be read.
+-- Only a block's entry can be another call's than the previous one.
 select
-    call_id,
-    kind,
-    previous_id,
-    entry_id,
-    entry_ttl_seconds,
-    is_reachable,
-    arg_max(use_key, depth) as use_key,
-    max(depth) as depth,
-    arg_max(coalesce(exact_tokens, own_tokens), depth) as tokens,
-    arg_max(exact_tokens is not null, depth) as is_exact
-from blocks
-group by
-    call_id,
-    kind,
-    previous_id,
-    entry_id,
-    entry_ttl_seconds,
-    is_reachable,
-    if(entry_id is not null and is_reachable, depth, null)
+    deepest_blocks.*,
+    senders.started_us as block_started_us,
+    senders.ready_us as block_ready_us,
+    senders.is_ready_logged as is_block_ready_logged,
+    senders.place_key as block_place_key
+from deepest_blocks
+left join senders on deepest_blocks.entry_id = senders.call_id
 
 union all by name
 

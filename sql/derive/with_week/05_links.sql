@@ -89,20 +89,30 @@ with paired as (
                 then calls.long_ttl_seconds
             else calls.short_ttl_seconds
         end as ttl_seconds,
-        if(
-            is_sent and is_long_enough, seconds_between(entry.started_us, calls.started_us), null
-        ) as entry_gap_seconds,
-        entry.place_key != calls.place_key as is_entry_elsewhere,
+        case
+            when not (is_sent and is_long_enough) then null
+            when predecessors.depth = 0 then gap_seconds
+            else seconds_between(predecessors.block_started_us, calls.started_us)
+        end as entry_gap_seconds,
+        if(predecessors.depth = 0, previous.place_key, predecessors.block_place_key)
+        != calls.place_key as is_entry_elsewhere,
         -- Without a logged first token, only a miss casts doubt on whether the writer had begun.
         is_entry_elsewhere
         or (
-            entry.ready_us > calls.started_us
-            and (entry.is_ready_logged or (calls.read_tokens < predecessors.tokens and not is_turn))
+            if(predecessors.depth = 0, previous.ready_us, predecessors.block_ready_us)
+            > calls.started_us
+            and (
+                if(
+                    predecessors.depth = 0,
+                    previous.is_ready_logged,
+                    predecessors.is_block_ready_logged
+                )
+                or (calls.read_tokens < predecessors.tokens and not is_turn)
+            )
         ) as is_entry_in_doubt
     from predecessors
     inner join calls on predecessors.call_id = calls.call_id
     inner join senders as previous on predecessors.previous_id = previous.call_id
-    left join senders as entry on predecessors.entry_id = entry.call_id
 )
 
 select
@@ -129,8 +139,11 @@ select
     is_other_workload,
     is_entry_elsewhere,
     coalesce(is_entry_in_doubt and is_reachable and entry_gap_seconds >= 0, false) as is_in_doubt
-from paired
-where gap_seconds <= followed_seconds();
+from paired;
+
+-- As a filter above, this would become part of a join and slow it down.
+delete from links
+where gap_seconds > followed_seconds();
 
 -- Weaker evidence counts only where it shows more than the stronger does.
 delete from links

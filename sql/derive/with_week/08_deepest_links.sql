@@ -3,7 +3,9 @@ create or replace temp table deepest_links as
 with ranked as (
     select
         *,
-        if(tokens > 0, tokens::bigint * 16 + enum_code(kind), null) as strength
+        -- Tokens, then evidence, then the shorter gap, as one number: a struct is far slower.
+        ((nullif(tokens, 0)::bigint * 16 + enum_code(kind)) << 26) - (gap_seconds * 100)::bigint
+            as strength
     from conditioned_links
 )
 

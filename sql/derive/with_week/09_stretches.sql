@@ -9,10 +9,12 @@ select
     is_fixed_size,
     gap_seconds,
     links.tokens as end_tokens,
-    -- Whoever sent a longer prefix more recently also sent this one.
+    -- Whoever sent a longer prefix more recently also sent this one. Where estimates make
+    -- two blocks end at one size, the tokens are the first one's.
     links.tokens - coalesce(
         max(links.tokens) over (
-            partition by call_id order by previous_id desc, links.tokens desc, kind desc
+            partition by call_id
+            order by previous_id desc, links.tokens desc, kind desc, depth asc
             rows between unbounded preceding and 1 preceding
         ),
         0

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from ..analysis import Warehouse
 from ..config import Config
 from ..errors import CachetallyError
 from ..ingest.read import body_at
@@ -14,8 +15,7 @@ from ..prompts.body import read_body
 from ..prompts.differences import Difference, differences, shared_start
 from ..prompts.outline import Outline
 from ..schema import Prompt, Request
-from .selection import Selection
-from .warehouse import Warehouse
+from ..selection import Selection
 
 Row = dict[str, Any]
 

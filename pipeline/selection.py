@@ -4,8 +4,8 @@ import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..config import find_zone
-from ..errors import CachetallyError
+from .config import find_zone
+from .errors import CachetallyError
 
 ONE_DAY = datetime.timedelta(days=1)
 
