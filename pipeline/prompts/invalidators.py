@@ -58,13 +58,7 @@ class Comparison:
 
     @cached_property
     def is_continuation(self) -> bool:
-        """Whether the later request sends the earlier one's conversation again."""
-        was = self.earlier.blocks[self.earlier.head_blocks :]
-        now = self.later.blocks[self.later.head_blocks :]
-        sent = {block.digest for block in now}
-        resent = [block for block in was if block.digest in sent]
-        is_mostly_resent = 2 * len(resent) >= len(was)
-        return is_mostly_resent and any(block.role == "assistant" for block in resent)
+        return self.later.continues(self.earlier)
 
     @cached_property
     def repeated_bytes(self) -> list[int]:

@@ -1,5 +1,6 @@
 """A prompt with its text, laid out for comparison with another."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -65,6 +66,21 @@ class Outline:
     @cached_property
     def head_blocks(self) -> int:
         return len(list(takewhile(lambda block: block.role in HEAD_ROLES, self.blocks)))
+
+    @cached_property
+    def message_digests(self) -> Counter[bytes]:
+        return Counter(block.digest for block in self.blocks[self.head_blocks :])
+
+    @cached_property
+    def answer_digests(self) -> set[bytes]:
+        return {block.digest for block in self.blocks if block.role == "assistant"}
+
+    def continues(self, earlier: "Outline") -> bool:
+        """Tell whether this request sends most of an earlier one's conversation again."""
+        if self.answer_digests.isdisjoint(earlier.answer_digests):
+            return False
+        was = earlier.message_digests
+        return 2 * sum(was[digest] for digest in was.keys() & self.message_digests) >= was.total()
 
     @cached_property
     def marks(self) -> dict[int, int]:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 from .differences import shared_start
@@ -18,37 +18,53 @@ END_BYTES = 200
 RELATED_SHARE = 0.4
 
 
-@dataclass
+class Ends:
+    """The two ends of some blocks, which survive most edits, each with its block's weight."""
+
+    def __init__(self, texts: Iterable[tuple[bytes, int]]) -> None:
+        self.weights = {
+            end: weight
+            for text, weight in texts
+            for end in (b"<" + text[:END_BYTES], text[-END_BYTES:] + b">")
+        }
+        self.total = sum(self.weights.values())
+
+    def shared_with(self, other: "Ends") -> int:
+        return sum(map(self.weights.__getitem__, self.weights.keys() & other.weights.keys()))
+
+
+# A log has few heads, so each is sketched once, and compared once with each other.
+@lru_cache(maxsize=CANDIDATES)
+def head_ends(contents: tuple[tuple[bytes, int], ...]) -> Ends:
+    return Ends((mask(sort_keys(content))[1], weight) for content, weight in contents)
+
+
+shared_head = lru_cache(maxsize=CANDIDATES)(Ends.shared_with)
+
+
 class Sketch:
-    """A prompt as the two ends of each block, which survive most edits, with their weights."""
+    """What is needed of a prompt to tell how much it has in common with another."""
 
-    outline: Outline
-    head: dict[bytes, int]
-    messages: dict[bytes, int]
-
-    @classmethod
-    def of(cls, outline: Outline) -> "Sketch":
-        sketch = cls(outline, {}, {})
-        for index, block in enumerate(outline.blocks):
-            is_head = index < outline.head_blocks
-            text = mask(sort_keys(block.content))[1] if is_head else block.content
-            ends = sketch.head if is_head else sketch.messages
-            ends[b"<" + text[:END_BYTES]] = ends[text[-END_BYTES:] + b">"] = block.weight
-        return sketch
+    def __init__(self, outline: Outline) -> None:
+        contents = [(block.content, block.weight) for block in outline.blocks]
+        self.outline = outline
+        self.head = head_ends(tuple(contents[: outline.head_blocks]))
+        self.messages = Ends(contents[outline.head_blocks :])
 
     def likeness(self, earlier: "Sketch") -> int:
         """Return the weight that an earlier prompt shares with this one, or 0 if unrelated."""
-        head = sum(self.head[end] for end in self.head.keys() & earlier.head.keys())
-        messages = sum(self.messages[end] for end in self.messages.keys() & earlier.messages.keys())
-        if self.outline.rule.model != earlier.outline.rule.model:
-            # Applications may share a head across models. A conversation should stay on one.
-            is_same_conversation = Comparison(earlier.outline, self.outline, ()).is_continuation
-            return head + messages if is_same_conversation else 0
-        head_weight = sum(earlier.head.values())
-        if head and head >= RELATED_SHARE * max(head_weight, sum(self.head.values())):
-            return head + messages
-        whole_weight = head_weight + sum(earlier.messages.values())
-        return head + messages if head + messages >= RELATED_SHARE * whole_weight else 0
+        is_other_model = self.outline.rule.model != earlier.outline.rule.model
+        # Applications may share a head across models. A conversation should stay on one.
+        if is_other_model and not self.outline.continues(earlier.outline):
+            return 0
+        head = shared_head(self.head, earlier.head)
+        shared = head + self.messages.shared_with(earlier.messages)
+        is_related = (
+            is_other_model
+            or (head and head >= RELATED_SHARE * max(earlier.head.total, self.head.total))
+            or shared >= RELATED_SHARE * (earlier.head.total + earlier.messages.total)
+        )
+        return shared if is_related else 0
 
 
 def comparisons(outlines: Iterable[Outline]) -> Iterator[Comparison]:
@@ -60,7 +76,7 @@ def comparisons(outlines: Iterable[Outline]) -> Iterator[Comparison]:
     entries: Memo[int, bool] = Memo(capacity=1_000_000)
     has_compared = False
     for outline in outlines:
-        sketch = Sketch.of(outline)
+        sketch = Sketch(outline)
         if earlier := most_alike(sketch, recent):
             has_compared = True
             yield Comparison(earlier, outline, entries)
