@@ -77,7 +77,7 @@ def selection_caveats(warehouse: Warehouse) -> Iterator[str]:
 
 
 def _unpriced_models(warehouse: Warehouse) -> Iterator[str]:
-    if unpriced := warehouse.settings.unpriced():
+    if unpriced := warehouse.pricing.unpriced():
         named = ", ".join(unpriced[:NAMED_MODELS])
         if more := len(unpriced[NAMED_MODELS:]):
             named += f" and {more} more"

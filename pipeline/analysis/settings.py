@@ -4,20 +4,16 @@ Under defaults each macro is its argument or a constant, and DuckDB folds it awa
 """
 
 import datetime
-from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import Path
 
 import msgspec
 
 from ..config import Workload
 from ..prices import CacheRule, rules_table
 from ..prices.names import is_named
-from ..prices.table import Rate, overrides, prices_version, rate_inputs
-from ..schema import PriceKey
+from ..prices.table import overrides, prices_version
 from ..selection import ONE_DAY, utc_offsets
-from ..store import Day
 from ..store.manifest import Tally
 from .literals import case, create_table, is_among, literal
 from .scope import Scope
@@ -36,7 +32,6 @@ RULE_TYPES = {
     "can_prewarm": "boolean",
     "reads_count_against_limit": "boolean",
 }
-SQL_TYPES = {str | None: "varchar", datetime.date: "date", int: "bigint"}
 
 
 class Settings:
@@ -55,7 +50,6 @@ class Settings:
         "settings",
         "workload_settings",
         "cache_rules",
-        "rates",
         "ingest_runs",
     )
 
@@ -204,47 +198,11 @@ class Settings:
         rows = ([getattr(rule, name) for name in RULE_TYPES] for rule in self.rules)
         return create_table("cache_rules", RULE_TYPES, rows)
 
-    def rates(self) -> str:
-        fields = msgspec.structs.fields(Rate)
-        types = {field.name: SQL_TYPES.get(field.type, "double") for field in fields}
-        return create_table("rates", types, map(msgspec.structs.astuple, self._rates))
-
     def ingest_runs(self) -> str:
         counts = [field.name for field in msgspec.structs.fields(Tally) if field.type is int]
         types = {"finished_at": "timestamp"} | dict.fromkeys(counts, "bigint")
         rows = ([getattr(run, name) for name in types] for run in self.scope.snapshot.runs)
         return create_table("ingest_runs", types, rows)
-
-    def unpriced(self) -> list[str]:
-        """Name the models in the window's days that have no price, or none in a tier they used."""
-        priced = {(rate.provider, rate.model, rate.geo, rate.tier) for rate in self._rates}
-        keys = (key for key in self._price_keys(self.scope.days.values()) if key not in priced)
-        names = (
-            f"{key.model or 'calls with no model'}"
-            + ("" if key.tier in (None, "standard") else f" ({key.tier})")
-            for key in keys
-        )
-        return sorted(set(names))
-
-    def _price_keys(self, days: Iterable[Day]) -> list[PriceKey]:
-        keys = {
-            PriceKey(provider, self.config.model_name(model), geo, tier)
-            for day in days
-            for provider, model, geo, tier in day.price_keys
-        }
-        return sorted(keys, key=str)
-
-    @cached_property
-    def _rates(self) -> list[Rate]:
-        keys = self._price_keys(self.scope.snapshot.days.values())
-
-        def write(path: Path) -> None:
-            from ..prices.rates import rates_table
-
-            path.write_bytes(msgspec.json.encode(rates_table(keys, self.config)))
-
-        path = self.scope.cached("rates-{}.json", rate_inputs(keys, self.config), write)
-        return msgspec.json.decode(path.read_bytes(), type=list[Rate])
 
 
 def _macro(signature: str, expression: str) -> str:

@@ -14,6 +14,7 @@ from ..store import Snapshot, Store
 from ..store.engine import open_duckdb
 from .catalog import deferred, references, sql_files
 from .overlap import select_copies
+from .pricing import Pricing
 from .scope import Scope, select_files, select_requests, write_parquet
 from .settings import Settings
 
@@ -47,7 +48,9 @@ class Warehouse:
         self._materialized: set[str] = set()
         self._statements: dict[str, str] = {}
         self.settings = Settings(self.scope)
+        self.pricing = Pricing(self.scope)
         self._provided: dict[str, Callable[[], str]] = {
+            "rates": self.pricing.rates,
             "stored_requests": lambda: self._stored("requests", self._select_requests()),
             "stored_reuse": lambda: self._stored("reuse", self._derived["reuse"]),
             "stored_gaps": lambda: self._stored("gaps", self._derived["gaps"]),

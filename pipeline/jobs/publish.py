@@ -25,7 +25,7 @@ def publish(warehouse: Warehouse, out: str, mailing: Mailing) -> None:
     """Write the dashboard and print the summary before any mail is tried."""
     # DuckDB works without the interpreter's lock, so Python's slow starts can run beside it.
     with ThreadPoolExecutor(1) as beside:
-        prices_loaded = beside.submit(warehouse.settings.rates)
+        prices_loaded = beside.submit(warehouse.pricing.rates)
         beside.submit(compile_templates)
         warehouse.require("stored_reuse")
         prices_loaded.result()

@@ -57,7 +57,7 @@ def _body(
         # Caveats come last, unless the totals count calls twice.
         "is_doubled": bool(report.totals.overlap_requests),
         "alerts": report.alerts,
-        "findings": [finding for finding in report.findings if finding.standing != "small"],
+        "findings": report.actions,
         "shown": SHOWN,
         "filters": filters,
         "pictures": pictures,

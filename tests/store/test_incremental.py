@@ -55,6 +55,14 @@ def test_over_one_percent_rejected_needs_attention(cli, logs, good, status):
     assert len(stored()) == good
 
 
+@pytest.mark.parametrize(("share", "status"), [(0.25, 0), (0.24, 3)])
+def test_the_config_sets_the_share_that_may_be_rejected(cli, logs, share, status):
+    (logs / "a.jsonl").write_bytes(lines(calls(0, 3)) + BAD)
+    config = logs.with_name("lenient.toml")
+    config.write_text(f"[check]\nmax_reject_share = {share}\n")
+    assert "1 rejected" in cli("ingest", logs, "--config", config, status=status).stdout
+
+
 def test_a_file_with_nothing_recognised_is_named_every_time(cli, logs):
     (logs / "orders.jsonl").write_bytes(lines([{"sku": 1}]))
     for _ in range(2):

@@ -3,8 +3,7 @@ create or replace view report_rejects as
 select
     reason,
     count(*) as records,
-    min(struct_pack(source, line)) as example,
-    sum(count(*)) over () as all_records
+    min(struct_pack(source, line)) as example
 from rejects
 group by reason
 order by records desc, reason asc
