@@ -16,6 +16,7 @@ from ..store.engine import MEMORY_BYTES, open_duckdb
 from .batches import LARGE_ROWS, weight
 from .catalog import SQL_FOLDER, sql_files
 from .scope import select_files, select_requests, write_parquet
+from .slices import cut_slices, write_in_slices
 
 TABLES = ("reuse", "gaps", "setbacks")
 LAST_USES = "last_uses"
@@ -69,32 +70,15 @@ def _link(task: Task, connection: duckdb.DuckDBPyConnection) -> None:
         connection.execute(f"create view earlier_uses as {earlier}; {_steps('with_week')}")
         [(memory,)] = connection.execute(f"select {MEMORY_BYTES}").fetchall()
         needed = sum(day.rows for day in task.days) * BYTES_PER_ROW
-        if needed > memory:
-            # The joins of a slice must fit beside the tables that they read.
-            _fill_in_slices(connection, 8 * needed // memory)
+        if needed <= memory:
+            for table in TABLES:
+                _keep(task, connection, table)
+            return
+        # The joins of a slice must fit beside the tables that they read.
+        slices = cut_slices(connection, rows=memory // BYTES_PER_ROW // 3)
         for table in TABLES:
-            _keep(task, connection, table)
-
-
-def _fill_in_slices(connection: duckdb.DuckDBPyConnection, slices: int) -> None:
-    """Replace the tables' views by their rows, made from a slice of the requests at a time.
-
-    A chain of wide joins cannot spill far enough for a day much larger than the memory limit.
-    """
-    statements = [
-        "alter view batch_requests rename to all_batch_requests",
-        "alter table setback_requests rename to all_setback_requests",
-    ]
-    for number in range(slices):
-        statements += [
-            f"create or replace temp table {name} as "
-            f"select * from all_{name} where request_key % {slices} = {number}"
-            for name in ("batch_requests", "setback_requests")
-        ]
-        fill = "insert into {}_rows" if number else "create temp table {}_rows as"
-        statements += [f"{fill.format(table)} select * from {table}" for table in TABLES]
-    statements += [f"create or replace temp view {t} as select * from {t}_rows" for t in TABLES]
-    connection.execute(";".join(statements))
+            write = partial(write_in_slices, connection, table, slices)
+            task.store.cache(task.outputs[table], write)
 
 
 def _keep(task: Task, connection: duckdb.DuckDBPyConnection, table: str) -> None:

@@ -19,11 +19,10 @@ from .literals import literal
 
 SHELF = "tables"
 UNUSED_FILE_SECONDS = 7 * 86400
-# A row group is held in memory until it is whole, and cannot spill. Only labels gain from a
-# dictionary, and a small limit soon ends the attempt on the other columns.
-PARQUET_OPTIONS = (
-    "format parquet, parquet_version v2, row_group_size 61440, dictionary_size_limit 1000"
-)
+# A row group is held in memory until it is whole, and cannot spill.
+GROUP_ROWS = 61_440
+# Only labels gain from a dictionary, and a small limit soon ends the attempt on other columns.
+PARQUET_OPTIONS = f"parquet_version v2, row_group_size {GROUP_ROWS}, dictionary_size_limit 1000"
 
 
 class TimedDay(NamedTuple):
@@ -130,4 +129,4 @@ def _from_files(files: list[Path]) -> str:
 
 
 def write_parquet(connection: duckdb.DuckDBPyConnection, query: str, path: Path) -> None:
-    connection.execute(f"copy ({query}) to {literal(path)} ({PARQUET_OPTIONS})")
+    connection.execute(f"copy ({query}) to {literal(path)} (format parquet, {PARQUET_OPTIONS})")

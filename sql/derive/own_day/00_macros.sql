@@ -6,6 +6,9 @@ create or replace temp macro ids_per_day() as 4294967296;
 
 create or replace temp macro day_of(call_id) as call_id // ids_per_day();
 
+-- A batch too large for memory is written a range of calls at a time, each with this redefined.
+create or replace temp macro in_slice(call_id) as true;
+
 -- Gaps are followed for 7 days. Beyond that a prefix counts as new.
 create or replace temp macro followed_seconds() as 604800;
 

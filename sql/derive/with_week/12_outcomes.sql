@@ -42,10 +42,12 @@ create or replace temp macro outcomes(table_name) as table
             ) as marked_head_tokens
         from query_table(table_name) as requests
         left join calls on requests.request_key = calls.request_key
-        left join deepest_links as deepest on calls.call_id = deepest.call_id
-        left join reach on calls.call_id = reach.call_id
-        left join shapes on calls.call_id = shapes.call_id
+        left join deepest_links as deepest
+            on calls.call_id = deepest.call_id and in_slice(deepest.call_id)
+        left join reach on calls.call_id = reach.call_id and in_slice(reach.call_id)
+        left join shapes on calls.call_id = shapes.call_id and in_slice(shapes.call_id)
         left join senders as previous on deepest.previous_id = previous.call_id
+        where in_slice(calls.call_id)
     )
 
     select

@@ -45,4 +45,5 @@ from stretches
 inner join calls on stretches.call_id = calls.call_id
 inner join batch_requests on calls.request_key = batch_requests.request_key
 inner join senders as previous on stretches.previous_id = previous.call_id
-left join bodies on stretches.call_id = bodies.call_id;
+left join bodies on stretches.call_id = bodies.call_id and in_slice(bodies.call_id)
+where in_slice(stretches.call_id);
