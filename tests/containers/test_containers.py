@@ -6,6 +6,8 @@ import zipfile
 from datetime import UTC, datetime
 from itertools import pairwise
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from cachetally.ingest.containers import is_splittable, read_batches, read_line_batches
@@ -254,6 +256,13 @@ def test_parquet_keeps_its_typed_times_and_reports_damage(read):
     content = parquet([spend_log(0) | {"startTime": start, "endTime": start.replace(tzinfo=None)}])
     assert read(content).calls == expected(1)
     assert read(content[:-9]).reasons == [(0, "the Parquet file is damaged or cut short")]
+
+
+def test_parquet_columns_of_other_bytes_and_absent_structs_do_no_harm(read):
+    extras = [{"md5": b"\xff\xfe", "origin": {"ip": b"\x80\0"}}, {"md5": None, "origin": None}]
+    rows = pa.Table.from_pylist([spend_log(n) | extra for n, extra in enumerate(extras)])
+    pq.write_table(rows, file := io.BytesIO())
+    assert read(file.getvalue()).calls == expected(2)
 
 
 def test_archives_and_spreadsheets_are_refused_with_the_fix(read):

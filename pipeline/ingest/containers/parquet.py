@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -44,10 +45,22 @@ def records(file: pq.ParquetFile, content: Content) -> Iterator[bytes]:
 
 def values(column: pa.Array) -> list[object]:
     kind = column.type
+    # Arrow is several times as quick at a plain column as at what is nested in one.
+    if pa.types.is_struct(kind):
+        names = kind.names
+        rows = zip(column.is_valid().to_pylist(), *map(values, column.flatten()), strict=True)
+        return [
+            {name: part for name, part in zip(names, parts, strict=True) if part is not None}
+            if is_valid
+            else None
+            for is_valid, *parts in rows
+        ]
     if pa.types.is_timestamp(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
-        column = column.cast(pa.string())
-    cells: list[object] = column.to_pylist(maps_as_pydicts="lossy")
-    return list(map(without_nulls, cells)) if pa.types.is_nested(kind) else cells
+        with suppress(pa.ArrowInvalid):  # bytes that are no text, such as a checksum
+            column = column.cast(pa.string())
+    if pa.types.is_nested(kind):
+        return list(map(without_nulls, column.to_pylist(maps_as_pydicts="lossy")))
+    return list(column.to_pylist())
 
 
 def without_nulls(value: object) -> object:

@@ -79,17 +79,17 @@ def table_items(chunks: Iterator[bytes], header: Header) -> Iterator[Item]:
     for line, cells in Rows(chunks, header):
         if isinstance(cells, str):
             yield line, cells
-        elif not any(cells := [cell.strip() for cell in cells]) or cells == header.names:
+        elif not any(cells := list(map(str.strip, cells))) or cells == header.names:
             continue  # a blank row, or the header again where exports were joined
         elif len(cells) < len(keys) or any(cells[len(keys) :]):
             yield line, f"the row has {len(cells)} cells and the header has {len(keys)}"
         elif "" in cells and totals_label(next(filter(None, cells))):
             yield line, TOTALS_ROW
         else:
-            values = (
+            values = [
                 None if cell in NULLS else plain_number(cell, header.delimiter, counts)
                 for cell, counts in zip(cells, is_count, strict=False)
-            )
+            ]
             yield line, encoder.encode(values)
 
 
@@ -129,14 +129,17 @@ class Rows:
         line = self.header.line + 1
         while True:
             self.taken, self.size = [], 0
+            is_retry = bool(self.retries)
             reader = csv.reader(
                 self._lines(), delimiter=self.header.delimiter, skipinitialspace=True, strict=True
             )
             try:
-                yield line, next(reader)
-                line += len(self.taken)
-            except StopIteration:
-                return
+                for cells in reader:
+                    yield line, cells
+                    line += len(self.taken)
+                    self.taken, self.size = [], 0
+                if not is_retry:
+                    return
             except csv.Error:
                 is_too_large = self.size > MAX_RECORD_BYTES and len(self.taken) == 1
                 yield line, TOO_LARGE if is_too_large else "the row's quotes do not match"
