@@ -9,7 +9,7 @@ from .bench import Bench
 from .inputs import Logs, Traffic, records
 from .inputs.bodies import bodies as write_bodies
 from .inputs.transcripts import transcripts as write_transcripts
-from .measure import Timing
+from .measure import Timing, run_checked
 
 SAMPLE_LOGS = Path(__file__).parent.parent / "sample_logs"
 MILLION = 1_000_000
@@ -146,8 +146,12 @@ def queries(bench: Bench) -> None:
         bench.command(f"cachetally query on {view}", "query", sql, "--store", "month")
         for view, sql in GROUPED_QUERIES.items()
     ]
+    # The last conversations run into a 31st day, so the report left the first one unlinked.
+    linking = bench.command("first query", "query", GROUPED_QUERIES["reuse"], "--store", "month")
+    first = run_checked(linking, bench.scratch)
     timings = bench.race("Grouped queries on the 30 days", None, *contenders)
     bench.at_most("slowest grouped query", max(timing.seconds for timing in timings), 5, "s")
+    bench.at_most("first query, which also links a day", first.seconds, 5, "s")
 
 
 def start_up(bench: Bench) -> None:

@@ -15,7 +15,7 @@ from ..store import Day, Store
 from ..store.engine import MEMORY_BYTES, open_duckdb
 from .batches import LARGE_ROWS, weight
 from .catalog import SQL_FOLDER, sql_files
-from .scope import select_files, select_requests, write_parquet
+from .files import select_files, select_requests, write_parquet
 from .slices import cut_slices, write_in_slices
 
 TABLES = ("reuse", "gaps", "setbacks")

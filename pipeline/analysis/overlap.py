@@ -8,8 +8,9 @@ from ..prices.names import undated_name
 from ..progress import progress
 from ..store.engine import open_duckdb
 from .catalog import sql_files
+from .files import select_files, select_requests, write_parquet
 from .literals import case, literal
-from .scope import Scope, select_files, select_requests, write_parquet
+from .scope import Scope
 
 COPY_TYPES = {"request_id": "varchar", "layer": "varchar", "layers": "varchar[]"}
 # Small days are matched together, since each pass has a fixed cost.

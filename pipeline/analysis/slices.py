@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 
-from .scope import GROUP_ROWS
+from .files import GROUP_ROWS
 
 
 def cut_slices(connection: duckdb.DuckDBPyConnection, rows: int) -> list[str]:

@@ -13,9 +13,10 @@ from ..selection import ONE_DAY, Selection
 from ..store import Snapshot, Store
 from ..store.engine import open_duckdb
 from .catalog import deferred, references, sql_files
+from .files import select_files, select_requests, write_parquet
 from .overlap import select_copies
 from .pricing import Pricing
-from .scope import Scope, select_files, select_requests, write_parquet
+from .scope import Scope
 from .settings import Settings
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None

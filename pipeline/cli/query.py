@@ -68,7 +68,8 @@ def query(
       cachetally query "select workload, sum(saved_usd) as saved_usd from costs group by all"
     """
     from ..analysis import open_warehouse
-    from ..analysis.adhoc import caveats, explained_errors, prepare
+    from ..analysis.adhoc import explained_errors, prepare
+    from ..analysis.caveats import query_caveats
     from ..selection import Selection
 
     output_format = output_format or _format_of(output)
@@ -87,7 +88,7 @@ def query(
         warehouse = open_warehouse(store, config_path, Selection(**selection))
         with warehouse.connection as connection:
             _write(connection, prepare(warehouse, sql), output_format, output)
-            for caveat in caveats(warehouse):
+            for caveat in query_caveats(warehouse):
                 click.echo(f"Warning: {printable(caveat)}", err=True)
 
 

@@ -13,13 +13,13 @@ from ..config import Config
 from ..locations import is_remote, open_source
 from .containers import Batch, is_splittable, read_batches, read_line_batches
 from .formats import companion_file
-from .log import Log, LoggedBody, Outcome, Piece, Sink
+from .log import Log, Outcome, Piece, Sink
 from .recognition import Recogniser
 
 if TYPE_CHECKING:
     from .tables import Keep
 
-__all__ = ["Outcome", "Piece", "body_at", "read_pieces", "scan", "split"]
+__all__ = ["Outcome", "Piece", "read_pieces", "scan", "split"]
 
 HEAD_BYTES = 1 << 20
 FETCH_THREADS = 16
@@ -67,29 +67,6 @@ def scan(source: str, config: Config, sink: Sink) -> Outcome:
     log = Log(Piece(source))
     batches = piece_batches(log, partial(open_source, source, config))
     return read_piece(Recogniser(log, config), batches, sink)
-
-
-def body_at(source: str, line: int, request_id: str, config: Config) -> LoggedBody | None:
-    """Return the request body that a stored row was hashed from, if its log still has it."""
-    log = Log(Piece(source))
-    log.bodies = []
-    recogniser = Recogniser(log, config)
-    try:
-        with open_source(source, config) as stream:
-            for batch in read_batches(stream):
-                wanted = [
-                    record
-                    for number, record in zip(batch.lines, batch.records, strict=True)
-                    if number == line
-                ]
-                recogniser.take([line] * len(wanted), wanted)
-                if batch.lines and batch.lines[-1] > line:
-                    break
-    except OSError:
-        return None
-    # The store and the other lines of the file may have added a suffix to the id.
-    bodies = sorted(log.bodies, key=lambda logged: logged[0].request_id != request_id)
-    return next((body for row, body in bodies if request_id.startswith(row.request_id or "")), None)
 
 
 def read_piece(recogniser: Recogniser, batches: Iterable[Batch], sink: Sink) -> Outcome:

@@ -1,6 +1,5 @@
 """Reads request bodies from files and gathers the invalidators among them."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,22 +10,14 @@ import msgspec
 
 from ..config import Config
 from ..errors import CachetallyError
-from ..ingest.containers import read_batches, unwrap
-from ..ingest.finding import find_files
+from ..ingest.bodies import read_bodies
 from ..ingest.models import endpoint, served
-from ..locations import open_source
 from ..prices.rules import cache_rule
 from ..prompts.advice import advice_for, corrected_order, dialect
-from ..prompts.body import Body, first_text, read_body
+from ..prompts.body import Body, first_text
 from ..prompts.invalidators import Comparison, Invalidator, invalidators
 from ..prompts.outline import Outline
 from ..prompts.pairing import comparisons
-
-BODY_KEYS = (
-    *("request", "request_body", "requestBody", "body", "params", "kwargs"),
-    *("input", "inputBodyJson", "proxy_server_request"),
-)
-MAX_WRAPPERS = 4
 
 
 class Finding(msgspec.Struct):
@@ -137,53 +128,3 @@ def outline_of(
     if who.model and who.model.startswith("arn:") and model:
         who = served(model, who.provider, default)
     return Outline(name, body, cache_rule(who.provider, config.model_name(who.model)))
-
-
-def read_bodies(
-    path: str, config: Config, skipped: Counter[str]
-) -> Iterator[tuple[str, Body, dict[str, Any]]]:
-    """Yield each body under a path, with where it is and the members of its wrappers."""
-    for file in find_files([path], config):
-        name = file.source.removeprefix(os.getcwd() + os.sep)
-        with open_source(file.source, config) as stream:
-            for batch in read_batches(stream):
-                skipped.update(reason for _, reason in batch.damaged)
-                for line, record in zip(batch.lines, batch.records, strict=True):
-                    for body, context in bodies_in(record, skipped):
-                        yield f"{name}:{line}", body, context
-
-
-def bodies_in(
-    record: bytes, skipped: Counter[str], depth: int = 0
-) -> Iterator[tuple[Body, dict[str, Any]]]:
-    try:
-        if found := find_body(msgspec.json.decode(record), {}):
-            yield found
-            return
-        reason = "no request body"
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        reason = "not a valid JSON body"
-    inside = unwrap(record) if depth < MAX_WRAPPERS else None
-    if inside is None:
-        skipped[reason] += 1
-    for inner in inside or ():
-        yield from bodies_in(inner, skipped, depth + 1)
-
-
-def find_body(value: Any, context: dict[str, Any]) -> tuple[Body, dict[str, Any]] | None:
-    if isinstance(value, str) and value.startswith("{"):
-        value = msgspec.json.decode(value)
-    if not isinstance(value, dict):
-        return None
-    context = context | value
-    for key in BODY_KEYS:
-        # A Responses prompt is text, whatever it looks like.
-        is_prompt = key == "input" and isinstance(value.get(key), str)
-        if not is_prompt and (found := find_body(value.get(key), context)):
-            return found
-    if not (isinstance(value.get("messages"), list) or isinstance(value.get("input"), str | list)):
-        return None
-    # LiteLLM logs the tools and settings apart from the messages.
-    parameters = value.get("model_parameters")
-    members = parameters | value if isinstance(parameters, dict) else value
-    return read_body(msgspec.json.encode(members)), context

@@ -19,7 +19,7 @@ from ..store.rejects import update_rejects
 from ..store.requests import RequestUpdate
 from ..store.writer import Writer
 from .ingest_summary import IngestSummary
-from .reading import Staged
+from .staged import Staged
 from .survey import Survey, mapping_hash
 
 RUNS_KEPT = 400

@@ -8,7 +8,7 @@ import msgspec
 from ..analysis import Warehouse
 from ..config import Config
 from ..errors import CachetallyError
-from ..ingest.read import body_at
+from ..ingest.bodies import body_at
 from ..prices.rules import cache_rule
 from ..prompts import fingerprint
 from ..prompts.body import read_body

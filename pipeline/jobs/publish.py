@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from ..analysis import Warehouse
-from ..analysis.adhoc import selection_caveats
+from ..analysis.caveats import selection_caveats
 from ..locations import write_bytes
 from ..mail import Mailing, deliver
 from ..report import INDEX, history

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from cachetally.config import Config
-from cachetally.ingest.read import body_at
+from cachetally.ingest.bodies import body_at
 from tests.formats.reading import (
     NOON,
     NOON_US,

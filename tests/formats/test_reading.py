@@ -8,7 +8,8 @@ import pyarrow as pa
 import pytest
 
 from cachetally.config import Config
-from cachetally.ingest.read import Piece, body_at, read_pieces, split
+from cachetally.ingest.bodies import body_at
+from cachetally.ingest.read import Piece, read_pieces, split
 from cachetally.schema import Request, arrow_schema
 from cachetally.store.merge import merge_copies
 from tests.formats.reading import (
