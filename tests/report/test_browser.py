@@ -42,6 +42,12 @@ def drawn_plots(page):
     return len(plots)
 
 
+def open_workload(page, name):
+    page.locator("#workload-table").get_by_role("link", name=name).click()
+    # The view comes with the hashchange event, after the click has returned.
+    expect(page.locator("#workload-view h1")).to_be_visible()
+
+
 def names(page):
     return page.locator(f"{ROWS} th a").all_inner_texts()
 
@@ -103,7 +109,7 @@ def test_the_table_sorts_searches_and_opens_a_workload_by_keyboard(visit, sample
 
 def test_the_sql_behind_a_chart_runs(visit, samples):
     page = visit(samples / "out/index.html")
-    page.locator("#workload-table").get_by_role("link", name="catalog-sync").click()
+    open_workload(page, "catalog-sync")
     page.locator("#workload-view [data-sql=report_causes]").click()
     rows = rows_of(samples, page.locator("#sql-text").inner_text())
     assert [(row["workload"], row["cause"]) for row in rows] == [("catalog-sync", "expired")]
@@ -125,7 +131,7 @@ def test_a_phone_in_the_dark_and_paper(visit, samples):
     assert page.evaluate(background) == "rgb(252, 252, 251)"
 
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    page.locator("#workload-table").get_by_role("link", name="support-chat").click()
+    open_workload(page, "support-chat")
     assert drawn_plots(page) == 6
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
@@ -147,7 +153,7 @@ def test_hostile_labels_stay_text(visit, tmp_path):
     expect(page.get_by_role("link", name="Earlier reports")).to_have_count(1)
     drawn_plots(page)
     expect(page.get_by_role("img", name="Caching pays")).to_contain_text("<a href=")
-    page.locator("#workload-table").get_by_role("link", name=HOSTILE[0]).click()
+    open_workload(page, HOSTILE[0])
     first_model = drawn_plots(page)
     page.locator(".model:not([open]) > summary").click()
     assert drawn_plots(page) > first_model

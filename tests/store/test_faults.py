@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX sign
 
 USE_WORKERS = """
 import os
-from cachetally.jobs import reading
+from cachetally.jobs import reading, staged
 os.sched_getaffinity = lambda _: {0, 1}
 reading.IN_PROCESS_BYTES = reading.MIN_TASK_BYTES = 0
 """
@@ -85,7 +85,7 @@ def test_a_killed_run_leaves_a_whole_state_and_the_next_completes_it(
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the stall reaches the workers by fork")
 def test_workers_end_with_a_killed_parent(second_night):
-    stall = "import time; reading.read_pieces = lambda *_: (open('busy', 'w'), time.sleep(600))"
+    stall = "import time; staged.read_pieces = lambda *_: (open('busy', 'w'), time.sleep(600))"
     with start("ingest", "logs", prelude=f"{USE_WORKERS}\n{stall}") as process:
         wait_for(lambda: Path("busy").exists() and len(psutil.Process(process.pid).children()) > 1)
         workers = psutil.Process(process.pid).children(recursive=True)
@@ -104,7 +104,7 @@ def is_alive(process):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the fault reaches the workers by fork")
 def test_a_killed_worker_fails_the_run_clearly(second_night):
-    die = "reading.read_pieces = lambda *_: os.kill(os.getpid(), 9)"
+    die = "staged.read_pieces = lambda *_: os.kill(os.getpid(), 9)"
     process = start("ingest", "logs", prelude=f"{USE_WORKERS}\n{die}")
     assert "A worker process was killed" in process.communicate()[1]
     assert process.returncode == 1

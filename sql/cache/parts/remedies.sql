@@ -1,9 +1,7 @@
 -- What to change for each kind of finding. A row for an audience beats the one for 'any'.
 -- {ttl} stands for the TTL as the APIs spell it.
-create or replace view remedies as
-select *
-from (
-    values
+create or replace view remedies (kind, audience, action) as
+values
     (
         'change_ttl', 'any',
         'Set `"cache_control": {"type": "ephemeral", "ttl": "{ttl}"}` on every marker.'
@@ -145,5 +143,4 @@ from (
         'log_cache_fields', 'openai',
         'Log the whole `usage` object of each response, with `cached_tokens` and '
         || '`cache_write_tokens` in its input details.'
-    )
-) as remedies (kind, audience, action);
+    );

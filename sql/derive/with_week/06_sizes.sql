@@ -35,9 +35,7 @@ where
     and day_of(links.call_id) = learned.day_number;
 
 -- No estimate may exceed the known size of a longer prefix.
-update links
-set tokens = known.tokens
-from (
+with known as (
     select
         call_id,
         arg_max(tokens, depth) as tokens,
@@ -45,7 +43,11 @@ from (
     from links
     where kind = 'block' and is_exact
     group by call_id
-) as known
+)
+
+update links
+set tokens = known.tokens
+from known
 where
     links.call_id = known.call_id
     and links.depth between 1 and known.depth
