@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = ["Outcome", "Piece", "read_pieces", "scan", "split"]
 
 HEAD_BYTES = 1 << 20
+KEPT_HEAP_BYTES = 16 << 20
 FETCH_THREADS = 16
 AHEAD_FILES = 64
 AHEAD_BYTES = 1 << 18
@@ -48,6 +49,8 @@ def read_pieces(
     """
     from .tables import Tables
 
+    # Having freed a block this large, glibc stops handing each read's buffer back to the system.
+    bytes(KEPT_HEAP_BYTES)
     tables = Tables(keep_requests, keep_rejects)
     outcomes = []
     expected = None

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise
 
+from ..memo import Memo
 from .differences import shared_start
 from .heads import sort_keys
 from .invalidators import Comparison
 from .masking import mask
-from .memo import Memo
 from .outline import Outline
 
 CANDIDATES = 200

@@ -10,10 +10,10 @@ import msgspec
 from msgspec import Raw
 from xxhash import xxh3_64_intdigest as hash64
 
+from ..memo import Memo
 from .blocks import MARKER, MESSAGES, SYSTEM, SYSTEM_ROLES, TOOLS, Block, blocks_of, split_list
 from .body import Body, Family
 from .heads import Variants, variant_hashes, variants_of
-from .memo import Memo
 from .trail import Trail
 
 # Markers move off the last few messages, so the next turn resumes from one of this many points.

@@ -12,6 +12,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..memo import Memo
 from ..progress import progress
 from . import Snapshot, Store
 from .copies import CopyFinder
@@ -24,6 +25,7 @@ from .staging import Chunk, stage_requests
 # a run's work is bounded by what it brings, and a day never has many files.
 FILE_ROWS = 1_000_000
 SMALL_FILE_ROWS = 100_000
+OPEN_CHUNK_BYTES = 128 << 20
 WRITER_THREADS = min(4, os.cpu_count() or 1)
 
 
@@ -56,6 +58,7 @@ class RequestUpdate:
         self._taken_out: list[RequestFile] = []
         # By chunk, which of its rows went into a merged row.
         self._is_merged: dict[Path, pa.Array] = {}
+        self._open_chunks: Memo[Path, pa.Table] = Memo(capacity=OPEN_CHUNK_BYTES)
 
     def add(
         self, chunks: list[Chunk], is_outdated: Callable[[str], bool], misread: Collection[str]
@@ -153,9 +156,17 @@ class RequestUpdate:
         for file in draft.small_files:
             yield from read_file(self.store, file)
         for chunk in draft.chunks:
-            table = chunk.read(chunk.days[draft.day])
-            is_merged = self._merged_among(chunk, chunk.days[draft.day])
+            positions = chunk.days[draft.day]
+            table = self._whole(chunk).slice(positions.start, len(positions))
+            is_merged = self._merged_among(chunk, positions)
             yield table if is_merged is None else table.filter(pc.invert(is_merged))
+
+    def _whole(self, chunk: Chunk) -> pa.Table:
+        """Return a chunk's rows. One that spans many days stays open from each to the next."""
+        table = self._open_chunks.get(chunk.path)
+        if table is None:
+            table = self._open_chunks.remember(chunk.path, chunk.read(), chunk.path.stat().st_size)
+        return table
 
     def _merged_among(self, chunk: Chunk, positions: range) -> pa.Array | None:
         is_merged = self._is_merged.get(chunk.path)

@@ -24,13 +24,11 @@ class Chunk:
     has_derived_ids: bool = False
     is_stored: bool = False
 
-    def read(self, rows: range | pa.Array | None = None) -> pa.Table:
+    def read(self, positions: pa.Array | None = None) -> pa.Table:
         with pa.memory_map(str(self.path)) as mapped:
             table = pa.ipc.open_stream(mapped).read_all()
-        if isinstance(rows, range):
-            table = table.slice(rows.start, len(rows))
-        elif rows is not None:
-            table = table.take(rows)
+        if positions is not None:
+            table = table.take(positions)
         if self.lines_before and "line" in table.column_names:
             index = table.column_names.index("line")
             table = table.set_column(index, "line", pc.add(table["line"], self.lines_before))

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
+from cachetally.memo import Memo
 from cachetally.prompts import from_block_hashes
-from cachetally.prompts.memo import Memo
 from tests.prompts.bodies import (
     MARK,
     MARK_1H,
