@@ -1,5 +1,6 @@
 """Each case makes its input, times the tools on it and holds the result against its target."""
 
+import sys
 from dataclasses import replace
 from functools import cache, reduce
 from operator import add
@@ -9,7 +10,7 @@ from .bench import Bench
 from .inputs import Logs, Traffic, records
 from .inputs.bodies import bodies as write_bodies
 from .inputs.transcripts import transcripts as write_transcripts
-from .measure import Timing, run_checked
+from .measure import Contender, Timing, run, run_checked
 
 SAMPLE_LOGS = Path(__file__).parent.parent / "sample_logs"
 MILLION = 1_000_000
@@ -22,6 +23,15 @@ GROUPED_QUERIES = {
     "gaps": "select workload, evidence, avg(gap_seconds), sum(tokens) from gaps group by all",
     "misses": "select workload, cause, sum(lost_usd) from misses group by all",
 }
+CONTAINERS = {
+    "JSON Lines": records.claude,
+    "JSON Lines in gzip": records.claude_gzip,
+    "A JSON array": records.claude_array,
+    "Parquet": records.claude_parquet,
+    "CSV": records.claude_csv,
+}
+# `check` and `audit` exit with 3 on a finding.
+FOUND_OR_NOT = (0, 3)
 HARD_SHAPES = {
     "One prefix shared by every request": (
         records.claude_keyed,
@@ -109,6 +119,39 @@ def small_files(bench: Bench) -> None:
     bench.at_most("small files, time less start-up over the floor", ratio, 3)
 
 
+def containers(bench: Bench) -> None:
+    """The same 500,000 records as one file of each kind."""
+    for title, write in CONTAINERS.items():
+        logs = bench.logs(write, Traffic(500_000))
+        bench.race(title, logs, bench.reading("ingest", logs))
+
+
+def commands(bench: Bench) -> None:
+    """The other commands and the Python API, on a store of 3M requests."""
+    logs = bench.logs(records.claude, Traffic(3 * MILLION))
+    run_checked(bench.reading("run", logs), bench.scratch)
+
+    def on_store(name: str, *arguments: str) -> Contender:
+        return bench.command(f"cachetally {name}", name, *arguments, "--store", "store")
+
+    finder = on_store("query", "select max(request_id) from misses", "--format", "csv")
+    missed = run(finder.command, bench.environment, bench.scratch)[1].split()[-1]
+    program = f"import cachetally; cachetally.connect('store').sql({GROUPED_QUERIES['costs']!r})"
+    python = [sys.executable, "-c", f"{program}.fetchall()"]
+    bench.race(
+        "On 3M requests",
+        None,
+        on_store("report"),
+        replace(on_store("check"), statuses=FOUND_OR_NOT),
+        on_store("compare", "--at", "2026-11-15"),
+        on_store("explain", missed),
+        Contender("cachetally.connect and a grouped query", python, bench.environment),
+    )
+    requests = bench.logs(write_bodies, Traffic(2000, turns=20, days=3))
+    audit = bench.command("cachetally audit", "audit", *requests.folders)
+    bench.race("Request bodies", requests, replace(audit, statuses=FOUND_OR_NOT))
+
+
 def days_of_logs(bench: Bench, days: int) -> Logs:
     traffic = (Traffic(MILLION, days=1, first_day=day) for day in range(days))
     return reduce(add, (bench.logs(records.claude, day) for day in traffic))
@@ -158,7 +201,7 @@ def start_up(bench: Bench) -> None:
     """--help, a small query, and the main job on the sample logs."""
     samples = bench.reading("run", Logs([SAMPLE_LOGS]))
     query = "select workload, sum(saved_usd) from costs group by all"
-    run, small_query, usage = bench.race(
+    main_job, small_query, usage = bench.race(
         "Start-up",
         None,
         replace(samples, name="cachetally run sample_logs"),
@@ -167,7 +210,7 @@ def start_up(bench: Bench) -> None:
     )
     bench.at_most("--help", usage.seconds, 0.15, "s")
     bench.at_most("a small query", small_query.seconds, 0.6, "s")
-    bench.at_most("run sample_logs", run.seconds, 2.5, "s")
+    bench.at_most("run sample_logs", main_job.seconds, 2.5, "s")
 
 
 def shapes(bench: Bench) -> None:
@@ -196,6 +239,6 @@ CASES = {
     case.__name__.replace("_", "-"): case
     for case in (
         *(start_up, transcripts, dashboard, bedrock, litellm, bodies, small_files),
-        *(shapes, memory_limit, growth, night, queries),
+        *(containers, commands, shapes, memory_limit, growth, night, queries),
     )
 }

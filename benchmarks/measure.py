@@ -37,6 +37,7 @@ class Contender:
     expected: Totals = UNKNOWN
     totals: Callable[[str], Totals] = lambda output: UNKNOWN
     prepare: Callable[[], object] = lambda: None
+    statuses: Sequence[int] = (0,)
 
 
 def race(
@@ -58,7 +59,7 @@ def race(
 def run_checked(contender: Contender, folder: Path, logs: Sequence[Path] = ()) -> Timing:
     contender.prepare()
     read_through(logs)
-    timing, output = run(contender.command, contender.environment, folder)
+    timing, output = run(contender.command, contender.environment, folder, contender.statuses)
     if contender.expected != UNKNOWN:
         found = contender.totals(output)
         pairs = zip(found, contender.expected, strict=True)
@@ -76,7 +77,10 @@ def read_through(folders: Sequence[Path]) -> None:
 
 
 def run(
-    command: Sequence[str | Path], environment: dict[str, str], folder: Path
+    command: Sequence[str | Path],
+    environment: dict[str, str],
+    folder: Path,
+    statuses: Sequence[int] = (0,),
 ) -> tuple[Timing, str]:
     samples = [0]
     has_ended = threading.Event()
@@ -98,7 +102,7 @@ def run(
         finally:
             has_ended.set()
             sampler.join()
-    if process.returncode:
+    if process.returncode not in statuses:
         typed = shlex.join(map(str, command))
         raise click.ClickException(f"{typed} exited {process.returncode}:\n{errors[-2000:]}")
     return Timing(seconds, max(samples)), output

@@ -16,6 +16,11 @@ CLAUDE = """
         'output_tokens': output_tokens
     }} as usage
 """
+TABLE = """
+    request_id, timestamp, workload, session_id, model,
+    uncached_tokens as input_tokens, read_tokens as cache_read_input_tokens,
+    write_tokens as cache_creation_input_tokens, output_tokens
+"""
 BEDROCK = """
     'ModelInvocationLog' as schemaType, '1.0' as schemaVersion,
     left(timestamp, 19) || 'Z' as timestamp, '000000000000' as accountId,
@@ -71,10 +76,16 @@ LITELLM = """
 """
 
 
-def write_records(calls: DuckDBPyConnection, columns: str, folder: Path) -> Path:
-    path = folder / "calls.jsonl"
+def write_records(
+    calls: DuckDBPyConnection,
+    columns: str,
+    folder: Path,
+    name: str = "calls.jsonl",
+    options: str = "format json",
+) -> Path:
+    path = folder / name
     query = f"select {columns} from calls order by started_at, number"
-    calls.execute(f"copy ({query}) to ? (format json)", [str(path)])
+    calls.execute(f"copy ({query}) to ? ({options})", [str(path)])
     return path
 
 
@@ -84,6 +95,24 @@ def claude(calls: DuckDBPyConnection, folder: Path) -> None:
 
 def claude_keyed(calls: DuckDBPyConnection, folder: Path) -> None:
     write_records(calls, CLAUDE.format(identity="workload as prefix_id"), folder)
+
+
+def claude_gzip(calls: DuckDBPyConnection, folder: Path) -> None:
+    write_records(calls, CLAUDE.format(identity="session_id"), folder, "calls.jsonl.gz")
+
+
+def claude_array(calls: DuckDBPyConnection, folder: Path) -> None:
+    columns = CLAUDE.format(identity="session_id")
+    write_records(calls, columns, folder, "calls.json", "format json, array true")
+
+
+def claude_parquet(calls: DuckDBPyConnection, folder: Path) -> None:
+    columns = CLAUDE.format(identity="session_id")
+    write_records(calls, columns, folder, "calls.parquet", "format parquet")
+
+
+def claude_csv(calls: DuckDBPyConnection, folder: Path) -> None:
+    write_records(calls, TABLE, folder, "calls.csv", "format csv")
 
 
 def bedrock(calls: DuckDBPyConnection, folder: Path) -> None:
