@@ -16,6 +16,7 @@ CLAUDE = """
         'output_tokens': output_tokens
     }} as usage
 """
+CLAUDE_SESSIONS = CLAUDE.format(identity="session_id")
 TABLE = """
     request_id, timestamp, workload, session_id, model,
     uncached_tokens as input_tokens, read_tokens as cache_read_input_tokens,
@@ -90,7 +91,7 @@ def write_records(
 
 
 def claude(calls: DuckDBPyConnection, folder: Path) -> None:
-    write_records(calls, CLAUDE.format(identity="session_id"), folder)
+    write_records(calls, CLAUDE_SESSIONS, folder)
 
 
 def claude_keyed(calls: DuckDBPyConnection, folder: Path) -> None:
@@ -98,17 +99,15 @@ def claude_keyed(calls: DuckDBPyConnection, folder: Path) -> None:
 
 
 def claude_gzip(calls: DuckDBPyConnection, folder: Path) -> None:
-    write_records(calls, CLAUDE.format(identity="session_id"), folder, "calls.jsonl.gz")
+    write_records(calls, CLAUDE_SESSIONS, folder, "calls.jsonl.gz")
 
 
 def claude_array(calls: DuckDBPyConnection, folder: Path) -> None:
-    columns = CLAUDE.format(identity="session_id")
-    write_records(calls, columns, folder, "calls.json", "format json, array true")
+    write_records(calls, CLAUDE_SESSIONS, folder, "calls.json", "format json, array true")
 
 
 def claude_parquet(calls: DuckDBPyConnection, folder: Path) -> None:
-    columns = CLAUDE.format(identity="session_id")
-    write_records(calls, columns, folder, "calls.parquet", "format parquet")
+    write_records(calls, CLAUDE_SESSIONS, folder, "calls.parquet", "format parquet")
 
 
 def claude_csv(calls: DuckDBPyConnection, folder: Path) -> None:

@@ -70,20 +70,17 @@ def _link(task: Task, connection: duckdb.DuckDBPyConnection) -> None:
         connection.execute(f"create view earlier_uses as {earlier}; {_steps('with_week')}")
         [(memory,)] = connection.execute(f"select {MEMORY_BYTES}").fetchall()
         needed = sum(day.rows for day in task.days) * BYTES_PER_ROW
-        if needed <= memory:
-            for table in TABLES:
-                _keep(task, connection, table)
-            return
         # The joins of a slice must fit beside the tables that they read.
-        slices = cut_slices(connection, rows=memory // BYTES_PER_ROW // 3)
+        slices = cut_slices(connection, memory // BYTES_PER_ROW // 3) if needed > memory else []
         for table in TABLES:
-            write = partial(write_in_slices, connection, table, slices)
-            task.store.cache(task.outputs[table], write)
+            _keep(task, connection, table, slices)
 
 
-def _keep(task: Task, connection: duckdb.DuckDBPyConnection, table: str) -> None:
-    write = partial(write_parquet, connection, f"select * from {table}")
-    task.store.cache(task.outputs[table], write)
+def _keep(
+    task: Task, connection: duckdb.DuckDBPyConnection, table: str, slices: Sequence[str] = ()
+) -> None:
+    write = partial(write_in_slices, slices=slices) if slices else write_parquet
+    task.store.cache(task.outputs[table], partial(write, connection, f"select * from {table}"))
 
 
 def build_on(cluster: Executor, tasks: list[Task]) -> Iterator[None]:
