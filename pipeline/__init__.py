@@ -23,6 +23,8 @@ def connect(
     workloads: Sequence[str] = (),
     providers: Sequence[str] = (),
     models: Sequence[str] = (),
+    teams: Sequence[str] = (),
+    month: str | None = None,
 ) -> "duckdb.DuckDBPyConnection":
     """Return an in-memory DuckDB connection with every view, on the store as it is now.
 
@@ -32,7 +34,7 @@ def connect(
     from .analysis.catalog import public_views
     from .selection import Selection
 
-    selection = Selection(since, until, timezone, workloads, providers, models)
+    selection = Selection(since, until, timezone, workloads, providers, models, None, teams, month)
     warehouse = open_warehouse(os.fspath(store), Path(config) if config else None, selection)
     warehouse.require_documented(*public_views())
     return warehouse.connection

@@ -51,6 +51,7 @@ class Mapping(Section, frozen=True):
     fields: dict[str, str] = {}
     time_is: Literal["start", "end"] = "start"
     timezone: str = "UTC"
+    date_order: Literal["day_first", "month_first"] | None = None
 
     def __post_init__(self) -> None:
         find_zone(self.timezone)
@@ -116,10 +117,18 @@ class Analysis(Section, frozen=True):
 
 
 class Recipient(Section, frozen=True):
-    """Someone who gets the digest, for some workloads or for all."""
+    """Someone who gets the digest, for some workloads or teams, or for all."""
 
     address: str
-    workloads: list[str] = []
+    workloads: list[str] | None = None
+    teams: list[str] | None = None
+
+    def __post_init__(self) -> None:
+        if [] in (self.workloads, self.teams):
+            raise ValueError(
+                f"{self.address} has an empty list of workloads or teams. "
+                "Name some, or leave the key out to send everything"
+            )
 
 
 class Email(Section, frozen=True):
@@ -153,6 +162,14 @@ class S3(Section, frozen=True):
     region: str | None = None
 
 
+class Bills(Section, frozen=True):
+    """Where providers' usage and cost reports come from. Admin keys are in the environment."""
+
+    anthropic_url: str = "https://api.anthropic.com"
+    openai_url: str = "https://api.openai.com/v1"
+    max_drift: Share = 0.02
+
+
 class Config(Section, frozen=True):
     """The whole config file."""
 
@@ -167,6 +184,7 @@ class Config(Section, frozen=True):
     email: Email = Email()
     check: Check = Check()
     s3: S3 = S3()
+    bills: Bills = Bills()
 
     def __post_init__(self) -> None:
         find_zone(self.timezone)

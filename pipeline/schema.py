@@ -79,6 +79,9 @@ class Prompt(msgspec.Struct, gc=False):
     tools_sorted_hash: Annotated[int | None, digest("The head, tools sorted by name.")] = None
     keys_sorted_hash: Annotated[int | None, digest("The head, JSON keys sorted.")] = None
     stable_hash: Annotated[int | None, digest("The head, masked and sorted in every way.")] = None
+    version: Annotated[
+        int | None, count("How the hashes were made. Versions are never compared. Null means 1.")
+    ] = None
 
 
 class Request(msgspec.Struct, gc=False):
@@ -173,6 +176,24 @@ class Request(msgspec.Struct, gc=False):
     line: Annotated[int | None, count("Line in that file on which the record starts, from 1.")] = (
         None
     )
+    upstream: Annotated[
+        str | None, text("Who served the call behind an aggregator such as OpenRouter.")
+    ] = None
+    gateway: Annotated[str | None, text("The gateway that the call went through.")] = None
+    preceded_by: Annotated[
+        str | None,
+        text("What the log shows since the turn before, such as person or skill, with commas."),
+    ] = None
+    markers_sent: Annotated[
+        int | None, count("Cache markers in the request. Null if the log does not show them.")
+    ] = None
+    doubtful_tokens: Annotated[
+        int | None, count("Tokens whose reading the record itself puts in doubt. flag says why.")
+    ] = None
+    image_input_tokens: Annotated[int | None, count("Part of the input that is images.")] = None
+    image_output_tokens: Annotated[int | None, count("Part of the output that is images.")] = None
+    cached_audio_tokens: Annotated[int | None, count("Part of the reads that is audio.")] = None
+    cached_image_tokens: Annotated[int | None, count("Part of the reads that is images.")] = None
     prompt: Annotated[
         Prompt | None, Column("struct", "Hashes and sizes of the prompt's blocks.")
     ] = None

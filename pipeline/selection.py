@@ -1,4 +1,4 @@
-"""Which requests the views cover: a window of time, and optionally some workloads or models."""
+"""Which requests the views cover: a window of time, and optionally some workloads, teams or models."""
 
 import datetime
 from collections.abc import Sequence
@@ -21,6 +21,12 @@ class Selection:
     providers: Sequence[str] = ()
     models: Sequence[str] = ()
     last_days: int | None = None
+    teams: Sequence[str] = ()
+    month: str | None = None
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self.workloads or self.providers or self.models or self.teams)
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,10 @@ def resolve_window(
     zone = _zone(timezone)
     since = parse_moment(selection.since, timezone) if selection.since else None
     until = parse_moment(selection.until, timezone, is_end=True) if selection.until else None
+    if selection.month:
+        if since or until:
+            raise CachetallyError("Give either --month, or --since and --until.")
+        since, until = _month(selection.month, timezone)
     if since and until and since >= until:
         raise CachetallyError(f"--since {selection.since} is not before --until {selection.until}")
     # A request with no time cannot be shown to lie within bounds that the user chose.
@@ -57,6 +67,15 @@ def resolve_window(
         last_day = newest.replace(tzinfo=datetime.UTC).astimezone(zone).date()
         since = parse_moment(str(last_day - (selection.last_days - 1) * ONE_DAY), timezone)
     return Window(timezone, since, until, has_untimed)
+
+
+def _month(text: str, timezone: str) -> tuple[datetime.datetime, datetime.datetime]:
+    try:
+        first = datetime.date.fromisoformat(f"{text}-01")
+        following = (first + 31 * ONE_DAY).replace(day=1)
+    except (ValueError, OverflowError):
+        raise CachetallyError(f"'{text}' is not a month. Write it like 2026-12.") from None
+    return parse_moment(str(first), timezone), parse_moment(str(following), timezone)
 
 
 def parse_moment(text: str, timezone: str, *, is_end: bool = False) -> datetime.datetime:

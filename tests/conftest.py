@@ -18,6 +18,18 @@ def real_logs():
 
 
 @pytest.fixture(scope="session")
+def producer_logs(real_logs):
+    """Logs that real gateways and tracers wrote over synthetic traffic, with the truth."""
+    return real_logs.parent / "producers"
+
+
+@pytest.fixture(scope="session")
+def case_logs(real_logs):
+    """Small synthetic logs with known answers."""
+    return real_logs.parent / "cases"
+
+
+@pytest.fixture(scope="session")
 def sample_logs():
     return Path(__file__).parent.parent / "sample_logs"
 

@@ -65,13 +65,9 @@ class SqlFile:
 
 @cache
 def sql_files() -> dict[str, SqlFile]:
-    """Return every view and macro by name. sql/derive/ holds jobs, which are not views."""
+    """Return every view and macro by name. A numbered file is a step of a job, and neither."""
     paths = sorted(SQL_FOLDER.glob("*/**/*.sql"))
-    return {
-        path.stem: SqlFile(path.stem, path)
-        for path in paths
-        if path.relative_to(SQL_FOLDER).parts[0] != "derive"
-    }
+    return {path.stem: SqlFile(path.stem, path) for path in paths if not path.stem[0].isdigit()}
 
 
 def public_views() -> dict[str, str]:

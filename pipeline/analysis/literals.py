@@ -4,6 +4,7 @@ Views and macros take no parameters, and binding one makes DuckDB import pyarrow
 """
 
 import datetime
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 
@@ -15,7 +16,7 @@ def literal(value: object) -> str:
         case bool() | int():
             return str(value).lower()
         case float():
-            return f"{value:.17e}"
+            return f"{value:.17e}" if math.isfinite(value) else f"'{value}'::double"
         case datetime.datetime():
             return f"timestamp '{value.isoformat(' ')}'"
         case datetime.date():
@@ -34,6 +35,14 @@ def case(branches: Iterable[tuple[str, object]], otherwise: str) -> str:
     """Return an expression that gives the value of the first true condition."""
     whens = " ".join(f"when {condition} then {literal(value)}" for condition, value in branches)
     return f"case {whens} else {otherwise} end" if whens else otherwise
+
+
+def create_macro(signature: str, expression: str) -> str:
+    return f"create or replace macro {signature} as ({expression});"
+
+
+def create_view(name: str, query: str) -> str:
+    return f"create or replace view {name} as {query};"
 
 
 def create_table(name: str, columns: Mapping[str, str], rows: Iterable[Sequence[object]]) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import xxhash
 
@@ -13,17 +12,10 @@ from ..config import Config
 from ..schema import PriceKey
 from ..selection import Selection, Window, resolve_window
 from ..store import UNTIMED, Day, Snapshot, Store
+from .strays import TimedDay, traffic_days
 
 SHELF = "tables"
 UNUSED_FILE_SECONDS = 7 * 86400
-
-
-class TimedDay(NamedTuple):
-    """A stored day and its first and last start."""
-
-    day: Day
-    first_at: datetime.datetime
-    last_at: datetime.datetime
 
 
 @dataclass
@@ -46,8 +38,25 @@ class Scope:
 
     @cached_property
     def window(self) -> Window:
-        last_times = [day.last_at for day in self.timed_days.values()]
-        return resolve_window(self.selection, self.config.timezone, last_times)
+        return resolve_window(
+            self.selection, self.config.timezone, self.span[1:] if self.span else []
+        )
+
+    @cached_property
+    def stray_days(self) -> dict[str, Day]:
+        """The days that lie outside `span`."""
+        return {
+            name: day
+            for name, (day, first_at, _) in self.timed_days.items()
+            if self.span and not self.span[0] <= first_at <= self.span[1]
+        }
+
+    @cached_property
+    def has_strays(self) -> bool:
+        """Whether the views cover strays. A report does only if its own dates ask for them."""
+        since, until = self.window.since, self.window.until
+        is_past_traffic = bool(since and self.span and since > self.span[1])
+        return not self.selection.last_days or bool(until) or is_past_traffic
 
     @cached_property
     def days(self) -> dict[str, Day]:
@@ -56,6 +65,7 @@ class Scope:
             name: day
             for name, (day, first_at, last_at) in self.timed_days.items()
             if self.window.touches(first_at, last_at)
+            and (self.has_strays or name not in self.stray_days)
         }
         if self.window.has_untimed and UNTIMED in self.snapshot.days:
             days[UNTIMED] = self.snapshot.days[UNTIMED]
@@ -63,8 +73,9 @@ class Scope:
 
     @cached_property
     def span(self) -> tuple[datetime.datetime, datetime.datetime] | None:
-        """The first and last time in the store."""
-        days = list(self.timed_days.values())
+        """The first and last time of the store's real traffic."""
+        read_at = max((run.finished_at for run in self.snapshot.runs), default=None)
+        days = traffic_days(list(self.timed_days.values()), read_at)
         return (days[0].first_at, days[-1].last_at) if days else None
 
     @cached_property

@@ -15,7 +15,7 @@ from ..prices.names import is_named
 from ..prices.table import overrides, prices_version
 from ..selection import ONE_DAY, utc_offsets
 from ..store.manifest import Tally
-from .literals import case, create_table, is_among, literal
+from .literals import case, create_macro, create_table, is_among, literal
 from .scope import Scope
 
 UNLABELLED = "unlabelled"
@@ -39,7 +39,8 @@ class Settings:
 
     NAMES = (
         "workload_name",
-        "workload_team",
+        "team_name",
+        "is_team_chosen",
         "model_name",
         "is_in_window",
         "is_chosen",
@@ -78,31 +79,39 @@ class Settings:
 
     def workload_name(self) -> str:
         label = f"coalesce(workload, {literal(UNLABELLED)})"
-        return _macro("workload_name(workload)", _renaming(label, self.workload_names))
+        return create_macro("workload_name(workload)", _renaming(label, self.workload_names))
 
-    def workload_team(self) -> str:
+    def team_name(self) -> str:
         teams = [
             (f"workload_name(workload) = {literal(name)}", workload.team)
             for name, workload in self.config.workloads.items()
             if workload.team
         ]
-        return _macro("workload_team(workload)", case(teams, "null::varchar"))
+        return create_macro("team_name(workload, team)", case(teams, "team"))
+
+    def is_team_chosen(self) -> str:
+        teams = self.scope.selection.teams
+        test = is_among("team_name(workload, team)", teams) if teams else "true"
+        return create_macro("is_team_chosen(workload, team)", test)
 
     def model_name(self) -> str:
         names = {model: self.config.model_name(model) or model for model in self.scope.models}
-        return _macro("model_name(model)", _renaming("model", names))
+        return create_macro("model_name(model)", _renaming("model", names))
 
     def is_in_window(self) -> str:
         window, span = self.scope.window, self.scope.span
         bounds = []
-        if window.since and span and span[0] < window.since:
+        days = list(self.scope.timed_days.values())
+        if window.since and days and days[0].first_at < window.since:
             bounds.append(f"started_at >= {literal(window.since)}")
         if window.until:
             bounds.append(f"started_at < {literal(window.until)}")
+        if span and self.scope.stray_days and not self.scope.has_strays:
+            bounds.append(f"started_at between {literal(span[0])} and {literal(span[1])}")
         test = " and ".join(bounds) or "true"
         if bounds and window.has_untimed:
             test = f"coalesce({test}, true)"
-        return _macro("is_in_window(started_at)", test)
+        return create_macro("is_in_window(started_at)", test)
 
     def is_chosen(self) -> str:
         selection = self.scope.selection
@@ -118,7 +127,7 @@ class Settings:
                 if any(is_named(self.config.model_name(model), name) for name in selection.models)
             ]
             tests.append(is_among("model", models))
-        return _macro("is_chosen(workload, provider, model)", " and ".join(tests) or "true")
+        return create_macro("is_chosen(workload, provider, model)", " and ".join(tests) or "true")
 
     def local_time(self) -> str:
         """Spell out the zone's offsets over the stored days: DuckDB's own conversion is slow."""
@@ -130,7 +139,9 @@ class Settings:
             ((f"utc_time < {literal(end)}", micros) for end, micros in earlier), str(last_offset)
         )
         shifted = f"make_timestamp(epoch_us(utc_time) + {offset})"
-        return _macro("local_time(utc_time)", shifted if earlier or last_offset else "utc_time")
+        return create_macro(
+            "local_time(utc_time)", shifted if earlier or last_offset else "utc_time"
+        )
 
     def default_ttl(self) -> str:
         others = [
@@ -142,7 +153,7 @@ class Settings:
             for rule in self.rules
             if rule.default_ttl_seconds != 300
         ]
-        return _macro("default_ttl(provider, model)", case(others, "300"))
+        return create_macro("default_ttl(provider, model)", case(others, "300"))
 
     def token_limit(self) -> str:
         branches = []
@@ -152,15 +163,16 @@ class Settings:
             if limit.account is not None:
                 test += f" and account = {literal(limit.account)}"
             branches.append((test, limit.input_tokens_per_minute))
-        return _macro("token_limit(account, model)", case(branches, "null::bigint"))
+        return create_macro("token_limit(account, model)", case(branches, "null::bigint"))
 
     def counted_layer(self) -> str:
-        return _macro("counted_layer()", f"{literal(self.config.analysis.layer)}::varchar")
+        return create_macro("counted_layer()", f"{literal(self.config.analysis.layer)}::varchar")
 
     def settings(self) -> str:
         scope, window = self.scope, self.scope.window
         data_since, data_until = scope.span or (None, None)
-        days = [day for name, day in scope.timed_days.items() if name in scope.days]
+        counted = scope.days.keys() - scope.stray_days.keys()
+        days = [day for name, day in scope.timed_days.items() if name in counted]
         window_days = 1.0
         if days:
             first_at = max(days[0].first_at, window.since or days[0].first_at)
@@ -176,7 +188,7 @@ class Settings:
             "window_days": ("double", window_days),
             "data_since": ("timestamp", data_since),
             "data_until": ("timestamp", data_until),
-            "is_filtered": ("boolean", bool(scope.selection.workloads)),
+            "is_filtered": ("boolean", bool(scope.selection.workloads or scope.selection.teams)),
             "keepalive_minutes": ("bigint", self.config.analysis.keepalive_minutes),
             "min_saving_usd": ("double", self.config.analysis.min_saving_usd),
             "max_reject_share": ("double", self.config.check.max_reject_share),
@@ -203,10 +215,6 @@ class Settings:
         types = {"finished_at": "timestamp"} | dict.fromkeys(counts, "bigint")
         rows = ([getattr(run, name) for name in types] for run in self.scope.snapshot.runs)
         return create_table("ingest_runs", types, rows)
-
-
-def _macro(signature: str, expression: str) -> str:
-    return f"create or replace macro {signature} as ({expression});"
 
 
 def _renaming(expression: str, names: dict[str, str]) -> str:

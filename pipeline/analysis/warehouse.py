@@ -7,13 +7,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..config import Config, load_config
+from ..config import Config, load_config, suggestion
+from ..errors import CachetallyError
 from ..schema import Reject, columns
 from ..selection import ONE_DAY, Selection
 from ..store import Snapshot, Store
 from ..store.engine import open_duckdb
 from .catalog import deferred, references, sql_files
+from .constants import constants
 from .files import select_files, select_requests, write_parquet
+from .literals import create_view
 from .overlap import select_copies
 from .pricing import Pricing
 from .scope import Scope
@@ -56,10 +59,14 @@ class Warehouse:
             "stored_reuse": lambda: self._stored("reuse", self._derived["reuse"]),
             "stored_gaps": lambda: self._stored("gaps", self._derived["gaps"]),
             "stored_setbacks": lambda: self._stored("setbacks", self._derived["setbacks"]),
-            "stored_rejects": lambda: _view("stored_rejects", self._select_rejects()),
-            "stored_copies": lambda: _view("stored_copies", select_copies(self.scope)),
-            "earlier_usage": lambda: _view("earlier_usage", self._select_earlier_usage()),
+            "stored_strays": lambda: create_view(
+                "stored_strays", select_requests(store, self.scope.stray_days.values())
+            ),
+            "stored_rejects": lambda: create_view("stored_rejects", self._select_rejects()),
+            "stored_copies": lambda: create_view("stored_copies", select_copies(self.scope)),
+            "earlier_usage": lambda: create_view("earlier_usage", self._select_earlier_usage()),
         } | {name: getattr(self.settings, name) for name in Settings.NAMES}
+        self._provided |= constants()
         self._known = self._provided.keys() | sql_files().keys()
 
     def require(self, *names: str) -> None:
@@ -82,6 +89,30 @@ class Warehouse:
         result = self.connection.execute(sql, parameters)
         names = [column[0] for column in result.description]
         return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def require_matches(self) -> None:
+        """Refuse a selection with a name that matches nothing, or that leaves no request."""
+        workloads = set(self.settings.workload_names.values())
+        for name in self.selection.workloads:
+            if name not in workloads:
+                advice = suggestion(name, sorted(workloads))
+                raise CachetallyError(f"No workload is called '{name}'. {advice}")
+        for name in self.selection.teams:
+            if name not in self.teams:
+                advice = suggestion(name, self.teams) if self.teams else "No request has a team."
+                raise CachetallyError(f"No team is called '{name}'. {advice}")
+        is_chosen = self.selection.is_filtered or not self.window.has_untimed
+        if is_chosen and self.snapshot.rows and not self.rows("select 1 from requests limit 1"):
+            span = self.scope.span
+            held = f" The store runs from {span[0].date()} to {span[1].date()}." if span else ""
+            raise CachetallyError(f"No stored request matches these options.{held}")
+
+    @cached_property
+    def teams(self) -> list[str]:
+        """Every team in the store, whatever the selection."""
+        stored = select_requests(self.store, self.snapshot.days.values())
+        rows = self.rows(f"select distinct team_name(workload, team) as name from ({stored})")
+        return sorted(row["name"] for row in rows if row["name"])
 
     def materialize(self, *names: str) -> None:
         """Compute views once, in the order given. Every view then reads the results."""
@@ -114,7 +145,7 @@ class Warehouse:
     def _stored(self, table: str, query: str) -> str:
         if self.config.analysis.layer and self.scope.has_several_layers:
             query += " anti join dropped_copies using (request_id)"
-        return _view(f"stored_{table}", query)
+        return create_view(f"stored_{table}", query)
 
     def _select_requests(self) -> str:
         return select_requests(self.store, self.scope.days.values())
@@ -135,7 +166,10 @@ class Warehouse:
         if not (since and span and span[0] < since):
             return "select * from hourly_usage where false"
         weeks_before = dataclasses.replace(
-            self.selection, since=f"{since - HISTORY_DAYS * ONE_DAY}Z", until=f"{since}Z"
+            self.selection,
+            month=None,
+            since=f"{since - HISTORY_DAYS * ONE_DAY}Z",
+            until=f"{since}Z",
         )
         earlier = Warehouse(self.store, self.config, weeks_before, snapshot=self.snapshot)
 
@@ -156,7 +190,3 @@ def open_warehouse(location: str, config_path: Path | None, selection: Selection
 
 def _comments(names: Iterable[str]) -> str:
     return "\n".join(sql_files()[name].comments for name in names)
-
-
-def _view(name: str, query: str) -> str:
-    return f"create or replace view {name} as {query};"

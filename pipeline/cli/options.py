@@ -42,8 +42,10 @@ store_options = combine(
 selection_options = combine(
     click.option("--since", metavar="DATE", help="First day or moment to cover."),
     click.option("--until", metavar="DATE", help="Last day to cover, or the moment to stop at."),
+    click.option("--month", metavar="YYYY-MM", help="Cover one calendar month."),
     click.option("--timezone", metavar="ZONE", help="Where days begin and end.  [default: UTC]"),
     click.option("--workload", "workloads", multiple=True, help="Cover only this workload."),
+    click.option("--team", "teams", multiple=True, help="Cover only this team."),
     click.option("--provider", "providers", multiple=True, help="Cover only this provider."),
     click.option("--model", "models", multiple=True, help="Cover only this model."),
 )

@@ -4,10 +4,10 @@ with selected as ( -- noqa: ST03
         * exclude (prompt) replace (
             workload_name(workload) as workload,
             model_name(model) as model,
-            coalesce(workload_team(workload), team) as team
+            team_name(workload, team) as team
         )
     from stored_requests
-    where is_selected(started_at, workload, provider, model)
+    where is_selected(started_at, workload, provider, model) and is_team_chosen(workload, team)
 )
 
 select

@@ -68,7 +68,8 @@ select
     end as saved_usd,
     if(cache_write_tokens is null, uncached_tokens, 0)
     * (write_rate - input_rate) as unlogged_write_usd,
-    logged_usd
+    logged_usd,
+    coalesce(doubtful_tokens * input_rate, 0) as doubtful_usd
 from inputs;
 
 comment on view costs is
@@ -109,4 +110,5 @@ comment on column costs.saved_usd is
 'No-cache cost less input cost. Can be negative. Null if cache use is not logged.';
 comment on column costs.unlogged_write_usd is
 'The most that writes which the log does not show could add to the cost.';
+comment on column costs.doubtful_usd is 'Dollars that the record itself puts in doubt.';
 comment on column costs.logged_usd is 'The cost that the log itself states.';

@@ -4,6 +4,7 @@ with daily as (
         day,
         workload,
         model,
+        team,
         sum(requests)::bigint as requests,
         sum(known_requests)::bigint as known_requests,
         sum(hit_requests)::bigint as hit_requests,
@@ -31,14 +32,16 @@ select
     known_prompt_tokens,
     uncached_tokens,
     cache_read_tokens,
-    cache_write_tokens
+    cache_write_tokens,
+    team
 from daily;
 
 comment on view hit_rates is
-'One row per day, workload and model: how much input came from the cache.';
+'One row per day, workload, model and team: how much input came from the cache.';
 comment on column hit_rates.day is 'Day in the chosen time zone. Null for requests with no time.';
 comment on column hit_rates.workload is 'The application that made the calls.';
 comment on column hit_rates.model is 'The serving model.';
+comment on column hit_rates.team is 'The team that is charged.';
 comment on column hit_rates.token_hit_rate is
 'cache_read_tokens over known_prompt_tokens. Null if reads are not logged.';
 comment on column hit_rates.request_hit_rate is

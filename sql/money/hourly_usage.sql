@@ -36,6 +36,7 @@ select
     sum(no_cache_input_usd) as no_cache_input_usd,
     sum(saved_usd) as saved_usd,
     sum(unlogged_write_usd) as unlogged_write_usd,
+    sum(doubtful_usd) as doubtful_usd,
     sum(logged_usd) as logged_usd,
     min(started_at) as first_at,
     max(started_at) as last_at
@@ -87,6 +88,7 @@ comment on column hourly_usage.saved_usd is
 'No-cache cost less input cost. Can be negative. Null if cache use is not logged.';
 comment on column hourly_usage.unlogged_write_usd is
 'The most that writes which the log does not show could add to the cost.';
+comment on column hourly_usage.doubtful_usd is 'Dollars that the records themselves put in doubt.';
 comment on column hourly_usage.logged_usd is 'The cost that the log itself states.';
 comment on column hourly_usage.first_at is 'Start of the first request in UTC.';
 comment on column hourly_usage.last_at is 'Start of the last request in UTC.';

@@ -5,6 +5,7 @@ select
     provider,
     model,
     workload,
+    team,
     sum(requests)::bigint as requests,
     sum(unpriced_requests)::bigint as unpriced_requests,
     sum(unpriced_tokens)::bigint as unpriced_tokens,
@@ -28,17 +29,19 @@ select
     sum(no_cache_input_usd) as no_cache_input_usd,
     sum(saved_usd) as saved_usd,
     sum(unlogged_write_usd) as unlogged_write_usd,
+    sum(doubtful_usd) as doubtful_usd,
     sum(logged_usd) as logged_usd
 from hourly_usage
 group by all;
 
 comment on view spend is
-'One row per day, account, provider, model and workload: what to hold against an invoice.';
+'One row per day, account, provider, model, workload and team: what to hold against an invoice.';
 comment on column spend.day is 'Day in the chosen time zone. Null for requests with no time.';
 comment on column spend.account is 'Account or workspace.';
 comment on column spend.provider is 'Who bills the calls.';
 comment on column spend.model is 'The serving model.';
 comment on column spend.workload is 'The application that made the calls.';
+comment on column spend.team is 'The team that is charged.';
 comment on column spend.requests is 'Number of requests.';
 comment on column spend.unpriced_requests is 'Requests with no price, which the dollars leave out.';
 comment on column spend.unpriced_tokens is 'Input of the requests with no price.';
@@ -64,4 +67,5 @@ comment on column spend.saved_usd is
 'No-cache cost less input cost. Can be negative. Null if cache use is not logged.';
 comment on column spend.unlogged_write_usd is
 'The most that writes which the log does not show could add to the cost.';
+comment on column spend.doubtful_usd is 'Dollars that the records themselves put in doubt.';
 comment on column spend.logged_usd is 'The cost that the log itself states.';
