@@ -34,7 +34,7 @@ def audiences(mailing: Mailing, recipients: Sequence[Recipient]) -> dict[Workloa
     limits: dict[str, set[str]] = {}
     for recipient in recipients:
         for address in parse_addresses(recipient.address):
-            limits.setdefault(address.addr_spec.lower(), set()).update(recipient.workloads)
+            limits.setdefault(address.addr_spec.lower(), set()).update(recipient.workloads or ())
 
     configured = [recipient.address for recipient in recipients if mailing.to_recipients]
     named = {
