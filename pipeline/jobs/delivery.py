@@ -118,4 +118,5 @@ class Delivery:
             tally.skip_reasons[f"before {after.pruned_before}, which was pruned"] = pruned
         tally.skipped = sum(tally.skip_reasons.values())
         tally.rejected = self.staged.rejects_by_source.total()
+        tally.new_records, tally.new_rejected = tally.records, tally.rejected
         return summary

@@ -17,13 +17,17 @@ from ..errors import CachetallyError
 from ..locations import absolute, is_remote, list_names, open_source, write_atomically
 from .manifest import UNTIMED, Day, Snapshot, decode_manifest
 
-__all__ = ["UNTIMED", "Day", "Snapshot", "Store"]
+__all__ = ["UNTIMED", "Day", "Snapshot", "Store", "new_name"]
 
 MANIFEST = "manifest.json"
 DERIVED = "derived"
 # How long a file outlives its use, so that queries under way can finish.
 GRACE_SECONDS = 3600
 TRANSFER_THREADS = 8
+
+
+def new_name(folder: str, extension: str) -> str:
+    return f"{folder}/{os.urandom(12).hex()}.{extension}"
 
 
 class Store:

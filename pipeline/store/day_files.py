@@ -8,11 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..schema import Request, arrow_schema, columns
-from . import Store
+from . import Store, new_name
 from .engine import as_patterns
 from .manifest import RequestFile
 from .staging import widen
-from .writer import new_name
 
 GROUP_ROWS = 122_880  # DuckDB's own unit of work
 GROUP_BYTES = 48 << 20

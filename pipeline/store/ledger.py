@@ -9,9 +9,8 @@ from collections.abc import Iterable
 
 import msgspec
 
-from . import Snapshot, Store
+from . import Snapshot, Store, new_name
 from .manifest import LedgerPage
-from .writer import new_name
 
 PAGE_ENTRIES = 10_000
 

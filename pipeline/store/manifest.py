@@ -27,6 +27,15 @@ class RequestFile(msgspec.Struct, frozen=True):
     workloads: list[str | None]
 
 
+class BillFile(msgspec.Struct, frozen=True):
+    """The Parquet file of what providers' reports say was used and billed."""
+
+    name: str
+    first_at: datetime
+    last_at: datetime
+    price_keys: list[PriceKey]
+
+
 class LedgerPage(msgspec.Struct, frozen=True):
     """One file of the record of read logs, from the source `first` up to the next page's."""
 
@@ -47,6 +56,9 @@ class Tally(msgspec.Struct):
     skipped: int = 0
     rejected: int = 0
     skip_reasons: dict[str, int] = {}
+    # Of the records and the rejected ones, those that no earlier run had read.
+    new_records: int = 0
+    new_rejected: int = 0
 
 
 class Run(Tally, kw_only=True):
@@ -61,7 +73,10 @@ class Snapshot(msgspec.Struct, frozen=True, dict=True):
     format_version: int
     request_files: list[RequestFile] = []
     reject_files: list[str] = []
+    bills: BillFile | None = None
     ledger: list[LedgerPage] = []
+    # By source, how far a database or an API has been read.
+    cursors: dict[str, str] = {}
     runs: list[Run] = []
     pruned_before: str | None = None
     # Files that left the store but that a running query may still read, and since when.
@@ -79,8 +94,8 @@ class Snapshot(msgspec.Struct, frozen=True, dict=True):
     @property
     def names(self) -> set[str]:
         """Every file of this state."""
-        files = {file.name for file in self.request_files}
-        return files | {page.name for page in self.ledger} | set(self.reject_files)
+        parts = *self.request_files, *self.ledger, self.bills
+        return {part.name for part in parts if part} | set(self.reject_files)
 
 
 @dataclass(frozen=True)

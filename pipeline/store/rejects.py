@@ -8,10 +8,9 @@ import duckdb
 import pyarrow as pa
 
 from ..schema import Reject, arrow_schema
-from . import Snapshot, Store
+from . import Snapshot, Store, new_name
 from .engine import as_patterns
 from .staging import Chunk, stream
-from .writer import new_name
 
 UPDATE = """
 copy (

@@ -23,6 +23,7 @@ class Chunk:
     lines_before: int = 0
     has_derived_ids: bool = False
     is_stored: bool = False
+    kind: str = ""
 
     def read(self, positions: pa.Array | None = None) -> pa.Table:
         with pa.memory_map(str(self.path)) as mapped:
@@ -40,12 +41,12 @@ class Chunk:
         return table.append_column("chunk", pa.repeat(pa.scalar(number, pa.int32()), self.rows))
 
 
-def stage(table: pa.Table, folder: Path) -> Chunk:
+def stage(table: pa.Table, folder: Path, kind: str = "") -> Chunk:
     """Write a table as it is."""
     path = folder / f"{os.urandom(12).hex()}.arrow"
     with pa.ipc.new_stream(str(path), table.schema) as file:
         file.write_table(table)
-    return Chunk(path, len(table))
+    return Chunk(path, len(table), kind=kind)
 
 
 def stage_requests(table: pa.Table, folder: Path) -> Chunk:

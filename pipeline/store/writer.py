@@ -15,7 +15,7 @@ from ..locations import STORE_LOCK, list_names, write_atomically
 from . import DERIVED, GRACE_SECONDS, MANIFEST, Snapshot, Store
 from .manifest import FORMAT_VERSION
 
-STATE_FOLDERS = ("requests", "rejects", "ledger")
+STATE_FOLDERS = ("requests", "rejects", "ledger", "bills")
 ID_INDEX = "ids"
 STAGING = "staging"
 SHELVES = (DERIVED, ID_INDEX, "tables")
@@ -23,10 +23,6 @@ OWN_FOLDERS = (*STATE_FOLDERS, *SHELVES, STAGING)
 VIEWS_SCRIPT, VIEWS_DATABASE = "views.sql", "views.duckdb"
 # On S3 a file that no manifest names may be another writer's, on its way to a commit.
 ABANDONED_SECONDS = 24 * 3600
-
-
-def new_name(folder: str, extension: str) -> str:
-    return f"{folder}/{os.urandom(12).hex()}.{extension}"
 
 
 def own_locations(store: Store) -> list[str]:
