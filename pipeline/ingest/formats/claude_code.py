@@ -14,6 +14,7 @@ from ..reader import Reader, Unrecognised
 from ..times import Time, set_start
 from .claude import claude_counts, extra_calls, note_miss, provider_of
 from .payloads import SIZE_OF_NULL, CamelPart, ClaudeUsage, Diagnostics, Part
+from .turns import project_name, with_event
 
 NO_CALL = "transcript line without a call"
 NOTE_TYPES = frozenset(
@@ -25,6 +26,28 @@ HAS_COUNT = re.compile(rb'oken(?:s|Count)"\s*:')
 MIN_UNIQUE_LENGTH = 24
 # So that memory is bounded in a file of very many sessions.
 MAX_CHAINS = 100_000
+# The words of `preceded_by`, by a system line's subtype or an attachment's type.
+EVENTS = {
+    "compact_boundary": "compact",
+    "microcompact_boundary": "microcompact",
+    "api_error": "retry",
+    "date_change": "date_changed",
+    "deferred_tools_delta": "tools_changed",
+    "mcp_instructions_delta": "tools_changed",
+    "agent_listing_delta": "tools_changed",
+    "invoked_skills": "skill",
+    "queued_command": "person",
+    "plan_mode": "mode_changed",
+    "plan_mode_exit": "mode_changed",
+    "ultra_effort_enter": "effort_changed",
+    "ultra_effort_exit": "effort_changed",
+}
+# Within text the quotes would be escaped, so these match only the content's own keys and types.
+find_result = re.compile(rb'"tool_use_id"').search
+find_tools = re.compile(rb'"tool_reference"').search
+# How far into a tool's result its first block's type can stand.
+RESULT_HEAD_BYTES = 256
+NOTHING = Raw()
 
 decode_usage = msgspec.json.Decoder(ClaudeUsage, strict=False).decode
 
@@ -32,6 +55,7 @@ decode_usage = msgspec.json.Decoder(ClaudeUsage, strict=False).decode
 class Message(Part):
     model: str | None = None
     id: str | None = None
+    content: Raw = Raw()
     # Parsed only if it differs from that of the block before.
     usage: Raw = Raw()
     diagnostics: Diagnostics | None = None
@@ -51,6 +75,10 @@ class Progress(CamelPart):
     agent_id: str | None = None
 
 
+class Attachment(Part):
+    type: str | None = None
+
+
 class Line(CamelPart, kw_only=True):
     is_sidechain: bool | None = None
     message: Message | str | None = None
@@ -64,6 +92,11 @@ class Line(CamelPart, kw_only=True):
     subtype: str | None = None
     data: Progress | None = None
     forked_from: Raw = Raw()
+    git_branch: str | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    source_tool: str | None = msgspec.field(default=None, name="sourceToolUseID")
+    attachment: Attachment | None = None
     # The names that `claude -p --output-format stream-json` has.
     printed_session_id: str | None = msgspec.field(default=None, name="session_id")
     printed_request_id: str | None = msgspec.field(default=None, name="request_id")
@@ -80,7 +113,7 @@ class Chain(msgspec.Struct, gc=False):
     agent_id: str | None
     # The time of the user line that no response has answered yet.
     asked_at: Time | None = None
-    is_compacted: bool = False
+    events: str = ""
     message: Message | None = None
     request_id: str | None = None
     row: Request | None = None
@@ -104,7 +137,10 @@ class TranscriptReader(Reader):
         if kind == "assistant":
             self.take_answer(line, line, self.chain(line, line.agent_id))
         elif kind == "user":
-            self.take_question(line, self.chain(line, line.agent_id))
+            chain = self.chain(line, line.agent_id)
+            self.take_question(line, chain)
+            for event in user_events(line):
+                chain.events = with_event(chain.events, event)
         elif not (kind in NOTE_TYPES or (line.session_id and line.cwd) or self.is_note(line)):
             raise Unrecognised
         elif line.data and isinstance(turn := line.data.message, Nested):
@@ -114,8 +150,9 @@ class TranscriptReader(Reader):
             else:
                 self.take_answer(line, turn, chain)
         else:
-            if line.subtype == "compact_boundary":
-                self.chain(line, line.agent_id).is_compacted = True
+            if word := EVENTS.get((line.attachment.type if line.attachment else line.subtype) or ""):
+                chain = self.chain(line, line.agent_id)
+                chain.events = with_event(chain.events, word)
             self.log.skip(NO_CALL)
 
     def is_note(self, line: Line) -> bool:
@@ -131,7 +168,9 @@ class TranscriptReader(Reader):
         if chain.session_id != session_id or chain.agent_id != agent_id:
             chain = self.turn_to(session_id, agent_id)
         if chain.session_id not in self.projects and line.cwd:
-            self.projects[session_id] = project_name(line.cwd, self.log.source)
+            self.projects[session_id] = project_name(
+                first_directory(line.cwd, self.log.source), line.git_branch
+            )
         return chain
 
     def turn_to(self, session_id: str | None, agent_id: str | None) -> Chain:
@@ -153,6 +192,8 @@ class TranscriptReader(Reader):
 
     def take_answer(self, line: Line, turn: Line | Nested, chain: Chain) -> None:
         message = turn.message
+        if isinstance(message, Message):
+            message.content = NOTHING
         if not isinstance(message, Message) or len(message.usage) <= SIZE_OF_NULL:
             if turn is line:
                 raise Unrecognised("the assistant line has no usage")
@@ -200,8 +241,9 @@ class TranscriptReader(Reader):
         row.client_version = line.version
         if line.forked_from and bytes(line.forked_from) != b"null":
             row.is_replay = True
-        if chain.is_compacted:
-            row.is_after_compaction, chain.is_compacted = True, False
+        if turn is line:
+            row.preceded_by, chain.events = chain.events, ""
+            row.is_after_compaction = "compact" in row.preceded_by.split(",") or None
         request_id = turn.request_id or line.printed_request_id
         row.request_id = message.id or request_id
         if message.id and not request_id:
@@ -210,6 +252,16 @@ class TranscriptReader(Reader):
             else:
                 self.log.reused_ids.tell_apart(row)
         self.add(row)
+
+
+def user_events(line: Line) -> tuple[str, ...]:
+    if line.is_meta:
+        # The text that a tool puts in the conversation is a skill's.
+        return ("meta", "skill") if line.source_tool else ("meta",)
+    content = line.message.content if isinstance(line.message, Message) else NOTHING
+    if find_result(content):
+        return ("tools_loaded",) if find_tools(content, 0, RESULT_HEAD_BYTES) else ()
+    return () if line.is_compact_summary or line.is_sidechain else ("person",)
 
 
 def is_same_call(row: Request, message: Message, request_id: str | None, chain: Chain) -> bool:
@@ -231,8 +283,8 @@ def original_session(line: Line) -> object:
 
 
 @lru_cache(maxsize=1024)
-def project_name(cwd: str, source: str) -> str:
-    """Return the name of the project's folder, from the directory that a session began in.
+def first_directory(cwd: str, source: str) -> str:
+    """Return the directory that a session began in.
 
     A subagent may begin deeper. The transcript's own folder spells the project's path in dashes.
     """
@@ -240,5 +292,5 @@ def project_name(cwd: str, source: str) -> str:
     steps = re.split(r"[/\\]", cwd.rstrip("/\\"))
     for depth in range(len(steps), 1, -1):
         if re.sub(r"[^A-Za-z0-9]", "-", "/".join(steps[:depth])) in folders:
-            return steps[depth - 1]
-    return steps[-1] or cwd
+            return "/".join(steps[:depth])
+    return cwd

@@ -1,7 +1,6 @@
 """Codex rollouts: one thread a file, with running totals that repeat and that forks replay."""
 
 from dataclasses import dataclass
-from pathlib import PureWindowsPath
 from typing import Any
 
 import msgspec
@@ -14,11 +13,20 @@ from ..labels import safe_label
 from ..models import PROVIDERS, name_model, tier_name
 from ..reader import Reader, Skipped, Unreadable, Unrecognised
 from ..times import SECOND, Time, microseconds, set_start
+from .turns import project_name, with_event
 
 LINE_TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "token_usage_record")
 # From this version on, each response has a usage record with its id beside its token count.
 RECORDS_SINCE = [0, 153]
 NO_USAGE = "Codex line with no usage"
+
+# The words of `preceded_by`: for a kind of line, and for a change in a field of a turn's context.
+EVENTS = {"compacted": "compact", "user_message": "person", "turn_aborted": "interrupted"}
+EVENTS |= {"thread_rolled_back": "rewound"}
+CHANGES = {"effort": "effort_changed", "current_date": "date_changed", "cwd": "settings_changed"}
+CHANGES |= dict.fromkeys(
+    ("approval_policy", "sandbox_policy", "personality", "summary"), "settings_changed"
+)
 
 
 class Line(msgspec.Struct, gc=False):
@@ -53,6 +61,11 @@ class Settings(msgspec.Struct, gc=False):
     service_tier: str | None = None
 
 
+class Git(msgspec.Struct, gc=False):
+    repository_url: str | None = None
+    branch: str | None = None
+
+
 class Payload(Settings):
     """What is read of any line's payload."""
 
@@ -70,6 +83,7 @@ class Payload(Settings):
     thread_id: str | None = None
     response_id: str | None = None
     usage: Usage | None = None
+    git: Git | None = None
 
 
 decode_payload = msgspec.json.Decoder(Payload, strict=False).decode
@@ -91,7 +105,8 @@ class Thread:
     replaying_at: int | None = None
     input_at: Time | None = None
     sent_at: Time | None = None
-    is_compacted: bool = False
+    events: str = ""
+    context: dict[str, object] | None = None
     # A call seen in one of its two forms: its row, its usage, and whether that was the record.
     unpaired: tuple[Request, Usage, bool] | None = None
 
@@ -111,7 +126,8 @@ class RolloutReader(Reader):
         if record.type not in LINE_TYPES:
             if record.type != "compacted" and thread.meta.id is None:
                 raise Unrecognised
-            thread.is_compacted |= record.type == "compacted"
+            if record.type in EVENTS:
+                thread.events = with_event(thread.events, EVENTS[record.type])
             raise Skipped(NO_USAGE)
         payload = decode_payload(record.payload)
         if record.type == "token_usage_record" and payload.usage:
@@ -125,7 +141,10 @@ class RolloutReader(Reader):
         elif payload.thread_settings:
             thread.model = payload.thread_settings.model or thread.model
             thread.tier = payload.thread_settings.service_tier
+        elif payload.type in EVENTS:
+            thread.events = with_event(thread.events, EVENTS[payload.type])
         elif record.type == "turn_context":
+            note_context(thread, msgspec.json.decode(record.payload))
             thread.model = payload.model or thread.model
             thread.tier = payload.service_tier or thread.tier
         raise Skipped(NO_USAGE)
@@ -204,19 +223,35 @@ class RolloutReader(Reader):
         provider = meta.model_provider if meta.model_provider in PROVIDERS else None
         name_model(row, thread.model, provider, "openai")
         row.tier = thread.tier and tier_name(thread.tier)
-        row.workload = meta.cwd and safe_label(PureWindowsPath(meta.cwd).name)
+        row.workload = project_of(meta)
         row.session_id = thread.root if is_replay or thread.is_subagent else meta.id
         if is_replay:
             row.is_replay = True  # and no time, since the line's is that of the fork
         else:
             row.agent_id = meta.id if thread.is_subagent else None
             row.client_version = meta.cli_version
-            row.is_after_compaction = thread.is_compacted or None
+            row.preceded_by = thread.events
+            row.is_after_compaction = "compact" in thread.events.split(",") or None
             set_start(row, thread.sent_at or thread.input_at or ended_at)
         if not thread.sent_at or thread.sent_at == thread.input_at:
             thread.input_at = None
-        thread.sent_at, thread.is_compacted = None, False
+        thread.sent_at, thread.events = None, ""
         return row
+
+
+def project_of(meta: Payload) -> str | None:
+    """Every work tree and clone of a project has its repository's name."""
+    git = meta.git or Git()
+    if git.repository_url:
+        return safe_label(project_name(git.repository_url.replace(":", "/").removesuffix(".git")))
+    return meta.cwd and safe_label(project_name(meta.cwd, git.branch))
+
+
+def note_context(thread: Thread, context: dict[str, object]) -> None:
+    before, thread.context = thread.context or context, context
+    for name, event in CHANGES.items():
+        if context.get(name) != before.get(name):
+            thread.events = with_event(thread.events, event)
 
 
 def note_item(thread: Thread, item: Payload, written_at: Time | None) -> None:

@@ -1,0 +1,50 @@
+"""What the logs of coding agents have in common: a project, and events between two turns."""
+
+import re
+from functools import lru_cache
+
+# A folder that holds work trees: `shop/.worktrees`, `shop-worktrees` or `~/.codex/worktrees`.
+TREES = re.compile(r"(?P<project>.*?)[-_.]*(?:git-?)?work-?trees?|\.?(?:wt|trees)", re.IGNORECASE)
+# These keep each project's work trees under their own folder in the user's home.
+WORKSPACES = {("conductor", "workspaces"), (".conductor", "workspaces")}
+HOME = re.compile(r"(?:[A-Za-z]:)?(?:/(?:home|Users)/[^/]+|/root|/tmp)?")
+TOOLS = ("claude", "codex", "cursor", "windsurf", "gemini", "git")
+
+
+@lru_cache(maxsize=1024)
+def project_name(directory: str, branch: str | None = None) -> str:
+    """Return the name of the project in a directory. Its git work trees have that name too.
+
+    >>> project_name("/home/dev/shop/.claude/worktrees/fix-cart")
+    'shop'
+    >>> project_name("/home/dev/shop-fix-cart", "dev/fix-cart")
+    'shop'
+    """
+    steps = re.split(r"[/\\]", directory.rstrip("/\\"))
+    for depth, step in enumerate(steps[1:-1], 1):
+        trees = TREES.fullmatch(step)
+        if not trees and (steps[depth - 1], step) not in WORKSPACES:
+            continue
+        if trees and (named := (trees["project"] or "").lstrip(".")) and named not in TOOLS:
+            return named
+        above, below = steps[:depth], steps[depth + 1 :]
+        if above[-1].startswith(".") or not trees:
+            above.pop()
+        if not HOME.fullmatch("/".join(above)):
+            return above[-1]
+        # Codex puts a random name above the project's, and the others put one below it.
+        return below[-1] if steps[depth - 1] == ".codex" else below[0]
+    name, is_nested = steps[-1], not HOME.fullmatch("/".join(steps[:-1]))
+    topics = [branch.replace("/", "-"), branch.rpartition("/")[2]] if branch else []
+    if is_nested and (name.isdecimal() or name in topics):
+        return steps[-2]
+    for topic in topics:
+        if name.endswith((f"-{topic}", f".{topic}", f"_{topic}")):
+            return name[: -len(topic) - 1].rstrip("-") or name
+    return name or directory
+
+
+@lru_cache(maxsize=1024)
+def with_event(events: str, event: str) -> str:
+    """Add a word to a value of `preceded_by`."""
+    return ",".join(sorted({*events.split(","), event} - {""}))
