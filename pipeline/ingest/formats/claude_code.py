@@ -150,7 +150,9 @@ class TranscriptReader(Reader):
             else:
                 self.take_answer(line, turn, chain)
         else:
-            if word := EVENTS.get((line.attachment.type if line.attachment else line.subtype) or ""):
+            if word := EVENTS.get(
+                (line.attachment.type if line.attachment else line.subtype) or ""
+            ):
                 chain = self.chain(line, line.agent_id)
                 chain.events = with_event(chain.events, word)
             self.log.skip(NO_CALL)
