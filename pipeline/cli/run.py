@@ -49,7 +49,7 @@ def run(
         from ..analysis import Warehouse
         from ..jobs.publish import publish
 
-        publish(Warehouse(target, config, selection, cluster), out, mailing)
+        publish(Warehouse(target, config, selection, cluster), out, mailing, is_run=True)
     if summary.needs_attention(config.check.max_reject_share):
         raise SystemExit(NEEDS_ATTENTION)
 

@@ -68,6 +68,7 @@ def filter_options(warehouse: Warehouse) -> list[tuple[str, str]]:
         "workload": selection.workloads,
         "provider": selection.providers,
         "model": selection.models,
+        "team": selection.teams,
     }
     return [(option, value) for option, values in chosen.items() for value in values]
 

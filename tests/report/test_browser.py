@@ -13,7 +13,7 @@ HOSTILE = [
     "</script><script>alert(1)</script>",
     '<a href="https://example.com">x</a>',
     "\"'><img src=x onerror=alert(2)>",
-    "{{ 7*7 }} %{x} <!--history-->",
+    "{{ 7*7 }} %{x} <!--links-->",
 ]
 ROWS = "#workload-table tbody tr:visible"
 
@@ -150,7 +150,7 @@ def test_hostile_labels_stay_text(visit, tmp_path):
 
     page = visit(tmp_path / "out/index.html")
     assert set(HOSTILE) < set(names(page))
-    expect(page.get_by_role("link", name="Earlier reports")).to_have_count(1)
+    expect(page.get_by_role("link", name="All reports")).to_have_count(1)
     drawn_plots(page)
     expect(page.get_by_role("img", name="Caching pays")).to_contain_text("<a href=")
     open_workload(page, HOSTILE[0])

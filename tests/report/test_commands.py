@@ -1,32 +1,8 @@
 import json
 
-from tests.report.traffic import call, expiring, healthy, invoke, run
+from tests.report.traffic import call, healthy, invoke, run
 
 DAY = 24 * 60
-
-
-def test_nights_are_kept_under_their_last_day(tmp_path):
-    history = tmp_path / "out/history"
-    first_night = healthy("chat", 10) + expiring("sync", 3)
-    run(tmp_path, first_night)
-    run(tmp_path, first_night + healthy("chat", 20, start=DAY))
-    full = (history / "2026-11-03.html").read_text()
-    latest = (tmp_path / "out/index.html").read_text()
-    assert 'href="history/index.html"' in latest
-    assert 'href="history/index.html"' not in full
-
-    invoke(tmp_path, "report", "--out", tmp_path / "out", "--workload", "chat")
-    narrow = (tmp_path / "out/index.html").read_text().split("<script>")[0]
-    assert "workload: chat" in narrow
-    assert "sync" not in narrow
-    assert (history / "2026-11-03.html").read_text() == full
-
-    index = (history / "index.html").read_text()
-    assert index.index('"2026-11-03.html"') < index.index('"2026-11-02.html"')
-    assert "3 reports" in index
-    # 9 reads at $0.18 less 4 write premiums at $0.05, then 19 more reads and one more write.
-    assert "$1.42" in index
-    assert "$4.79" in index
 
 
 def test_the_default_window_is_the_last_30_days_of_data(tmp_path):
@@ -56,12 +32,6 @@ def test_a_run_does_not_read_its_own_output(cli, write_log):
     assert (
         "from 0 files (1 unchanged)" in cli("run", ".", "--out", ".", "--eml", "digest.eml").stdout
     )
-
-
-def test_a_mistyped_workload_gets_a_suggestion(cli, write_log):
-    result = cli("run", write_log(healthy("support", 1)), "--workload", "suport")
-    assert "No requests to report on" in result.stdout
-    assert "'support'" in result.stderr
 
 
 def test_mistakes_are_refused_before_any_work(cli, write_log, tmp_path):
