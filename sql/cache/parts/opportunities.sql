@@ -40,7 +40,7 @@ valued_fixes as (
             false
         ) as needs_1h,
         if(needs_1h, with_1h_usd, alone_usd) as saving_usd
-    from fixes
+    from mendable_losses as fixes
     inner join workloads using (workload, provider, model)
 ),
 

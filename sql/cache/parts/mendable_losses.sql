@@ -1,5 +1,5 @@
 -- One row per workload, model and fix to prompts or routing, with the losses that it would end.
-create or replace view fixes as
+create or replace view mendable_losses as
 with kinds as (
     select
         *,
