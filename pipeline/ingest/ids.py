@@ -1,5 +1,8 @@
 """The identity of a call whose record has no id, or one that other calls have too."""
 
+import re
+from contextlib import suppress
+
 import msgspec
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
@@ -10,15 +13,21 @@ from .counts import flag
 MIN_RANDOM_LENGTH = 20
 MAX_REMEMBERED_IDS = 100_000
 REDACTED, BLANKED = "REDACTED", "0" * 40
-NO_IDS = frozenset({"none", "null", "unknown", "undefined", "n/a", "-", "redacted", "msg_", "0"})
+# A logger's word for having no id, or an id that was censored. Written for `re` and RE2 alike.
+NO_ID = (
+    r"REDACTED|0{40}"
+    r"|(?i:^[\[<]*(?:none|null|unknown|undefined|n/a|-|redacted|msg_|0)?[\]>]*$)"
+)
 
 
-def derived_id(record: bytes, agent_id: str | None) -> str:
+def derived_id(record: bytes | str, agent_id: str | None = None) -> str:
     """Name a call by its record's content, however that was spaced.
 
     The store adds the occurrence number, so that two equal calls in one file stay two.
     """
-    content = msgspec.json.format(record, indent=-1)
+    content = record.encode() if isinstance(record, str) else record
+    with suppress(msgspec.DecodeError):  # a table's row need not be JSON
+        content = msgspec.json.format(content, indent=-1)
     return DERIVED_ID + xxh3_128_hexdigest(content + (agent_id or "").encode())
 
 
@@ -29,7 +38,7 @@ def with_suffix(request_id: str, *differences: object) -> str:
 
 def says_nothing(request_id: str) -> bool:
     """Tell whether an id is only a logger's word for having none."""
-    return request_id.strip("[]<>").lower() in NO_IDS
+    return bool(re.match(NO_ID, request_id.strip("[]<>")))
 
 
 class ReusedIds:

@@ -1,4 +1,7 @@
-"""Callers' labels and tags, with any credential in them left out."""
+"""The rule for text that may be kept: labels and ids stay, credentials and prose do not.
+
+What is left out gives way to a hash, so equal values stay equal and ids still link.
+"""
 
 import re
 import unicodedata
@@ -8,31 +11,88 @@ from typing import Any
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
-SECRET = re.compile(
-    r"\b(?:sk-[\w-]{4,}|A[KS]IA[A-Z0-9]{12,}|ABSK\S{16,}|AIza[\w-]{20,}|eyJ[\w-]+\.[\w.-]+"
-    r"|(?:gsk|hf|ghp|xai)[_-]\w{20,}|(?:[Bb]earer|Basic) [\w.~+/=-]{8,})"
+HIDDEN = "hidden-"
+# Each has the credential as its one group, and is written for both `re` and RE2.
+CREDENTIALS = (
+    r"(sk-(?:ant|proj|or|svcacct|admin)-[\w-]{8,})",
+    r"(?:^|[^A-Za-z0-9])(sk-[\w-]{4,}|A[KS]IA[A-Z0-9]{12,}|(?:ABSK|bedrock-api-key-)\S{16,}"
+    r"|AIza[\w-]{20,}|ya29\.[\w.-]{20,}|eyJ[\w-]+\.[\w.-]+|(?:xox[a-z]|glpat|nvapi)-[\w-]{20,}"
+    r"|(?:gsk|csk|hf|gh[pousr]|github_pat|xai|pplx|r8|fw|lsv2|[rs]k_live|[rs]k_test)[_-]\w{20,}"
+    r"|(?:[Bb]earer|Basic) [\w.~+/=-]{8,})",
+    r"(?i:(?:api[-_]?key|password|secret|access[-_]token)\"? ?[=:] ?\"?)([^\s\"&,;]{6,})",
     # A URL's user name and password, and its query.
-    r"|(?<=://)[^/@\s]+(?=@)|(?<=\?)\S+=\S+"
+    r"://([^/\s]+)@",
+    r"\?(\S+=\S+)",
 )
-# Ids are the labels that never repeat, and most are spelled in a way that no secret above is.
-HEX_ID = re.compile(r"[0-9a-f-]+")
+CREDENTIAL = re.compile("|".join(CREDENTIALS))
+LOOK_ALIKE = re.compile(rf"{HIDDEN}[0-9a-f]+|sk-learn[a-z-]*|Basic [A-Za-z][a-z-]+")
 SECRET_NAME = re.compile(
     r"authoriz|cookie|credential|passw|secret|signature|(?:api|access|private)[-_ ]?key"
     r"|token$|(?:^|[-_ ])auth$|^key$",
     re.IGNORECASE,
 )
-# A longer value is no tag, and may be a prompt.
+# Text of which the rule may change anything has a match of these, or is too long.
+DOUBTFUL_TEXT = "|".join(("[^!-~]", *CREDENTIALS))
+DOUBTFUL_TAGS = rf"{DOUBTFUL_TEXT}|\\|(?i:auth|cookie|credential|passw|secret|signature|key|token)"
+
+# LiteLLM's ids for the Responses API, the longest labels known, have about 300 characters.
+MAX_LABEL_LENGTH = 512
 MAX_TAG_LENGTH = 256
+MAX_LABEL_WORDS = 10
+MAX_LOWERCASE_WORDS = 4
+NAME_JOINERS = frozenset("a an and da de der for in of on the to van von".split())  # noqa: SIM905
+SENTENCE_WORD = re.compile(
+    r"a|an|the|th(?:is|at|ese|ose)|i|me|my|we|our|your?|he|his|she|her|it|they|their"
+    r"|am|is|are|was|were|has|have|do|does|can|will|please|what|why|how|who|when|where|which"
+)
+# Scripts that put no spaces between words: a long run of them, or the end of a sentence.
+UNSPACED_PROSE = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{16}|[\u3002\uff01\uff1f]")
 SCALARS = (str, int, float)
 
 
 @lru_cache(maxsize=4096)
 def safe_label(label: str) -> str:
-    """Return a label in one spelling, with a short hash in the place of each credential."""
-    if HEX_ID.fullmatch(label):
-        return label
+    """Return a label in one spelling and with no credential, or a hash if it is prose."""
     label = unicodedata.normalize("NFC", label.strip())
-    return SECRET.sub(lambda found: "hidden-" + xxh3_64_hexdigest(found[0].encode())[:8], label)
+    if is_prose(label):
+        return HIDDEN + xxh3_64_hexdigest(label.encode(errors="replace"))
+    return without_credentials(label)
+
+
+def without_credentials(text: str) -> str:
+    """Return a file's name or a message of ours, with a short hash for each credential."""
+    return CREDENTIAL.sub(_hide, text)
+
+
+def _hide(found: re.Match[str]) -> str:
+    secret = found[found.lastindex or 0]
+    if LOOK_ALIKE.fullmatch(secret):
+        return found[0]
+    before, _, after = found[0].rpartition(secret)
+    return f"{before}{HIDDEN}{xxh3_64_hexdigest(secret.encode(errors='replace'))[:8]}{after}"
+
+
+def is_prose(text: str) -> bool:
+    """Tell a sentence from a name such as `Office of the CTO` or `nightly eval runner`."""
+    words = text.split()
+    lowercase = sum(word[0].islower() and word not in NAME_JOINERS for word in words)
+    has_grammar = len(words) > 3 and any(SENTENCE_WORD.fullmatch(word.lower()) for word in words)
+    has_full_stop = len(words) > 2 and text.endswith((".", "?", "!"))
+    return (
+        len(text) > MAX_LABEL_LENGTH
+        or "\n" in text
+        or len(words) > MAX_LABEL_WORDS
+        or lowercase > (0 if has_grammar or has_full_stop else MAX_LOWERCASE_WORDS)
+        or bool(UNSPACED_PROSE.search(text))
+    )
+
+
+def safe_tags(tags: str) -> str | None:
+    """Return what may be kept of tags that are already JSON."""
+    try:
+        return tags_json(msgspec.json.decode(tags, type=dict[str, Any] | list[Any]))
+    except msgspec.DecodeError:
+        return None
 
 
 def tags_json(tags: dict[str, Any] | list[Any]) -> str | None:
@@ -50,15 +110,10 @@ def split_tag(tag: object) -> tuple[str, object]:
     return name.strip(), value.strip() if colon else True
 
 
-@lru_cache(maxsize=4096)
-def is_safe_name(name: str) -> bool:
-    return bool(name) and not SECRET_NAME.search(name)
-
-
 @lru_cache(maxsize=4096, typed=True)
 def member(name: str, value: str | float) -> tuple[str, str] | None:
     """Return a tag's name and its JSON, if it is safe to keep."""
-    if len(f"{name}{value}") > MAX_TAG_LENGTH or not is_safe_name(name):
+    if not name or len(f"{name}{value}") > MAX_TAG_LENGTH or SECRET_NAME.search(name):
         return None
     safe = {safe_label(name): safe_label(value) if isinstance(value, str) else value}
     return name, msgspec.json.encode(safe)[1:-1].decode()

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..schema import DERIVED_ID
+from .door import admit, with_ids
 from .manifest import UNTIMED
 
 
@@ -42,7 +43,11 @@ class Chunk:
 
 
 def stage(table: pa.Table, folder: Path, kind: str = "") -> Chunk:
-    """Write a table as it is."""
+    """Write a table from the logs."""
+    return _write(admit(table), folder, kind)
+
+
+def _write(table: pa.Table, folder: Path, kind: str = "") -> Chunk:
     path = folder / f"{os.urandom(12).hex()}.arrow"
     with pa.ipc.new_stream(str(path), table.schema) as file:
         file.write_table(table)
@@ -50,7 +55,12 @@ def stage(table: pa.Table, folder: Path, kind: str = "") -> Chunk:
 
 
 def stage_requests(table: pa.Table, folder: Path) -> Chunk:
-    """Write requests so that each day's are one slice."""
+    """Write requests from the logs."""
+    return stage_admitted(admit(with_ids(table)), folder)
+
+
+def stage_admitted(table: pa.Table, folder: Path) -> Chunk:
+    """Write requests that have passed the door, so that each day's are one slice."""
     table = table.select(
         [name for name in table.column_names if table[name].null_count < len(table)]
     )
@@ -62,7 +72,7 @@ def stage_requests(table: pa.Table, folder: Path) -> Chunk:
     if len(runs.values) > len(runs.values.unique()):
         order = pc.sort_indices(dates)
         table, runs = table.take(order), pc.run_end_encode(dates.take(order))
-    chunk = stage(table, folder)
+    chunk = _write(table, folder)
     chunk.has_derived_ids = pc.any(pc.starts_with(table["request_id"], DERIVED_ID)).as_py()
     start = 0
     for date, stop in zip(runs.values.to_pylist(), runs.run_ends.to_pylist(), strict=True):
