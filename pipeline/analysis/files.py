@@ -8,7 +8,7 @@ import duckdb
 from ..schema import Request, columns, sql_type
 from ..store import Day, Store
 from ..store.engine import as_patterns
-from .literals import literal
+from .literals import literal, quoted
 
 # A row group is held in memory until it is whole, and cannot spill.
 GROUP_ROWS = 61_440
@@ -25,7 +25,7 @@ def select_requests(store: Store, days: Collection[Day], *, with_key: bool = Fal
     filled = {name for day in days for name in day.columns}
     # A constant costs nothing to read or to compute with, unlike a stored column of nulls.
     listed = [
-        f'"{name}"' if name in filled else f'null::{sql_type(column)} as "{name}"'
+        f"{quoted(name) if name in filled else 'null'}::{sql_type(column)} as {quoted(name)}"
         for name, column in columns(Request).items()
     ]
     if with_key:

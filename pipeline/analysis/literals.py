@@ -26,6 +26,10 @@ def literal(value: object) -> str:
     return "'" + str(value).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 
+def quoted(name: str) -> str:
+    return f'"{name}"'
+
+
 def is_among(expression: str, values: Iterable[object]) -> str:
     listed = ", ".join(map(literal, values))
     return f"{expression} in ({listed})" if listed else "false"

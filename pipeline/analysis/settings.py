@@ -12,7 +12,7 @@ import msgspec
 from ..config import Workload
 from ..prices import CacheRule, rules_table
 from ..prices.names import is_named
-from ..prices.table import overrides, prices_version
+from ..prices.table import overrides, prices_version, quota
 from ..selection import ONE_DAY, utc_offsets
 from ..store.manifest import Tally
 from .literals import case, create_macro, create_table, is_among, literal
@@ -47,6 +47,7 @@ class Settings:
         "local_time",
         "default_ttl",
         "token_limit",
+        "quotas",
         "counted_layer",
         "settings",
         "workload_settings",
@@ -158,12 +159,24 @@ class Settings:
     def token_limit(self) -> str:
         branches = []
         for limit in sorted(self.config.rate_limits, key=lambda limit: limit.account is None):
-            models = [rule.model for rule in self.rules if is_named(rule.model, limit.model)]
-            test = is_among("model", models)
+            pools = {
+                quota(rule.provider, rule.model)[0]
+                for rule in self.rules
+                if is_named(rule.model, limit.model)
+            }
+            pools |= {quota(rule.provider, limit.model)[0] for rule in self.rules}
+            test = is_among("pool", sorted(filter(None, pools)))
             if limit.account is not None:
                 test += f" and account = {literal(limit.account)}"
             branches.append((test, limit.input_tokens_per_minute))
-        return create_macro("token_limit(account, model)", case(branches, "null::bigint"))
+        return create_macro("token_limit(account, pool)", case(branches, "null::bigint"))
+
+    def quotas(self) -> str:
+        types = dict.fromkeys(("provider", "model", "pool"), "varchar") | {"output_weight": "int"}
+        rows = (
+            (rule.provider, rule.model, *quota(rule.provider, rule.model)) for rule in self.rules
+        )
+        return create_table("quotas", types, rows)
 
     def counted_layer(self) -> str:
         return create_macro("counted_layer()", f"{literal(self.config.analysis.layer)}::varchar")

@@ -168,6 +168,7 @@ class Warehouse:
         weeks_before = dataclasses.replace(
             self.selection,
             month=None,
+            untimed=False,
             since=f"{since - HISTORY_DAYS * ONE_DAY}Z",
             until=f"{since}Z",
         )

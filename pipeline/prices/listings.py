@@ -15,6 +15,8 @@ from .names import bare_name, undated_name
 
 # A log that shows only the shape of its API gets one of these, whoever served the call.
 API_SHAPES = (None, "anthropic", "openai")
+# These pass on the maker's price.
+RESELLERS = ("openrouter",)
 
 
 def find_listing(provider: str | None, model: str, geo: str | None) -> types.ModelInfo | None:
@@ -22,7 +24,7 @@ def find_listing(provider: str | None, model: str, geo: str | None) -> types.Mod
     sellers = [provider] if provider else []
     if seller := find_provider_by_id(providers, provider or ""):
         sellers += seller.fallback_model_providers or []
-    if provider in API_SHAPES:
+    if provider in (*API_SHAPES, *RESELLERS):
         sellers += [
             maker.id
             for maker in providers

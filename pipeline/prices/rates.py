@@ -29,6 +29,10 @@ LISTED_KINDS = {
     "cache_write_1h_mtok": "write_1h",
     "input_audio_mtok": "audio_input",
     "output_audio_mtok": "audio_output",
+    "cache_audio_read_mtok": "audio_read",
+    "input_image_mtok": "image_input",
+    "output_image_mtok": "image_output",
+    "cache_image_read_mtok": "image_read",
 }
 # The keys under which genai-prices' variants name what logs call a tier.
 TIER_CONTEXTS = ("processing", "service_tier", "speed")
@@ -69,7 +73,9 @@ class Tariff:
         return cls(
             key=key,
             rule=cache_rule(key.provider, model),
-            listing=find_listing(key.provider, model, geo) or _added_listing(names),
+            listing=_added_listing(names, "corrections")
+            or find_listing(key.provider, model, geo)
+            or _added_listing(names, "models"),
             tier_factor=next((entry["factor"] for entry in tiers), None),
             adjustments=[entry for entry in overrides()["adjustments"] if matches(entry, **names)],
             contracts=_narrowest_last(contracts, key),
@@ -84,6 +90,9 @@ class Tariff:
             if prices := self._prices(moment, lengths[0]):
                 prices["write"] = prices[WRITE_KINDS[self.rule.default_ttl_seconds]]
                 rates: dict[str, Any] = {f"{kind}_rate": usd / 1e6 for kind, usd in prices.items()}
+                listed = self._list_prices(moment, lengths[0]) or {}
+                multiples = [listed[kind] / prices[kind] for kind in listed if prices.get(kind)]
+                rates["list_multiple"] = max(multiples, key=lambda x: abs(x - 1), default=1.0)
                 yield Rate(*self.key, *dates, *minutes, *lengths, **rates)
 
     def _edges(self) -> tuple[list[datetime.date], list[int], list[int]]:
@@ -110,14 +119,16 @@ class Tariff:
             start, stop = _validity(contract)
             if start <= moment.date() < stop:
                 return self._contract_prices(contract, moment, tokens)
-        prices = self._tier_prices(moment, tokens)
-        if prices is None:
-            return None
-        for entry in self.adjustments:
-            if moment.date() < entry.get("before", LAST_DATE):
-                prices = _scaled(prices, entry["factor"], entry.get("rate"))
+        prices = self._list_prices(moment, tokens)
         share = 1 - self.discounts[-1].percent / 100 if self.discounts else 1
-        return {kind: price * share for kind, price in prices.items()}
+        return prices and {kind: price * share for kind, price in prices.items()}
+
+    def _list_prices(self, moment: datetime.datetime, tokens: int) -> Prices | None:
+        prices = self._tier_prices(moment, tokens)
+        for entry in self.adjustments:
+            if prices and moment.date() < entry.get("before", LAST_DATE):
+                prices = _scaled(prices, entry["factor"], entry.get("rate"))
+        return prices
 
     def _contract_prices(
         self, contract: Price, moment: datetime.datetime, tokens: int
@@ -203,12 +214,12 @@ class Tariff:
         return {"output": 0.0, "read": prices["input"]} | writes | prices
 
 
-def _added_listing(names: dict[str, Any]) -> types.ModelInfo | None:
-    for entry in overrides()["models"]:
+def _added_listing(names: dict[str, Any], section: str) -> types.ModelInfo | None:
+    for entry in overrides()[section]:
         if matches(entry, **names):
             stated = {
-                name: Decimal(str(entry[kind]))
-                for name, kind in LISTED_KINDS.items()
+                name: _stated_price(entry[kind], entry.get("long_above"))
+                for name, kind in (LISTED_KINDS | {"web_searches_kcount": "searches"}).items()
                 if kind in entry
             }
             name = entry["model"]
@@ -216,6 +227,13 @@ def _added_listing(names: dict[str, Any]) -> types.ModelInfo | None:
                 name, types.ClauseEquals(name), prices=types.ModelPrice(**stated)
             )
     return None
+
+
+def _stated_price(price: float | list[float], long_above: int | None) -> Any:
+    if not isinstance(price, list):
+        return Decimal(str(price))
+    short, long = (Decimal(str(each)) for each in price)
+    return types.TieredPrices(short, [types.Tier(long_above or 0, long)])
 
 
 def _periods(listing: types.ModelInfo | None) -> list[types.ConditionalPrice]:

@@ -11,6 +11,8 @@ import msgspec
 
 from ..config import Config
 from ..schema import PriceKey
+from .names import undated_name
+from .rules import matches
 
 OVERRIDES_PATH = Path(__file__).with_name("overrides.toml")
 
@@ -38,13 +40,28 @@ class Rate(msgspec.Struct):
     write_12h_rate: float | None = None
     audio_input_rate: float | None = None
     audio_output_rate: float | None = None
+    image_input_rate: float | None = None
+    image_output_rate: float | None = None
+    audio_read_rate: float | None = None
+    image_read_rate: float | None = None
     search_rate: float | None = None
+    # The list price over this one, for the kind of token on which they differ most.
+    list_multiple: float = 1.0
 
 
 @cache
 def overrides() -> dict[str, Any]:
     """Return overrides.toml."""
     return tomllib.loads(OVERRIDES_PATH.read_text(encoding="utf-8"))
+
+
+def quota(provider: str | None, model: str | None) -> tuple[str | None, int]:
+    """Return the pool whose rate limit a model draws on, and what an output token counts as."""
+    merged: dict[str, Any] = {"pool": model, "output_weight": 0}
+    for entry in overrides()["quotas"]:
+        if matches(entry, provider=provider, model=undated_name(model or "")):
+            merged |= entry
+    return merged["pool"], merged["output_weight"]
 
 
 def prices_version() -> str:

@@ -1,32 +1,58 @@
 create or replace view costs as
-with by_class as (
+with listed as (
     select
         *,
-        -- Audio has a rate of its own on some models, and is taken to be uncached.
-        if(
-            audio_input_tokens > 0 and audio_input_rate is not null,
-            least(audio_input_tokens, uncached_tokens) * (audio_input_rate - input_rate),
-            0
-        ) as audio_premium_usd,
-        coalesce(cache_read_tokens, 0) * read_rate as read_usd,
+        -- Audio and images have rates of their own on some models.
+        uncached_tokens * input_rate
+        + uncached_media(audio_input_tokens, cached_audio_tokens, uncached_tokens)
+        * coalesce(audio_input_rate - input_rate, 0)
+        + uncached_media(image_input_tokens, cached_image_tokens, uncached_tokens)
+        * coalesce(image_input_rate - input_rate, 0) as listed_uncached_usd,
+        coalesce(cache_read_tokens, 0) * read_rate
+        + coalesce(cached_audio_tokens * (audio_read_rate - read_rate), 0)
+        + coalesce(cached_image_tokens * (image_read_rate - read_rate), 0) as listed_read_usd,
         -- write_rate is for the model's default TTL, of 5 or 30 minutes. Longer ones cost extra.
         coalesce(cache_write_tokens, 0) * write_rate
         + coalesce(write_1h_tokens * (write_1h_rate - write_rate), 0)
-        + coalesce(write_12h_tokens * (write_12h_rate - write_rate), 0) as write_usd,
+        + coalesce(write_12h_tokens * (write_12h_rate - write_rate), 0) as listed_write_usd,
         output_tokens * output_rate
-        + coalesce(audio_output_tokens * (audio_output_rate - output_rate), 0) as output_usd,
-        coalesce(web_searches * search_rate, 0 * input_rate) as search_usd
+        + coalesce(audio_output_tokens * (audio_output_rate - output_rate), 0)
+        + coalesce(image_output_tokens * (image_output_rate - output_rate), 0) as listed_output_usd,
+        coalesce(web_searches * search_rate, 0 * input_rate) as listed_search_usd
     from priced(requests)
+),
+
+totalled as (
+    select
+        *,
+        listed_uncached_usd + listed_read_usd + listed_write_usd
+        + coalesce(listed_output_usd, 0) + listed_search_usd as listed_usd,
+        -- OpenRouter's response states the bill. Any other logged cost is someone's estimate.
+        if(provider = 'openrouter' and layer = 'application', logged_usd, null) as billed_usd
+    from listed
+),
+
+scaled as (
+    select
+        *,
+        if(billed_usd is null, 1, coalesce(billed_usd / nullif(listed_usd, 0), 1)) as scale
+    from totalled
 ),
 
 inputs as (
     select
         *,
-        uncached_tokens * input_rate + audio_premium_usd as uncached_usd,
-        write_usd - coalesce(cache_write_tokens, 0) * input_rate as write_premium_usd,
-        uncached_usd + read_usd + write_usd as input_usd,
-        prompt_tokens * input_rate + audio_premium_usd as no_cache_input_usd
-    from by_class
+        scale * listed_uncached_usd as uncached_usd,
+        scale * listed_read_usd as read_usd,
+        scale * listed_write_usd as write_usd,
+        scale * listed_output_usd as output_usd,
+        scale * listed_search_usd as search_usd,
+        scale * (
+            listed_uncached_usd + (prompt_tokens - uncached_tokens) * input_rate
+            + coalesce(cached_audio_tokens * (audio_input_rate - input_rate), 0)
+            + coalesce(cached_image_tokens * (image_input_rate - input_rate), 0)
+        ) as no_cache_input_usd
+    from scaled
 )
 
 select
@@ -56,11 +82,11 @@ select
     uncached_usd,
     read_usd,
     write_usd,
-    write_premium_usd,
-    input_usd,
+    write_usd - coalesce(cache_write_tokens, 0) * input_rate * scale as write_premium_usd,
+    uncached_usd + read_usd + write_usd as input_usd,
     output_usd,
     search_usd,
-    input_usd + coalesce(output_usd, 0) + search_usd as total_usd,
+    coalesce(billed_usd, listed_usd) as total_usd,
     no_cache_input_usd,
     case
         when coalesce(cache_read_tokens, cache_write_tokens) is not null
@@ -69,7 +95,14 @@ select
     if(cache_write_tokens is null, uncached_tokens, 0)
     * (write_rate - input_rate) as unlogged_write_usd,
     logged_usd,
-    coalesce(doubtful_tokens * input_rate, 0) as doubtful_usd
+    greatest(
+        coalesce(doubtful_tokens, 0) * input_rate,
+        case
+            when logged_usd > 0 and billed_usd is null and listed_output_usd is not null
+                then disagreement(logged_usd, listed_usd, listed_usd * list_multiple)
+        end
+    ) as doubtful_usd,
+    flag
 from inputs;
 
 comment on view costs is
@@ -104,11 +137,13 @@ comment on column costs.write_premium_usd is 'What the writes cost beyond plain 
 comment on column costs.input_usd is 'Uncached + reads + writes. Null if unpriced.';
 comment on column costs.output_usd is 'Cost of the output.';
 comment on column costs.search_usd is 'Cost of server-side web searches.';
-comment on column costs.total_usd is 'Input + output + searches.';
+comment on column costs.total_usd is 'Input + output + searches. On OpenRouter, the cost logged.';
 comment on column costs.no_cache_input_usd is 'What the input would have cost with no caching.';
 comment on column costs.saved_usd is
 'No-cache cost less input cost. Can be negative. Null if cache use is not logged.';
 comment on column costs.unlogged_write_usd is
 'The most that writes which the log does not show could add to the cost.';
-comment on column costs.doubtful_usd is 'Dollars that the record itself puts in doubt.';
+comment on column costs.doubtful_usd is
+'Dollars in doubt: for tokens that may be misread, or because the logged cost differs from ours.';
+comment on column costs.flag is 'What was doubtful in the record, and how it was read.';
 comment on column costs.logged_usd is 'The cost that the log itself states.';

@@ -13,6 +13,7 @@ select
     count(cache_read_tokens) as known_requests,
     count(nullif(cache_read_tokens, 0)) as hit_requests,
     count(nullif(cache_write_tokens, 0)) as write_requests,
+    count(flag) as flagged_requests,
     count(*) - count(input_usd) as unpriced_requests,
     sum(if(cache_read_tokens is null, 0, prompt_tokens))::bigint as known_prompt_tokens,
     sum(if(input_usd is null, prompt_tokens, 0))::bigint as unpriced_tokens,
@@ -58,6 +59,7 @@ comment on column hourly_usage.requests is 'Number of requests.';
 comment on column hourly_usage.known_requests is 'Requests whose log states the cache reads.';
 comment on column hourly_usage.hit_requests is 'Requests that read anything from the cache.';
 comment on column hourly_usage.write_requests is 'Requests that wrote to the cache.';
+comment on column hourly_usage.flagged_requests is 'Requests whose record was doubtful.';
 comment on column hourly_usage.unpriced_requests is
 'Requests with no price, which the dollars leave out.';
 comment on column hourly_usage.known_prompt_tokens is

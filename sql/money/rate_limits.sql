@@ -7,7 +7,8 @@ with minutes as (
         model,
         count(*) as requests,
         sum(prompt_tokens)::bigint as prompt_tokens,
-        sum(cache_read_tokens)::bigint as cache_read_tokens
+        sum(cache_read_tokens)::bigint as cache_read_tokens,
+        sum(output_tokens)::bigint as output_tokens
     from requests
     where started_at is not null
     group by all
@@ -22,10 +23,19 @@ select
     minutes.requests,
     minutes.prompt_tokens,
     if(cache_rules.reads_count_against_limit, 0, minutes.cache_read_tokens) as exempt_tokens,
-    minutes.prompt_tokens - coalesce(exempt_tokens, 0) as counted_tokens,
-    token_limit(minutes.account, minutes.model) as limit_tokens,
-    1 - counted_tokens / limit_tokens as headroom_share
+    minutes.prompt_tokens - coalesce(exempt_tokens, 0)
+    + coalesce(minutes.output_tokens * quotas.output_weight, 0) as counted_tokens,
+    token_limit(minutes.account, quotas.pool) as limit_tokens,
+    quotas.pool,
+    sum(counted_tokens) over (
+        partition by minutes.minute, minutes.account, minutes.provider, quotas.pool
+    )::bigint as pool_tokens,
+    1 - pool_tokens / limit_tokens as headroom_share
 from minutes
+left join quotas
+    on
+        minutes.provider is not distinct from quotas.provider
+        and minutes.model is not distinct from quotas.model
 left join cache_rules
     on
         minutes.provider is not distinct from cache_rules.provider
@@ -42,8 +52,11 @@ comment on column rate_limits.requests is 'Number of requests.';
 comment on column rate_limits.prompt_tokens is 'All input: uncached + read + written.';
 comment on column rate_limits.exempt_tokens is
 'Cache reads that the limit does not count. Null if not logged.';
-comment on column rate_limits.counted_tokens is 'Input that counts against the limit.';
+comment on column rate_limits.counted_tokens is
+'What counts against the limit. On Bedrock that includes output, 1 to 15 times by model.';
+comment on column rate_limits.pool is 'The models that share this limit. Usually just the one.';
+comment on column rate_limits.pool_tokens is 'counted_tokens of all models in the pool.';
 comment on column rate_limits.limit_tokens is
 'Input tokens per minute allowed, from the config. Else null.';
 comment on column rate_limits.headroom_share is
-'Share of the limit left. Negative when it is exceeded.';
+'Share of the limit that the pool left. Negative when it is exceeded.';

@@ -14,6 +14,10 @@ def bedrock(model="claude-sonnet-5", **fields):
     return call(model, provider="bedrock", **fields)
 
 
+def google(model="gemini-3.5-flash", **fields):
+    return call(model, provider="google", **fields)
+
+
 INPUT_USD = {
     "writes split by TTL": (call(write=30_000, write_1h_tokens=20_000, write_5m_tokens=K), 0.105),
     "1h write on a global profile": (
@@ -82,6 +86,32 @@ INPUT_USD = {
         0.03,
     ),
     "Azure": (call("gpt-4o", uncached=K, provider="azure"), 0.025),
+    "OpenAI in Europe": (call("gpt-5.4", uncached=K, geo="eu", tier="flex"), 0.01375),
+    "Vertex region": (google("claude-sonnet-4-6", uncached=K, geo="regional"), 0.033),
+    "Vertex global": (google("claude-sonnet-4-6", uncached=K, geo="global"), 0.03),
+    "older model in a Vertex region": (google("claude-sonnet-4", uncached=K, geo="regional"), 0.03),
+    "Foundry's US zone": (call(uncached=K, provider="azure", geo="us"), 0.022),
+    "Gemini batch": (google(uncached=K, tier="batch"), 0.0075),
+    "Gemini flex": (google(uncached=K, tier="flex"), 0.0075),
+    "Gemini priority": (google(uncached=K, tier="priority"), 0.027),
+    "Gemini provisioned": (google(uncached=K, tier="provisioned"), 0.015),
+    "2.5 Pro on Vertex": (google("gemini-2.5-pro", uncached=K, geo="global"), 0.0125),
+    "long 2.5 Pro on Vertex": (google("gemini-2.5-pro", uncached=30 * K, geo="global"), 0.75),
+    "Nova flex": (bedrock("nova-pro", uncached=K, geo="us", tier="flex"), 0.004),
+    "Nova priority": (bedrock("nova-pro", uncached=K, geo="us", tier="priority"), 0.014),
+    "a free refusal": (call(uncached=K, tier="unbilled"), 0),
+    # Uncached: 4,000 text at $4, 5,000 audio at $32, 1,000 image at $5. Read: image at $0.50.
+    "audio and images, cached too": (
+        call(
+            "gpt-realtime",
+            uncached=K,
+            read=2000,
+            audio_input_tokens=5000,
+            image_input_tokens=3000,
+            cached_image_tokens=2000,
+        ),
+        0.182,
+    ),
     "provider not logged": (call(uncached=K, provider=None), 0.02),
 }
 UNPRICED = {
@@ -110,6 +140,16 @@ OTHERS = {
     "a quarter at 5m": call(read=75_000, write=25_000),
     "nearly all read": call(read=97_600, write=2400, write_1h_tokens=2400),
     "searches": call(uncached=K, output_tokens=1000, web_searches=3, tier="batch"),
+    "image output": google(
+        "gemini-3-pro-image-preview", uncached=500, output_tokens=1500, image_output_tokens=1120
+    ),
+    "OpenRouter's bill": call(
+        uncached=K, output_tokens=2000, provider="openrouter", logged_usd=0.05
+    ),
+    "logged cost agrees": call(uncached=K, logged_usd=0.0201),
+    "logged cost is rounded": call(uncached=3000, logged_usd=0.01),
+    "logged cost is double": call(uncached=K, logged_usd=0.04),
+    "doubtful tokens": call(uncached=K, doubtful_tokens=5000),
     "cut stream": call(uncached=K, output_tokens=None),
 }
 
@@ -183,3 +223,32 @@ def test_writes_by_ttl_add_up_or_are_unknown(costs):
             assert sum(parts) == row["cache_write_tokens"]
     assert costs["unstated TTL is 30m on GPT"]["write_30m_tokens"] == 3000
     assert costs["partly stated TTL"]["write_1h_tokens"] == 2 * K
+
+
+def test_image_output_has_its_own_rate(costs):
+    assert costs["image output"]["total_usd"] == pytest.approx((1000 + 380 * 12 + 1120 * 120) / M)
+
+
+def test_openrouter_s_logged_cost_is_the_bill_and_the_parts_add_up_to_it(costs):
+    row = costs["OpenRouter's bill"]
+    dollars = [row[f"{name}_usd"] for name in ("total", "input", "output", "doubtful")]
+    assert dollars == pytest.approx([0.05, 0.025, 0.025, 0])
+
+
+@pytest.mark.parametrize(
+    ("name", "usd"),
+    [
+        ("logged cost agrees", 0),
+        ("logged cost is rounded", 0),
+        ("logged cost is double", 0.02),
+        ("doubtful tokens", 0.01),
+    ],
+)
+def test_dollars_in_doubt(costs, name, usd):
+    assert costs[name]["doubtful_usd"] == pytest.approx(usd)
+
+
+def test_a_list_priced_log_casts_no_doubt_on_a_discount(tmp_path):
+    store = make_store(tmp_path, [call(uncached=K, logged_usd=0.02)])
+    [row] = warehouse_on(store, "[[discounts]]\npercent = 30").rows("from costs")
+    assert (row["total_usd"], row["doubtful_usd"]) == pytest.approx((0.014, 0))

@@ -114,3 +114,19 @@ def test_reads_are_exempt_from_the_limit_on_claude_and_bedrock(warehouse):
 def test_headroom_uses_the_account_s_own_limit(warehouse):
     headroom = pairs(warehouse, "select account, headroom_share from rate_limits")
     assert [headroom[name] for name in ("claude", "small", "openai")] == [0.75, -0.25, None]
+
+
+def test_bedrock_counts_output_against_the_limit_by_the_model_s_weight(tmp_path):
+    models = {"nova-pro": 1, "claude-sonnet-4-6": 5, "claude-sonnet-5": 10, "claude-opus-4-8": 15}
+    calls = [call(name, provider="bedrock", uncached=7, output_tokens=100) for name in models]
+    warehouse = warehouse_on(make_store(tmp_path, calls))
+    counted = pairs(warehouse, "select model, counted_tokens from rate_limits")
+    assert counted == {name: 7 + 100 * weight for name, weight in models.items()}
+
+
+def test_models_in_a_pool_share_its_limit(tmp_path):
+    calls = [call(f"claude-{name}", uncached=300) for name in ("opus-4-5", "opus-4-8", "opus-5")]
+    config = "[[rate_limits]]\nmodel = 'claude-opus-4-6'\ninput_tokens_per_minute = 1000"
+    warehouse = warehouse_on(make_store(tmp_path, calls), config)
+    headroom = pairs(warehouse, "select model, headroom_share from rate_limits")
+    assert headroom == {"claude-opus-4-5": 0.4, "claude-opus-4-8": 0.4, "claude-opus-5": None}

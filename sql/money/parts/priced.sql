@@ -22,7 +22,12 @@ create or replace macro priced(table_name) as table
         rates.write_12h_rate,
         rates.audio_input_rate,
         rates.audio_output_rate,
-        rates.search_rate
+        rates.audio_read_rate,
+        rates.image_input_rate,
+        rates.image_output_rate,
+        rates.image_read_rate,
+        rates.search_rate,
+        rates.list_multiple
     from calls
     left join rates
         on
