@@ -167,7 +167,7 @@ class Bills(Section, frozen=True):
 
     anthropic_url: str = "https://api.anthropic.com"
     openai_url: str = "https://api.openai.com/v1"
-    max_drift: Share = 0.02
+    max_drift: Share = 0.05
 
 
 class Config(Section, frozen=True):

@@ -79,6 +79,13 @@ class Prompt(msgspec.Struct, gc=False):
     tools_sorted_hash: Annotated[int | None, digest("The head, tools sorted by name.")] = None
     keys_sorted_hash: Annotated[int | None, digest("The head, JSON keys sorted.")] = None
     stable_hash: Annotated[int | None, digest("The head, masked and sorted in every way.")] = None
+    last_opening_hash: Annotated[
+        int | None,
+        digest("Hash of the prompt up to 512 bytes into its last block, if that is longer."),
+    ] = None
+    has_nonce: Annotated[
+        bool | None, Column("boolean", "Claude Code's attribution header is part of the prompt.")
+    ] = None
     version: Annotated[
         int | None, count("How the hashes were made. Versions are never compared. Null means 1.")
     ] = None
@@ -194,6 +201,12 @@ class Request(msgspec.Struct, gc=False):
     image_output_tokens: Annotated[int | None, count("Part of the output that is images.")] = None
     cached_audio_tokens: Annotated[int | None, count("Part of the reads that is audio.")] = None
     cached_image_tokens: Annotated[int | None, count("Part of the reads that is images.")] = None
+    mapping: Annotated[
+        str | None, text("Hash of the mapping that the record was read with. Null for none.")
+    ] = None
+    is_combined: Annotated[
+        bool | None, Column("boolean", "True if other logs added values that source lacks.")
+    ] = None
     prompt: Annotated[
         Prompt | None, Column("struct", "Hashes and sizes of the prompt's blocks.")
     ] = None

@@ -23,6 +23,7 @@ class Selection:
     last_days: int | None = None
     teams: Sequence[str] = ()
     month: str | None = None
+    untimed: bool = False
 
     @property
     def is_filtered(self) -> bool:
@@ -59,7 +60,7 @@ def resolve_window(
     if since and until and since >= until:
         raise CachetallyError(f"--since {selection.since} is not before --until {selection.until}")
     # A request with no time cannot be shown to lie within bounds that the user chose.
-    has_untimed = not (since or until)
+    has_untimed = selection.untimed or not (since or until)
     if selection.last_days and last_times and not since:
         newest = max(last_times)
         if until:

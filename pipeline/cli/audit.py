@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from ..terminal import printable
-from .options import NEEDS_ATTENTION, config_option
+from ..wording import plural, usd_text
+from .options import NEEDS_ATTENTION, store_options
 
 if TYPE_CHECKING:
     from ..jobs.audit import Audit, Case
@@ -16,12 +17,25 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--model", metavar="NAME", help="The model, for bodies that do not name it.")
+@click.option("--workload", metavar="NAME", help="Price each finding on this workload's traffic.")
+@click.option(
+    "--max-usd",
+    type=click.FloatRange(min=0),
+    metavar="DOLLARS",
+    help="With --workload, exit 0 unless a finding costs more than this per 30 days.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
-@config_option
+@store_options
 def audit(
-    files: tuple[str, ...], model: str | None, as_json: bool, config_path: Path | None
+    files: tuple[str, ...],
+    model: str | None,
+    workload: str | None,
+    max_usd: float | None,
+    as_json: bool,
+    store: str,
+    config_path: Path | None,
 ) -> None:
-    """Find what silently breaks the cache in two or more request bodies. Exits 3 on a finding.
+    """Find what silently breaks the cache in request bodies. Exits 3 on a finding.
 
     \b
     Example:
@@ -32,12 +46,24 @@ def audit(
     from ..config import load_config
     from ..jobs.audit import audit_files
 
+    if max_usd is not None and not workload:
+        raise click.UsageError("--max-usd needs --workload, whose traffic gives the dollars.")
+    price = None
+    if workload:
+        from ..analysis import open_warehouse
+        from ..jobs.audit_prices import MONTH_DAYS, Stakes
+        from ..selection import Selection
+
+        selection = Selection(workloads=[workload], last_days=MONTH_DAYS)
+        price = Stakes(open_warehouse(store, config_path, selection)).usd_per_30_days
     try:
-        result = audit_files(files, model, load_config(config_path))
+        result = audit_files(files, model, load_config(config_path), price)
     except RecursionError:
         raise click.ClickException("A request body is nested too deeply to compare.") from None
-    if result.bodies < 2:
-        raise click.UsageError("Found one request body. Give two or more, in the order sent.")
+    if result.bodies < 2 and not result.cases:
+        raise click.UsageError(
+            "One request body shows no fault by itself. Give two or more, in the order sent."
+        )
     for reason, count in result.skipped.items():
         click.echo(f"Skipped {count:,}: {reason}.", err=True)
     for name in sorted(result.unknown_minimums):
@@ -46,23 +72,27 @@ def audit(
         summary = {"bodies": result.bodies, "compared": result.compared, "cases": result.cases}
         click.echo(msgspec.json.format(msgspec.json.encode(summary)))
     else:
-        click.echo("\n".join(map(printable, report_lines(result))))
-    if result.cases:
+        click.echo("\n".join(map(printable, report_lines(result, workload))))
+    costs = [finding.cost_30d_usd for case in result.cases for finding in case.findings]
+    # What has no price cannot be shown to be cheap.
+    if any(max_usd is None or cost is None or cost > max_usd for cost in costs):
         raise SystemExit(NEEDS_ATTENTION)
 
 
-def report_lines(result: "Audit") -> Iterator[str]:
+def report_lines(result: "Audit", workload: str | None) -> Iterator[str]:
     for case in result.cases:
-        yield from case_lines(case)
+        yield from case_lines(case, workload)
     count = sum(len(case.findings) for case in result.cases)
     yield (
-        f"{count or 'No'} finding{'' if count == 1 else 's'} in {result.bodies:,} request bodies "
+        f"{plural(count, 'finding') if count else 'No findings'} in {result.bodies:,} request "
+        f"{'body' if result.bodies == 1 else 'bodies'} "
         f"({result.compared:,} compared with an earlier one)."
     )
 
 
-def case_lines(case: "Case") -> Iterator[str]:
-    yield f"{case.request}, compared with {case.compared_with}"
+def case_lines(case: "Case", workload: str | None) -> Iterator[str]:
+    is_alone = case.request == case.compared_with
+    yield case.request if is_alone else f"{case.request}, compared with {case.compared_with}"
     for finding in case.findings:
         repeats = f"  ({finding.requests:,} requests)" if finding.requests > 1 else ""
         yield ""
@@ -71,6 +101,11 @@ def case_lines(case: "Case") -> Iterator[str]:
         if finding.later is not None:
             yield f"    earlier: {finding.earlier}"
             yield f"    later:   {finding.later}"
+        if finding.cost_30d_usd is not None:
+            cost = usd_text(finding.cost_30d_usd)
+            yield f"    On the traffic of {workload}, this change would cost {cost} per 30 days."
+        elif workload:
+            yield f"    The cost is unknown: {workload} has no priced request with cache counts."
         yield f"    Fix: {finding.fix}"
     yield ""
     yield "  Corrected order of assembly"

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,7 @@ from ..ingest.bodies import read_bodies
 from ..ingest.models import endpoint, served
 from ..prices.rules import cache_rule
 from ..prompts.advice import advice_for, corrected_order, dialect
+from ..prompts.blocks import CENSORED
 from ..prompts.body import Body, first_text
 from ..prompts.invalidators import Comparison, Invalidator, invalidators
 from ..prompts.outline import Outline
@@ -31,6 +32,7 @@ class Finding(msgspec.Struct):
     earlier: str | None
     later: str | None
     requests: int = 1
+    cost_30d_usd: float | None = None
 
 
 class Case(msgspec.Struct):
@@ -52,12 +54,17 @@ class Audit:
     unknown_minimums: set[str] = field(default_factory=set)
 
 
-def audit_files(paths: Sequence[str], model: str | None, config: Config) -> Audit:
+def audit_files(
+    paths: Sequence[str],
+    model: str | None,
+    config: Config,
+    price: Callable[[Invalidator, Comparison], float | None] | None = None,
+) -> Audit:
     """Audit the bodies in the order given. `model` is for those that name none."""
     audit = Audit()
     known: dict[tuple[Any, ...], Finding] = {}
     for comparison in comparisons(read_outlines(paths, model, config, audit)):
-        audit.compared += 1
+        audit.compared += comparison.earlier is not comparison.later
         found = invalidators(comparison)
         distinct: dict[tuple[Any, ...], Invalidator] = {}
         for fault in found:
@@ -68,6 +75,7 @@ def audit_files(paths: Sequence[str], model: str | None, config: Config) -> Audi
                 known[key].requests += 1
             else:
                 known[key] = describe(fault, comparison.later)
+                known[key].cost_30d_usd = price(fault, comparison) if price else None
                 new.append(known[key])
         if new:
             audit.cases.append(make_case(comparison, found, new))
@@ -81,7 +89,7 @@ def identity(fault: Invalidator, outline: Outline) -> tuple[Any, ...]:
 
 
 def describe(fault: Invalidator, outline: Outline) -> Finding:
-    problem, fix = advice_for(fault.kind, outline)
+    problem, fix = advice_for(fault, outline)
     difference = fault.difference
     place = difference.place if difference and not fault.note else fault.path
     excerpts = (difference.before, difference.after) if difference else (None, None)
@@ -103,7 +111,7 @@ def read_outlines(
             outline = outline_of(name, body, context, model, config)
             if not body.is_whole or not outline.blocks:
                 audit.skipped["the server keeps part of the prompt"] += 1
-            elif outline.trail.is_censored:
+            elif outline.trail.traits & CENSORED:
                 audit.skipped["truncated or redacted"] += 1
             else:
                 audit.bodies += 1
@@ -113,7 +121,7 @@ def read_outlines(
         if audit.bodies == bodies_before:
             reasons = "".join(f"; {reason}: {count}" for reason, count in audit.skipped.items())
             raise CachetallyError(
-                f"{path} holds no whole request body, which is JSON with `messages` or `input`"
+                f"{path} holds no whole request body, which is JSON with `messages`, `input` or `contents`"
                 + reasons
             )
 

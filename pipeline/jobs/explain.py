@@ -82,7 +82,8 @@ def explain_request(request_id: str, whole_store: Warehouse) -> Explanation:
     explanation = Explanation(request, reuse, that_day.rows(MISSES, [request_id]))
     if reuse and (found := whole_store.rows(CALL, [reuse["previous_request_id"]])):
         explanation.previous = found[0]
-        if request["prompt"] and found[0]["prompt"]:
+        prompts = request["prompt"], found[0]["prompt"]
+        if all(prompts) and prompts[0]["version"] == prompts[1]["version"]:
             compare_prompts(explanation, found[0], config)
     return explanation
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .blocks import BILLING
 from .invalidators import NEGLIGIBLE_BYTES, Comparison, Invalidator
 from .outline import Outline
 
@@ -72,6 +73,10 @@ UNMARKED_ADVICE = {
         "Put more of the fixed content first, or accept that it is not cached.",
     ),
 }
+ATTRIBUTION_ADVICE = Advice(
+    "Claude Code's attribution header changes, and this endpoint takes it for prompt text.",
+    "Set CLAUDE_CODE_ATTRIBUTION_HEADER=0.",
+)
 MOVED = {
     "timestamp": "The date or time",
     "random_id": "The random id",
@@ -91,6 +96,8 @@ def dialect(outline: Outline) -> Dialect:
     openai_field = f"usage.{details}.cached_tokens"
     if body.is_converse:
         return Dialect('{"cachePoint": {"type": "default"}}', "usage.cacheReadInputTokens")
+    if body.contents:
+        return Dialect("", "usageMetadata.cachedContentTokenCount")
     if outline.family == "implicit":
         return Dialect('"prompt_cache_breakpoint": {"mode": "explicit"}', openai_field)
     if not outline.needs_marks:
@@ -98,7 +105,12 @@ def dialect(outline: Outline) -> Dialect:
     return Dialect('"cache_control": {"type": "ephemeral"}', "usage.cache_read_input_tokens")
 
 
-def advice_for(kind: str, outline: Outline) -> Advice:
+def advice_for(fault: Invalidator, outline: Outline) -> Advice:
+    kind = fault.kind
+    if fault.difference and [block.kind for block in outline.blocks[fault.index :][:1]] == [
+        BILLING
+    ]:
+        return ATTRIBUTION_ADVICE
     problem, fix = ADVICE[kind]
     if outline.needs_marks:
         return Advice(problem, fix.format(marker=dialect(outline).marker))
@@ -124,7 +136,7 @@ def corrected_order(comparison: Comparison, found: Sequence[Invalidator]) -> lis
         turn = resent[-1] + 1
         steps.append(f"Shared content: {span(later, resent[0], turn)}{marker}")
 
-    moved = [fault for fault in found if fault.kind in MOVED and not fault.note]
+    moved = [fault for fault in found if fault.kind in MOVED and (fault.value or not fault.note)]
     steps += dict.fromkeys(f"{MOVED[fault.kind]}, moved here from {fault.path}" for fault in moved)
     if turn < len(later.blocks):
         ending = marker if is_conversation and not moved else ""

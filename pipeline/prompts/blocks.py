@@ -15,16 +15,34 @@ SYSTEM_ROLES = ("system", "developer")
 DEFAULT_TTL = 0
 TTL_SECONDS = {"5m": 300, "30m": 1800, "1h": 3600, "12h": 43200}
 
-MARKER_KEYS = frozenset({"cache_control", "prompt_cache_breakpoint"})
+MARKER_KEYS = frozenset({"cache_control", "cachePoint", "prompt_cache_breakpoint"})
 ECHOED_KEYS = frozenset({"annotations", "logprobs"})
 # The model sees these values as they were written, so the order of their keys matters.
-VERBATIM_KEYS = frozenset({"input_schema", "parameters", "json", "input", "arguments"})
-PART_KEYS = ("thinking_blocks", "content", "tool_calls", "function_call")
+VERBATIM_KEYS = frozenset({"input_schema", "parameters", "json", "input", "arguments", "args"})
+PART_KEYS = ("thinking_blocks", "content", "parts", "tool_calls", "function_call")
 PROSE_KEYS = frozenset({"text", "content"})
 PAYLOAD_KEYS = frozenset({"data", "bytes", "file_data"})
 TEXT_TYPES = ("text", "input_text", "output_text")
 IMAGE_TYPES = ("image", "image_url", "input_image")
+ATTACHMENT_TYPES = (
+    "document",
+    "file",
+    "input_file",
+    "input_audio",
+    "container_upload",
+    "blob",
+    "uri",
+)
+ATTACHMENT_KEYS = frozenset(
+    {"document", "video", "audio", "inlineData", "inline_data", "fileData", "file_data"}
+)
+# What a block can hold that bears on the whole prompt, as bits.
+IMAGE, ATTACHMENT, CITATIONS, CENSORED, NONCE = 1, 2, 4, 8, 16
 KINDS = {
+    "tool_call": "tool_use",
+    "tool_call_response": "tool_result",
+    "functionCall": "tool_use",
+    "functionResponse": "tool_result",
     "tool_use": "tool_use",
     "toolUse": "tool_use",
     "function": "tool_use",
@@ -45,6 +63,8 @@ BASE64 = re.compile(r"[\w+/=:;,.-]{256}")
 REDACTED = re.compile(r"\W{0,2}redacted(-by-litellm)?\W{0,2}", re.IGNORECASE)
 LONGEST_REDACTION = 24
 TRUNCATED = b"litellm_truncated"
+# Less than this in common is within a provider's rounding: 128 tokens.
+OPENING_BYTES = 512
 BILLING_HEADER = "x-anthropic-billing-header:"
 
 encode = msgspec.json.Encoder().encode
@@ -63,24 +83,30 @@ class Block(msgspec.Struct, gc=False):
     content: bytes = b""  # canonical JSON
     digest: bytes = b""
     weight: int = 0  # bytes of text that would cost as many tokens
-    has_image: bool = False
-    is_censored: bool = False
+    traits: int = 0
+    opening: int | None = None  # the hash of how a long block begins
 
 
 def make_block(value: Any, role: str, path: str = "", label: bytes = b"") -> Block:
     """Return a block. `label` is what else of its message the model sees."""
     if type(value) is not dict:
         value = {"text": value}
-    elif "cachePoint" in value:
+    elif "cachePoint" in value and len(value) == 1:
         return Block(role, ttl=marker_ttl(value["cachePoint"]))
     block = Block(role, path)
     normalise(value, block)
+    if value.get("type") == "text":  # the GenAI conventions, in which the text is `content`
+        if "content" not in value:  # all that a tracer leaves of a cachePoint
+            return Block(role, ttl=block.ttl)
+        value = {"text": value["content"]}
     block.kind = "tool_result" if role == "tool" else kind_of(value)
     block.content = content = encode_sorted(value)
     block.digest = xxh3_64_digest(content) + role.encode() + label
     block.weight += len(content)
+    if len(content) > OPENING_BYTES:
+        block.opening = xxh3_64_intdigest(content[:OPENING_BYTES])
     if TRUNCATED in content:
-        block.is_censored = True
+        block.traits |= CENSORED
     return block
 
 
@@ -92,7 +118,7 @@ def normalise(value: dict[str, Any], block: Block) -> None:
             normalise_member(value, key, block)
         elif key in PROSE_KEYS:
             if len(item) < LONGEST_REDACTION and REDACTED.fullmatch(item):
-                block.is_censored = True
+                block.traits |= CENSORED
         elif key in PAYLOAD_KEYS and BASE64.match(item):
             block.weight += len(item) // PAYLOAD_SHARE - len(item)
     type_name = value.get("type")
@@ -100,8 +126,10 @@ def normalise(value: dict[str, Any], block: Block) -> None:
         if "text" in value:
             del value["type"]
     elif type_name in IMAGE_TYPES or "image" in value:
-        block.has_image = True
+        block.traits |= IMAGE | ATTACHMENT
         block.weight = weight + IMAGE_WEIGHT - len(encode(value))
+    elif type_name in ATTACHMENT_TYPES or not ATTACHMENT_KEYS.isdisjoint(value):
+        block.traits |= ATTACHMENT
 
 
 def normalise_member(value: dict[str, Any], key: str, block: Block) -> None:
@@ -113,6 +141,8 @@ def normalise_member(value: dict[str, Any], key: str, block: Block) -> None:
     elif key in VERBATIM_KEYS:
         value[key] = Raw(encode(item))
     elif type(item) is dict:
+        if key == "citations" and item.get("enabled"):
+            block.traits |= CITATIONS
         normalise(item, block)
     elif type(item) is list:
         for part in item:
@@ -139,6 +169,10 @@ def blocks_of(element: Raw, section: str) -> list[Block]:
     value = decode(element)
     if section == MESSAGES:
         return message_blocks(value)
+    # Gemini wraps the parts of its system prompt, and its tools.
+    for key in ("parts", "functionDeclarations", "function_declarations"):
+        if type(wrapped := member(value, key)) is list:
+            return [make_block(part, section, f".{key}[{n}]") for n, part in enumerate(wrapped)]
     # A deferred tool enters the prompt later, when a tool search finds it.
     return [] if member(value, "defer_loading") else [make_block(value, section)]
 
@@ -146,11 +180,14 @@ def blocks_of(element: Raw, section: str) -> list[Block]:
 def message_blocks(message: Any) -> list[Block]:
     if not isinstance(message, dict):
         return [make_block(message, "user")]
-    if "role" not in message or not ("content" in message or "tool_calls" in message):
+    is_message = "role" in message and ("content" in message or "tool_calls" in message)
+    if not (is_message or "parts" in message):
         # An item of the Responses API that is not a message.
         is_output = str(message.get("type")).endswith("_output")
         return [make_block(message, str(message.get("role", "tool" if is_output else "assistant")))]
-    role = str(message["role"])
+    role = str(message.get("role") or "user")
+    if role == "model":
+        role = "assistant"
     label = b""
     if "name" in message or "tool_call_id" in message:
         label = f"{message.get('name') or ''}{message.get('tool_call_id') or ''}".encode()

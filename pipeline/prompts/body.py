@@ -1,8 +1,8 @@
-"""A request body of the Claude, Converse, OpenAI Chat or Responses API, split but not parsed."""
+"""A request body of the Claude, Converse, Gemini or OpenAI APIs, split but not parsed."""
 
 import re
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Raw
@@ -12,6 +12,8 @@ from ..prices.rules import cache_rule
 Family = Literal["marked", "implicit", "automatic"]
 
 ABSENT = Raw(b"null")
+# The Claude API's limit, and the highest of any.
+Messages = Annotated[list[Raw], msgspec.Meta(max_length=100_000)]
 SESSION_IN_USER_ID = re.compile(r'_session_([\w-]+)$|"session_id"\s*:\s*"([^"]+)"')
 # A setting at its default means the same as no setting.
 DEFAULTS: tuple[Any, ...] = (
@@ -19,6 +21,7 @@ DEFAULTS: tuple[Any, ...] = (
     {"type": "auto"},
     {"auto": {}},
     {"type": "disabled"},
+    {"type": "text"},
     "standard",
 )
 
@@ -28,6 +31,17 @@ class ToolConfig(msgspec.Struct, gc=False, rename="camel"):
 
     tools: Raw = ABSENT
     tool_choice: Any = None
+
+
+class GeminiConfig(msgspec.Struct, gc=False):
+    """Where Gemini's SDK keeps all but the messages."""
+
+    tools: Raw = ABSENT
+    system_instruction: Raw = ABSENT
+    cached_content: Any = None
+
+
+NO_CONFIG = GeminiConfig()
 
 
 class Body(msgspec.Struct, gc=False):
@@ -40,8 +54,12 @@ class Body(msgspec.Struct, gc=False):
     tool_config: ToolConfig | None = msgspec.field(default=None, name="toolConfig")
     system: Raw = ABSENT
     instructions: Raw = ABSENT
-    messages: list[Raw] | None = None
-    input: list[Raw] | str | None = None
+    messages: Messages | None = None
+    input: Messages | str | None = None
+    contents: Messages | str | None = None
+    gemini_system: Raw = msgspec.field(default=ABSENT, name="systemInstruction")
+    system_instruction: Raw = ABSENT
+    config: GeminiConfig | str | None = None
 
     cache_control: Any = None
     prompt_cache_options: Any = None
@@ -52,6 +70,8 @@ class Body(msgspec.Struct, gc=False):
     tool_choice: Any = None
     thinking: Any = None
     output_config: Any = None
+    output_format: Any = None
+    converse_output: Any = msgspec.field(default=None, name="outputConfig")
     model_fields: Any = msgspec.field(default=None, name="additionalModelRequestFields")
     parallel_tool_calls: Any = None
     response_format: Any = None
@@ -63,6 +83,8 @@ class Body(msgspec.Struct, gc=False):
     previous_response_id: Any = None
     conversation: Any = None
     prompt: Any = None
+    gemini_cache: Any = msgspec.field(default=None, name="cachedContent")
+    cached_content: Any = None
     metadata: Any = None
     user: Any = None
     safety_identifier: Any = None
@@ -71,7 +93,14 @@ class Body(msgspec.Struct, gc=False):
     def is_whole(self) -> bool:
         """Whether the body holds the prompt, with no part of it kept on the server."""
         is_continued = self.previous_response_id or self.conversation or self.prompt
-        return bool(self.messages or self.input) and not is_continued
+        is_stored = self.gemini_cache or self.cached_content or self.sdk_config.cached_content
+        return bool(self.messages or self.input or self.contents) and not (
+            is_continued or is_stored
+        )
+
+    @property
+    def sdk_config(self) -> GeminiConfig:
+        return self.config if isinstance(self.config, GeminiConfig) else NO_CONFIG
 
     @property
     def is_converse(self) -> bool:
@@ -87,35 +116,54 @@ class Body(msgspec.Struct, gc=False):
 
     def tool_list(self) -> tuple[str, Raw]:
         """Return the path of the tools and their JSON."""
-        if self.tool_config:
+        if self.tool_config and self.tool_config.tools is not ABSENT:
             return "toolConfig.tools", self.tool_config.tools
-        if self.functions is not ABSENT and self.tools is ABSENT:
-            return "functions", self.functions
-        return "tools", self.tools
+        return first_present(
+            ("tools", self.tools),
+            ("functions", self.functions),
+            ("config.tools", self.sdk_config.tools),
+        )
 
     def system_prompt(self) -> tuple[str, Raw]:
         """Return the path of the system prompt and its JSON."""
-        if self.system is ABSENT:
-            return "instructions", self.instructions
-        return "system", self.system
+        return first_present(
+            ("system", self.system),
+            ("instructions", self.instructions),
+            ("systemInstruction", self.gemini_system),
+            ("system_instruction", self.system_instruction),
+            ("config.system_instruction", self.sdk_config.system_instruction),
+        )
 
     def message_list(self) -> tuple[str, list[Raw]]:
         """Return the path of the messages and the JSON of each."""
         if self.messages:
             return "messages", self.messages
-        if isinstance(self.input, str):
-            return "input", [Raw(msgspec.json.encode(self.input))]
-        return "input", self.input or []
+        path, messages = ("contents", self.contents) if self.contents else ("input", self.input)
+        if isinstance(messages, str):
+            return path, [Raw(msgspec.json.encode(messages))]
+        return path, messages or []
 
-    def system_settings(self, family: Family) -> dict[str, Any]:
+    @property
+    def claude_output(self) -> Any:
+        return self.output_config or member(self.model_fields, "output_config")
+
+    def system_settings(self, family: Family, has_citations: bool) -> dict[str, Any]:
         """Return the settings whose change loses all that is cached after the tools."""
+        output_format = (
+            member(self.claude_output, "format")
+            or self.output_format
+            or member(self.converse_output, "textFormat")
+            or self.response_format
+            or member(self.text, "format")
+        )
         if family == "marked":
-            return without_defaults(speed=self.speed)
-        output_format = self.response_format or member(self.text, "format")
+            return without_defaults(
+                speed=self.speed, output_format=output_format, citations=has_citations or None
+            )
         verbosity = self.verbosity or member(self.text, "verbosity")
         return without_defaults(
             parallel_tool_calls=False if self.parallel_tool_calls is False else None,
-            output_format=None if output_format == {"type": "text"} else output_format,
+            output_format=output_format,
             reasoning_effort=self.reasoning_effort or member(self.reasoning, "effort"),
             verbosity=None if verbosity == "medium" else verbosity,
         )
@@ -125,11 +173,12 @@ class Body(msgspec.Struct, gc=False):
         if family != "marked":
             return {}
         extra = self.model_fields
-        output_config = self.output_config or member(extra, "output_config")
+        effort = member(self.claude_output, "effort") or self.reasoning_effort
         return without_defaults(
             tool_choice=self.tool_config.tool_choice if self.tool_config else self.tool_choice,
             thinking=self.thinking or member(extra, "thinking") or self.reasoning,
-            effort=member(output_config, "effort") or self.reasoning_effort,
+            effort=None if effort == "high" else effort,
+            parallel_tool_calls=False if self.parallel_tool_calls is False else None,
             images=has_images or None,
         )
 
@@ -158,6 +207,13 @@ def family_of(model: str | None) -> Family:
 
 def member(value: Any, key: str) -> Any:
     return value.get(key) if isinstance(value, dict) else None
+
+
+def first_present(*members: tuple[str, Raw]) -> tuple[str, Raw]:
+    for found in members:
+        if found[1] is not ABSENT:
+            return found
+    return members[0]
 
 
 def first_text(*values: Any) -> str | None:

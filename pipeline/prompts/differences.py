@@ -24,6 +24,7 @@ class Difference:
     offset: int | None
     before: str
     after: str
+    value: str = ""
 
     @property
     def place(self) -> str:

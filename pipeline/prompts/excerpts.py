@@ -24,6 +24,7 @@ class Change(NamedTuple):
     offset: int | None  # of the first differing byte, in a string
     before: str
     after: str
+    value: str = ""  # the later time or id alone
 
 
 def changes(before: Any, after: Any, path: str) -> Iterator[Change]:
@@ -67,9 +68,8 @@ def text_changes(before: bytes, after: bytes, path: str) -> Iterator[Change]:
             was, now = match_around(pattern, before, old), match_around(pattern, after, new)
             # A value can differ by going on where the other ends, but not after both have ended.
             if was and now and was[0] != now[0] and (was.end(), now.end()) != (old, new):
-                yield Change(
-                    kind, path, new, excerpt(before, *was.span()), excerpt(after, *now.span())
-                )
+                excerpts = excerpt(before, *was.span()), excerpt(after, *now.span())
+                yield Change(kind, path, new, *excerpts, now[0].decode())
                 old, new = was.end(), now.end()
                 break
         else:

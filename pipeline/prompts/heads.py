@@ -6,7 +6,7 @@ from operator import attrgetter
 import msgspec
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
-from .blocks import TOOLS, Block, decode, encode_sorted, tool_name
+from .blocks import BILLING, TOOLS, Block, decode, encode_sorted, tool_name
 from .masking import mask
 
 
@@ -30,6 +30,8 @@ def variants_of(block: Block) -> Variants:
     ordered = content if block.kind == "text" else sort_keys(content)
     times_masked, ids_masked = mask(content)
     stable = ids_masked if ordered == content else mask(ordered)[1]
+    if block.kind == BILLING:
+        ids_masked = stable = BILLING.encode()
     role = block.role.encode()
     return Variants(
         tool_name(content) if block.role == TOOLS else None,

@@ -7,10 +7,12 @@ meant to work. It is one when content that is sent again cannot be read because 
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from .blocks import MESSAGES, SYSTEM, TOOLS
 from .differences import Difference, differences, shared_start
 from .excerpts import common_prefix
+from .masking import present_times
 from .outline import BYTES_PER_TOKEN, Outline
 
 VOLATILE_KINDS = ("timestamp", "random_id")
@@ -29,6 +31,7 @@ class Invalidator:
     index: int
     difference: Difference | None = None
     note: str = ""
+    value: str = ""  # the time or id at fault
 
 
 @dataclass
@@ -116,7 +119,18 @@ class Comparison:
 def invalidators(comparison: Comparison) -> list[Invalidator]:
     """Return all the faults of the later request, so that one round of fixes is enough."""
     found = list(changed_content(comparison))
+    stamped = {fault.index for fault in found if fault.kind == "timestamp"}
+    found += [fault for fault in clocks_in_head(comparison.later) if fault.index not in stamped]
     return found + list(misplaced_markers(comparison, is_changed=bool(found)))
+
+
+def clocks_in_head(outline: Outline) -> Iterator[Invalidator]:
+    """Yield the times that will change, though two bodies made in one minute share them."""
+    for index in range(outline.tool_blocks, min(outline.head_blocks, outline.cached_blocks)):
+        block = outline.blocks[index]
+        for found in islice(present_times(block.content), 1):
+            time = found[0].decode()
+            yield Invalidator("timestamp", block.path, index, note=f"It reads {time}.", value=time)
 
 
 def changed_content(comparison: Comparison) -> Iterator[Invalidator]:
@@ -127,7 +141,8 @@ def changed_content(comparison: Comparison) -> Iterator[Invalidator]:
                 "after_varying_content", difference.path, difference.index, difference
             )
         elif is_harmful:
-            yield Invalidator(difference.kind, difference.path, difference.index, difference)
+            place = difference.path, difference.index
+            yield Invalidator(difference.kind, *place, difference, value=difference.value)
         # Past an edited message, the blocks no longer line up.
         if difference.kind == "history":
             return

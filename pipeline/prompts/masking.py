@@ -29,8 +29,16 @@ TIME = re.compile(
 )
 RANDOM_ID = re.compile(
     rb"(?<![0-9A-Za-z])(?:[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-    rb"|(?=[a-fA-F]*\d)[0-9a-fA-F]{8,}|(?=[A-Za-z]*\d)[0-9A-Za-z]{12,})(?![0-9A-Za-z])"
+    rb"|(?<=cch=)[0-9a-f]+|(?=[a-fA-F]*\d)[0-9a-fA-F]{8,}|(?=[A-Za-z]*\d)[0-9A-Za-z]{12,})(?![0-9A-Za-z])"
 )
+
+# Words that introduce the present time, as opposed to opening hours or an example.
+PRESENT = re.compile(
+    rb"(?:\b(?:current|now|today|it is|it's|time is|as of|generated|timestamp)|\bdate ?(?:and |/)?time)"
+    rb"(?![a-z]*ly)(?:(?!e\.g|example|such as|format)[^.\\]){0,30}$",
+    re.IGNORECASE,
+)
+TIME_OF_DAY = re.compile(rb"\d:\d\d|\d{10}")
 
 # Every such value holds a digit, and a search for one byte is far quicker than the patterns.
 DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
@@ -43,6 +51,15 @@ def near_digits(text: bytes) -> Iterator[tuple[int, int]]:
     """Yield the ranges, none overlapping, in which a time or an id can lie."""
     for cluster in DIGIT_CLUSTER.finditer(text.translate(DIGITS_AS_ZERO)):
         yield max(cluster.start() - MARGIN, 0), cluster.end() + MARGIN
+
+
+def present_times(text: bytes) -> Iterator[re.Match[bytes]]:
+    """Yield each time of day that a text gives as the present one."""
+    for start, end in near_digits(text):
+        for found in TIME.finditer(text, start, end):
+            lead_in = text[max(found.start() - 2 * MARGIN, 0) : found.start()]
+            if TIME_OF_DAY.search(found[0]) and PRESENT.search(lead_in):
+                yield found
 
 
 class MaskedLines(Memo[bytes, tuple[bytes, bytes]]):

@@ -10,6 +10,8 @@ import msgspec
 
 from ..prices.rules import CacheRule
 from .blocks import (
+    CITATIONS,
+    IMAGE,
     MESSAGES,
     SYSTEM,
     TOOLS,
@@ -105,11 +107,11 @@ class Outline:
 
     @cached_property
     def system_settings(self) -> dict[str, Any]:
-        return self.body.system_settings(self.family)
+        return self.body.system_settings(self.family, bool(self.trail.traits & CITATIONS))
 
     @cached_property
     def message_settings(self) -> dict[str, Any]:
-        return self.body.message_settings(self.family, self.trail.has_image)
+        return self.body.message_settings(self.family, bool(self.trail.traits & IMAGE))
 
     @cached_property
     def hashes(self) -> list[int]:

@@ -83,7 +83,9 @@ def comparisons(outlines: Iterable[Outline]) -> Iterator[Comparison]:
         recent.append(sketch)
         for entry in outline.entries:
             entries.remember(entry, True, size=1)
-    if not has_compared:
+    if len(recent) == 1:  # a lone request, as if it were sent twice
+        yield Comparison(recent[0].outline, recent[0].outline, recent[0].outline.entries)
+    elif not has_compared:
         for first, second in pairwise(sketch.outline for sketch in recent):
             yield Comparison(first, second, first.entries)
 

@@ -1,10 +1,40 @@
 """Tokens per block: byte shares, scaled between the counts that the response makes known."""
 
-from math import floor
+from math import floor, inf, log
 
+from ..parameters import value
 from ..schema import Request
+from .blocks import ATTACHMENT
+from .trail import Trail
 
-LONG_TTL = 3600
+SHORT_TTL, LONG_TTL = 300, 3600
+
+
+def token_range(trail: Trail) -> tuple[float, float]:
+    """Return the fewest and the most tokens that a prompt can be billed as."""
+    if trail.traits & ATTACHMENT:
+        return 0, inf
+    fewest, most = value("body_bytes_per_token")
+    return trail.weights[-1] / most, trail.weights[-1] / fewest + value("hidden_prompt_tokens")
+
+
+def inferred_marks(row: Request, weights: list[int], head_blocks: int) -> dict[int, int]:
+    """Return the mark that the cached count implies, or none if it fits no usual place."""
+    size = row.prompt_tokens
+    cached = min((row.cache_read_tokens or 0) + (row.cache_write_tokens or 0), size)
+    slack = value("response_opening_tokens")
+
+    def misfit(index: int) -> float:
+        before = size * weights[index] / weights[-1]
+        after_ratio = (size - before + slack) / (size - cached + slack)
+        return abs(log((before + slack) / (cached + slack))) + abs(log(after_ratio))
+
+    # The head, a document in the first message, and the last turn with or without its question.
+    places = {*range(head_blocks + 1), len(weights) - 2, len(weights) - 1}
+    best = min((index for index in sorted(places) if 0 <= index < len(weights)), key=misfit)
+    if misfit(best) > log(value("inferred_mark_misfit")):
+        return {}
+    return {best: LONG_TTL if row.write_1h_tokens else SHORT_TTL}
 
 
 def known_counts(row: Request, marks: dict[int, int], last_block: int) -> dict[int, int]:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from .blocks import BILLING, MARKER, SYSTEM_ROLES, TOOLS, Block
+from .blocks import BILLING, MARKER, NONCE, SYSTEM_ROLES, TOOLS, Block
 from .body import Family
 
 RUN_KINDS = ("tool_use", "tool_result")
@@ -23,8 +23,7 @@ class Trail(msgspec.Struct, gc=False):
     marks: dict[int, int] = {}  # the TTL by position, from 0
     chain: int = 0
     mask: int = 0  # XORed into each hash that is added
-    has_image: bool = False
-    is_censored: bool = False
+    traits: int = 0
 
     @classmethod
     def start(cls, provider: str | None, family: Family) -> "Trail":
@@ -38,7 +37,7 @@ class Trail(msgspec.Struct, gc=False):
     def extended(self, added: Iterable[Block]) -> "Trail":
         blocks, hashes, weights = self.blocks.copy(), self.hashes.copy(), self.weights.copy()
         marks, chain = self.marks.copy(), self.chain
-        has_image, is_censored = self.has_image, self.is_censored
+        traits = self.traits
         weight = weights[-1] if weights else 0
         for block in added:
             kind = block.kind
@@ -51,8 +50,7 @@ class Trail(msgspec.Struct, gc=False):
                 blocks.append(block)
                 hashes.append(chain ^ self.mask)
                 weights.append(weight)
-                has_image |= block.has_image
-                is_censored |= block.is_censored
+                traits |= NONCE if kind == BILLING else block.traits
             if block.ttl is not None and blocks:
                 marks[len(blocks) - 1] = block.ttl
         return Trail(
@@ -64,14 +62,13 @@ class Trail(msgspec.Struct, gc=False):
             marks,
             chain,
             self.mask,
-            has_image,
-            is_censored,
+            traits,
         )
 
     def layout(self) -> Hashable:
         """Return all that a head decides about the messages after it, but for hash and weight."""
         kinds = self.unseen_kinds, self.run_kinds
-        return kinds, len(self.blocks), self.has_image, self.is_censored, *self.marks.items()
+        return kinds, len(self.blocks), self.traits, *self.marks.items()
 
     def under(self, head: "Trail") -> "Trail":
         """Return the trail with another head of the same layout."""

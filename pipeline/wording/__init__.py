@@ -1,5 +1,6 @@
 """The sentences that users read, and how numbers read in them. Views get the same as SQL."""
 
+import datetime
 import re
 import tomllib
 from collections.abc import Iterator
@@ -81,6 +82,14 @@ percent_text = partial(number_text, "percent_text")
 count_text = partial(number_text, "count_text")
 compact_text = partial(number_text, "compact_text")
 duration_text = partial(number_text, "duration_text")
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{count_text(number)} {noun}{'' if number == 1 else 's'}"
+
+
+def day_text(date: datetime.date) -> str:
+    return f"{date.day} {date:%b}"
 
 
 @cache

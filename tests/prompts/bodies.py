@@ -54,7 +54,7 @@ def claude(*messages, system=RULES, **members):
 
 
 def row_of(body, **columns):
-    row = Request(**{"provider": "anthropic", "prompt_tokens": 2000} | columns)
+    row = Request(**{"provider": "anthropic", "prompt_tokens": 1000} | columns)
     fingerprint(body if isinstance(body, bytes) else json.dumps(body).encode(), row)
     return row
 

@@ -313,3 +313,37 @@ def test_the_corrected_order_places_the_markers(audit, name, steps):
     for step, (words, is_marked) in zip(case["corrected_order"][1:], steps, strict=True):
         assert words in step
         assert step.endswith("<- marker") == is_marked
+
+
+@pytest.mark.parametrize(
+    ("opening", "status"),
+    [
+        ("Current time: 2027-01-04 14:25.", 3),
+        ("It is now 2:25 PM.", 3),
+        ("We open at 09:00 and close at 17:30.", 2),
+        ("We are currently open from 09:00.", 2),
+        ("Write the current time in a format such as 14:25.", 2),
+        ("Today is 4 January 2027.", 2),
+    ],
+)
+def test_one_body_shows_the_present_time_in_its_prefix(cli, write_log, opening, status):
+    result = cli("audit", write_log([claude(system=f"{opening} {RULES}")]), status=status)
+    assert ("timestamp at system[0]" in result.stdout) == (status == 3)
+
+
+@pytest.mark.parametrize(
+    ("names", "kinds"),
+    [
+        (["audit/same-minute-1.json", "audit/same-minute-2.json"], {"timestamp"}),
+        (["audit/citations.jsonl.xz"], {"settings"}),
+        (["audit/default-effort.jsonl.xz"], set()),
+        (["audit/nova-inline-marker.jsonl.xz"], set()),
+        (["causes/output-schema.jsonl.xz"], {"settings"}),
+        (["causes/nonce.jsonl.xz"], {"random_id"}),
+        (["causes/no-breakpoints.jsonl.xz"], {"after_varying_content"}),
+    ],
+)
+def test_cases_modelled_on_public_reports(cli, case_logs, names, kinds):
+    paths = [case_logs / name for name in names]
+    cases = json.loads(cli("audit", *paths, "--json", status=3 if kinds else 0).stdout)["cases"]
+    assert {finding["kind"] for case in cases for finding in case["findings"]} == kinds

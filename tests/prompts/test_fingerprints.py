@@ -9,6 +9,7 @@ from tests.prompts.bodies import (
     MARK,
     MARK_1H,
     POINT,
+    RULES,
     assistant,
     call,
     claude,
@@ -159,7 +160,7 @@ def test_each_ordering_has_its_variant():
 
 def test_tokens_are_byte_shares_between_the_known_counts():
     # Four blocks of one size: 1,000 tokens at the 1-hour mark, 4,000 at the last, 4,500 in all.
-    blocks = [text(prose(word, 100)) for word in "abcd"]
+    blocks = [text(prose(word, 1000)) for word in "abcd"]
     body = claude(user(blocks[1], blocks[2] | MARK, blocks[3]), system=[blocks[0] | MARK_1H])
     counts = {"cache_read_tokens": 0, "cache_write_tokens": 4000, "write_1h_tokens": 1000}
     row = row_of(body, prompt_tokens=4500, **counts)
@@ -174,7 +175,7 @@ def test_tokens_are_byte_shares_between_the_known_counts():
 def test_an_image_weighs_the_same_whatever_its_file_size():
     def head_tokens(size):
         image = {"type": "image", "source": {"type": "base64", "data": "A" * size}}
-        return prompt_of(claude(user(image))).block_tokens[0]
+        return prompt_of(claude(user(image)), prompt_tokens=2000).block_tokens[0]
 
     assert 900 < head_tokens(1000) == head_tokens(1_000_000) < 1300
 
@@ -333,3 +334,61 @@ def test_a_memo_stays_within_its_capacity():
     for number in range(7):
         memo.remember(number, "value", size=3)
     assert list(memo) == [6]
+
+
+def test_a_body_far_smaller_than_its_count_is_no_evidence():
+    row = row_of(claude(system=[]), prompt_tokens=3572)
+    assert (row.prompt, row.markers_sent) == (None, None)
+
+
+def test_a_body_with_an_attachment_may_be_far_smaller_than_its_count():
+    document = {"type": "document", "source": {"type": "file", "file_id": "file_1"}}
+    assert prompt_of(claude(user(document), system=[]), prompt_tokens=50_000)
+
+
+def test_markers_are_counted_as_sent():
+    assert row_of(claude(user(text("Tide?", MARK)))).markers_sent == 2
+    assert row_of(claude(system=[text(RULES)])).markers_sent == 0
+
+
+@pytest.mark.parametrize(("cached", "marks"), [(1500, [1]), (2097, [4]), (600, None)])
+def test_a_marker_that_the_log_dropped_is_placed_by_the_cached_count(cached, marks):
+    turns = [user(text(prose("question", 200))), assistant(text(prose("answer", 200)))]
+    body = claude(*turns, user(text(prose("reply", 200))), system=[text(RULES)])
+    row = row_of(body, prompt_tokens=2100, cache_read_tokens=cached, cache_write_tokens=0)
+    assert (row.prompt and row.prompt.marks, row.markers_sent) == (marks, None)
+
+
+@pytest.mark.parametrize(
+    ("members", "is_same"),
+    [
+        ({"output_config": {"effort": "high"}}, True),
+        ({"output_config": {"effort": "low"}}, False),
+        ({"output_config": {"format": {"type": "json_schema", "schema": {}}}}, False),
+    ],
+)
+def test_claude_s_output_settings_count_unless_they_are_the_default(members, is_same):
+    hashes = [prompt_of(claude(**extra)).block_hashes for extra in ({}, members)]
+    assert (hashes[0] == hashes[1]) == is_same
+
+
+def test_gemini_contents_hash_as_a_conversation_that_grows():
+    def gemini(*texts):
+        roles = ("user", "model", "user")
+        contents = [{"role": r, "parts": [{"text": t}]} for r, t in zip(roles, texts, strict=False)]
+        tools = [{"functionDeclarations": [{"name": "tide"}, {"name": "wind"}]}]
+        system = {"parts": [{"text": RULES}]}
+        body = {"systemInstruction": system, "contents": contents, "tools": tools}
+        return prompt_of(body, provider="google", model="gemini-3.5-flash")
+
+    first, second = gemini("Tide?"), gemini("Tide?", "Low.", "Wind?")
+    assert (first.head_blocks, len(first.block_hashes), len(second.block_hashes)) == (3, 4, 6)
+    assert second.block_hashes[:4] == first.block_hashes
+
+
+def test_a_last_block_that_only_grew_keeps_its_opening():
+    short, long, other = (
+        prompt_of(claude(user(text(prose(word, tokens)))))
+        for word, tokens in (("log", 300), ("log", 600), ("map", 600))
+    )
+    assert short.last_opening_hash == long.last_opening_hash != other.last_opening_hash
