@@ -40,11 +40,16 @@ class Filler:
         return "-".join((digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]))
 
 
-def conversations(calls: DuckDBPyConnection) -> Iterator[list[Any]]:
-    """Yield each conversation's calls, as named tuples of the columns of `calls`."""
-    result = calls.execute("select * from calls order by number")
+def rows(calls: DuckDBPyConnection, order: str) -> Iterator[Any]:
+    """Yield the calls, as named tuples of the columns of `calls`."""
+    result = calls.execute(f"select * from calls order by {order}")
     call = namedtuple("call", [column[0] for column in result.description])
-    for _, turns in groupby(map(call._make, result.fetchall()), attrgetter("opener")):
+    while batch := result.fetchmany(10_000):
+        yield from map(call._make, batch)
+
+
+def conversations(calls: DuckDBPyConnection) -> Iterator[list[Any]]:
+    for _, turns in groupby(rows(calls, "number"), attrgetter("opener")):
         yield list(turns)
 
 

@@ -1,7 +1,7 @@
 """Claude Code transcripts.
 
-The proportions are those of published transcripts: about 9 KB and 6 lines a call, of which 2.2
-lines and half the bytes are the response, each line with the same usage.
+The proportions are those of published transcripts: 2.5 GB holds about 150,000 calls in 780,000
+lines. A response takes two lines with the same usage, and most bytes are the results of tools.
 """
 
 import datetime
@@ -61,7 +61,7 @@ def session_lines(turns: list[Any], context: dict[str, Any], filler: Filler) -> 
 
 def call_lines(call: Any, filler: Filler) -> Iterator[dict[str, Any]]:
     chance = filler.random.random
-    output = filler.around(1200)
+    output = filler.around(5250)
     result = {"tool_use_id": f"toolu_{call.number - 1:024}", "type": "tool_result"}
     yield {
         "type": "user",
@@ -69,10 +69,10 @@ def call_lines(call: Any, filler: Filler) -> Iterator[dict[str, Any]]:
         "toolUseResult": {"stdout": output, "stderr": "", "interrupted": False},
     }
     blocks: list[dict[str, Any]] = []
-    if chance() < 0.55:
+    if chance() < 0.45:
         signature = filler.random.randbytes(500).hex()
         blocks.append({"type": "thinking", "thinking": filler.around(600), "signature": signature})
-    if chance() < 0.65:
+    if chance() < 0.55:
         blocks.append({"type": "text", "text": filler.around(450)})
     command = {"command": filler.around(900), "description": filler.text(30)}
     blocks.append(
@@ -83,8 +83,8 @@ def call_lines(call: Any, filler: Filler) -> Iterator[dict[str, Any]]:
         usage = message["usage"]
         usage["iterations"] = [{key: usage[key] for key in ITERATION_KEYS} | {"type": "message"}]
         yield {"message": message, "requestId": f"req{call.request_id[3:]}", "type": "assistant"}
-    if chance() < 0.6:
-        attachment = {"type": "hook_success", "content": filler.around(900), "exitCode": 0}
+    if chance() < 0.8:
+        attachment = {"type": "hook_success", "content": filler.around(600), "exitCode": 0}
         yield {"attachment": attachment, "type": "attachment"}
     if chance() < 0.5:
         yield {"type": "system", "subtype": "turn_duration", "content": filler.around(200)}
