@@ -1,0 +1,184 @@
+"""Providers' responses at any depth of a record: in trajectories, evaluation logs and captures."""
+
+import base64
+import re
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from xxhash import xxh3_64_hexdigest
+
+from .event_streams import UPDATES, Json, member, opened, update
+
+USAGE_KEYS = frozenset({"usage", "usageMetadata", "usage_metadata"})
+# An id and a usage alone do not make a response: a harness's run or step has them too.
+RESPONSE_KEYS = frozenset({"choices", "candidates", "stop_reason", "stopReason", "responseId"})
+RESPONSE_KINDS = ("chat.completion", "chat.completion.chunk", "response", "interaction")
+RESPONSE_ID = re.compile(r"msg_(?:0|bdrk|vrtx)|chatcmpl-|resp_|gen-")
+OUTPUT_COUNTS = ("output_tokens", "completion_tokens", "totalTokenCount", "total_token_count")
+# What these hold was read by the model, such as a log that it was shown. It is no call.
+INPUT_ROLES = ("user", "tool", "system", "developer")
+# How a string with JSON or server-sent events begins.
+OPENINGS = ("{", "[", "data:", "event:", "id:", ": ", "\n")
+# What an object around one call says about it, and one around any number of them.
+OWN_LABELS = {"request": "request", "url": "url"}
+OWN_LABELS |= dict.fromkeys(("timestamp", "startedDateTime", "started_at", "ts"), "timestamp")
+OWN_LABELS |= dict.fromkeys(("start_time", "startTime", "created_at"), "timestamp")
+SHARED_LABELS = {"workload": "workload", "session_id": "session_id", "sessionId": "session_id"}
+SHARED_LABELS |= {"conversation_id": "session_id", "instance_id": "task", "task_id": "task"}
+LABELS = OWN_LABELS | SHARED_LABELS
+
+decode = msgspec.json.Decoder().decode
+encode = msgspec.json.Encoder().encode
+event_data = re.compile(r"^(?:data: ?)?(\{.*\})\s*$", re.MULTILINE).findall
+
+
+def responses_in(record: bytes, source: str) -> list[bytes]:
+    """Return each response that has an id, once, in a wrapper with what stands around it."""
+    if b"sage" not in record and b'"base64"' not in record:
+        return []
+    search = Search()
+    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+        search.visit_all([decode(record)])
+    name = re.split(r"[/\\]", source)[-1].partition(".")[0]
+    conversation = f"{name}-{xxh3_64_hexdigest(source.encode(errors='replace'))[:8]}"
+    for wrapper in search.calls.values():
+        task = wrapper.pop("task", None)
+        if "session_id" not in wrapper:
+            wrapper["session_id"] = conversation if task is None else f"{conversation}:{task}"
+        # The provider's own time is the start, and a harness's often the end.
+        if "timestamp" in wrapper and wrapper["response"].get("created"):
+            del wrapper["timestamp"]
+    return list(map(encode, search.calls.values()))
+
+
+class Search:
+    def __init__(self) -> None:
+        self.calls: dict[str, Json] = {}
+        # The wrapper of every copy, in the order met, so that an object knows which are inside it.
+        self.met: list[Json] = []
+        self.stream: Json | None = None
+
+    def visit_all(self, values: Any) -> None:
+        for value in values:
+            kind = type(value)
+            if kind is str:
+                if value.startswith(OPENINGS) and '"usage' in value:
+                    self.visit_text(value)
+            elif kind is dict:
+                self.visit(value)
+            elif kind is list:
+                self.visit_all(value)
+
+    def visit_text(self, text: str) -> None:
+        try:
+            self.visit_all([decode(text)])
+        except msgspec.DecodeError:
+            for data in event_data(text):
+                with suppress(msgspec.DecodeError):
+                    self.visit(decode(data))
+
+    def visit(self, value: Json) -> None:
+        met, before = self.met, len(self.met)
+        if value.get("role") in INPUT_ROLES:
+            if len(value) > 2:
+                self.visit_all([part for key, part in value.items() if key != "content"])
+        elif (kind := value.get("type")) == "message_start":
+            self.stream = opened(value)
+            self.take(self.stream)
+        elif kind in UPDATES:
+            if self.stream:
+                update(self.stream, value)
+                self.take(self.stream)
+        elif not USAGE_KEYS.isdisjoint(value) and self.take(value):
+            return
+        elif "headers" in value:
+            self.visit_exchange(value)
+        elif kind != "tool_result":
+            self.visit_all(value.values())
+        if len(met) > before and not LABELS.keys().isdisjoint(value):
+            label(met[before:], value)
+
+    def visit_exchange(self, value: Json) -> None:
+        """Take a captured HTTP response. Its body may be in base64, and its id in a header."""
+        content = member(value, "content")
+        if content.get("encoding") == "base64":
+            with suppress(ValueError, TypeError):
+                content["text"] = base64.b64decode(content.get("text", "")).decode()
+        headers = value["headers"]
+        if isinstance(headers, list):
+            headers = {str(h.get("name")): h.get("value") for h in headers if isinstance(h, dict)}
+        named = headers.items() if isinstance(headers, dict) else ()
+        for request_id in (text for name, text in named if name.lower() == "x-amzn-requestid"):
+            body = content.get("text") or value.get("body")
+            with suppress(msgspec.DecodeError):
+                body = decode(body) if isinstance(body, str) else body
+            boto = {"ResponseMetadata": {"RequestId": request_id}}
+            if isinstance(body, dict) and self.take(body | boto):
+                return
+        self.visit_all(value.values())
+
+    def take(self, response: Json) -> bool:
+        """Keep a response, or the copy of it that came furthest. Return whether it is one."""
+        call_id = response.get("id") or id_elsewhere(response)
+        if type(call_id) is not str or not usage_of(response):
+            return False
+        if not (
+            not RESPONSE_KEYS.isdisjoint(response)
+            or response.get("object") in RESPONSE_KINDS
+            or (RESPONSE_ID.match(call_id) and "model" in response)
+        ):
+            return False
+        wrapper = self.calls.get(call_id)
+        # Some servers give every call the same id. Copies of one call agree on its input.
+        if wrapper and response is not wrapper["response"]:
+            if inputs(response) != inputs(wrapper["response"]) and response is not self.stream:
+                call_id += str(inputs(response))
+                wrapper = self.calls.get(call_id)
+            if wrapper and progress(response) > progress(wrapper["response"]):
+                wrapper["response"] = response
+        if wrapper is None:
+            wrapper = self.calls[call_id] = {"response": response}
+        self.met.append(wrapper)
+        return True
+
+
+def id_elsewhere(response: Json) -> object:
+    gemini_id = response.get("responseId") or response.get("response_id")
+    return gemini_id or member(response, "ResponseMetadata").get("RequestId")
+
+
+def usage_of(response: Json) -> Json:
+    usage = response.get("usage") or response.get("usageMetadata") or response.get("usage_metadata")
+    return usage if type(usage) is dict else {}
+
+
+def inputs(response: Json) -> object:
+    return usage_of(response).get("prompt_tokens")
+
+
+def progress(response: Json) -> tuple[int, int]:
+    counts = map(usage_of(response).get, OUTPUT_COUNTS)
+    return max((n for n in counts if type(n) is int), default=-1), len(usage_of(response))
+
+
+def label(wrappers: list[Json], around: Json) -> None:
+    """Give calls what an object around them says. The nearest such object prevails."""
+    is_one_call = all(each is wrappers[0] for each in wrappers) if len(wrappers) > 1 else True
+    names = LABELS if is_one_call else SHARED_LABELS
+    for key in around:
+        if key in names and (value := around[key]):
+            for wrapper in wrappers:
+                if key == "request":
+                    attach_request(wrapper, value)
+                elif type(value) in (str, int, float):
+                    wrapper.setdefault(names[key], value)
+
+
+def attach_request(wrapper: Json, request: Any) -> None:
+    """Take a request's body, which an HTTP capture keeps beside its URL and headers."""
+    if isinstance(request, dict) and (url := request.get("url") or request.get("uri")):
+        wrapper.setdefault("url", url)
+        request = member(request, "postData").get("text") or request.get("body")
+    if isinstance(request, dict | str):
+        wrapper.setdefault("request", request)
