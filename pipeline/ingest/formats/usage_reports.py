@@ -1,11 +1,99 @@
-"""Providers' usage reports. They are sums over many calls, so they are named and not counted."""
+"""Providers' usage and cost reports. They sum many calls, so they give bill lines, not requests."""
 
-from typing import ClassVar, Literal
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import msgspec
 from msgspec import Raw
+from msgspec.structs import replace
 
+from ...bills import anthropic, openai
+from ...bills.line import NOT_GENERATION, BillLine, Row, moment, plain_name
 from ..reader import Reader, Skipped
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+AWS_SIGNS = ({"lineitemusagestartdate"}, {"chargeperiodstart", "billedcost"})
+SIGNS = (
+    {"data", "hasmore", "nextpage"},
+    {"results", "startingat"},
+    {"results", "starttime", "endtime"},
+    {"starttime", "endtime", "nummodelrequests"},
+    {"starttime", "endtime", "amountvalue"},
+    {"usagedateutc"},
+    *AWS_SIGNS,
+)
+
+
+def is_report(names: Collection[str], signs: Sequence[set[str]] = SIGNS) -> bool:
+    """Tell a report by a table's column names, or by the keys of a page or bucket."""
+    plain = set(map(plain_name, names))
+    return any(sign <= plain for sign in signs)
+
+
+def bill_lines(batch: "pa.Table | Sequence[bytes]") -> list[BillLine]:
+    """Return the lines in some rows or records of a report. Raises ValueError with the fault."""
+    try:
+        return list(map(_classified, _lines(batch)))
+    except (msgspec.DecodeError, AttributeError, KeyError, TypeError) as error:
+        raise ValueError("the report is damaged, or not in its provider's shape") from error
+
+
+def _lines(batch: "pa.Table | Sequence[bytes]") -> Iterator[BillLine]:
+    import pyarrow as pa
+
+    from ...bills.aws import export_lines
+
+    if not isinstance(batch, pa.Table):
+        rows: list[Any] = [msgspec.json.decode(record) for record in batch]
+        if rows and is_report(rows[0], AWS_SIGNS):
+            names = {name for row in rows for name in row}
+            batch = pa.table({name: [_text(row.get(name)) for row in rows] for name in names})
+    if isinstance(batch, pa.Table):
+        if is_report(batch.column_names, AWS_SIGNS):
+            yield from export_lines(batch)
+            return
+        rows = batch.to_pylist()
+    for record in rows:
+        for row in record.get("data", [record]):
+            yield from _row_lines({name.strip().lower(): cell for name, cell in row.items()})
+
+
+def _text(cell: object) -> str | None:
+    return cell if cell is None or isinstance(cell, str) else msgspec.json.encode(cell).decode()
+
+
+def _row_lines(row: Row) -> Iterator[BillLine]:
+    if "usage_date_utc" in row:
+        yield from anthropic.console_lines(row)
+        return
+    if "starting_at" in row:
+        provider, read, bounds = "anthropic", anthropic.result_lines, ("starting_at", "ending_at")
+    else:
+        provider, read, bounds = "openai", openai.result_lines, ("start_time", "end_time")
+    start, end = (moment(row, name) for name in bounds)
+    if not 0 < (end - start).total_seconds() <= 86400:
+        raise ValueError("a period of the report is empty, or longer than a day")
+    period = BillLine(f"{provider}_api", provider, None, start, end)
+    if "results" in row:
+        lines = [line for result in row["results"] for line in read(period, result)]
+        if lines or not row["results"]:
+            yield replace(period, report=lines[0].report if lines else None)
+        yield from lines
+    elif "amount_value" in row:  # OpenAI's dashboard flattens each result into a row
+        amount = {"value": row["amount_value"] or 0, "currency": row.get("amount_currency")}
+        yield from read(period, {**row, "amount": amount})
+    else:
+        yield from read(period, row)
+
+
+def _classified(line: BillLine) -> BillLine:
+    if line.kind and NOT_GENERATION.search(line.model or ""):
+        line = replace(line, kind="other")
+    if line.kind == "other":
+        return replace(line, model=None, tokens=None)
+    return line
 
 
 class Sum(msgspec.Struct, gc=False):
