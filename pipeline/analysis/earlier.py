@@ -1,0 +1,90 @@
+"""Hourly totals from before the window, which baselines and the running total of fixes need.
+
+They are kept on disk by calendar month, so a night computes at most the month before its window.
+"""
+
+import dataclasses
+import datetime
+from functools import partial
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+import xxhash
+
+from ..prices.table import prices_version
+from ..selection import ONE_DAY
+from .catalog import sql_files
+from .files import select_files, write_parquet
+from .literals import literal
+from .scope import SHELF, Scope
+
+if TYPE_CHECKING:
+    from .warehouse import Warehouse
+
+VIEWS = ("window_hours", "window_losses")
+# Whether a request missed depends on what was sent in the week before it.
+LINK_REACH = 7 * ONE_DAY
+
+
+class Month(NamedTuple):
+    """A UTC month, or as much of it as lies before the window, and a hash of its inputs."""
+
+    since: datetime.datetime
+    until: datetime.datetime
+    key: str
+
+    def file(self, view: str) -> str:
+        return f"earlier-{self.key}-{view}.parquet"
+
+
+def with_earlier(warehouse: "Warehouse", view: str) -> str:
+    """Return a query for the rows of one of `VIEWS`, and those that it had before the window."""
+    store, months = warehouse.store, _months(warehouse.scope)
+    if not months:
+        return f"select * from {view}"
+    for is_kept, run in groupby(months, lambda month: bool(store.cached(month.file(view), SHELF))):
+        if not is_kept:
+            _compute(warehouse, list(run))
+    paths = filter(None, (store.cached(month.file(view), SHELF) for month in months))
+    return f"select * from {view} union all {select_files(paths, {})}"
+
+
+def _months(scope: Scope) -> list[Month]:
+    end = scope.window.since
+    days = [day for name, day in scope.timed_days.items() if name not in scope.stray_days]
+    if not (end and days and days[0].first_at < end):
+        return []
+    chosen = scope.selection
+    filters = (chosen.workloads, chosen.teams, chosen.providers, chosen.models)
+    recipe = (scope.config, filters, prices_version(), [file.text for file in sql_files().values()])
+    seed = xxhash.xxh3_64_intdigest(msgspec.json.encode(recipe))
+    months = []
+    for year_month in sorted({day.first_at.timetuple()[:2] for day in days if day.first_at < end}):
+        since = datetime.datetime(*year_month, 1)
+        until = min((since + 31 * ONE_DAY).replace(day=1), end)
+        files = [day.day.files for day in days if since - LINK_REACH <= day.first_at < until]
+        key = xxhash.xxh3_128_hexdigest(msgspec.json.encode((since, until, files)), seed)
+        months.append(Month(since, until, key))
+    return months
+
+
+def _compute(warehouse: "Warehouse", months: list[Month]) -> None:
+    selection = dataclasses.replace(
+        warehouse.selection,
+        month=None,
+        untimed=False,
+        since=f"{months[0].since}Z",
+        until=f"{months[-1].until}Z",
+    )
+    store = warehouse.store
+    earlier = type(warehouse)(
+        store, warehouse.config, selection, warehouse.cluster, warehouse.snapshot
+    )
+    with earlier.connection as connection:
+        for view in VIEWS:
+            earlier.materialize(view)
+            for month in months:
+                within = f"hour >= {literal(month.since)} and hour < {literal(month.until)}"
+                write = partial(write_parquet, connection, f"from {view} where {within}")
+                store.cache(month.file(view), write, SHELF)
