@@ -92,10 +92,20 @@ class Scope:
     def has_several_layers(self) -> bool:
         return len({layer for day in self.snapshot.days.values() for layer in day.layers}) > 1
 
+    @cached_property
+    def now(self) -> datetime.datetime:
+        return datetime.datetime.now(datetime.UTC).replace(tzinfo=None)
+
     def cached(self, name: str, inputs: bytes, write: Callable[[Path], None]) -> Path:
         """Return the disposable file made from these inputs. `name` has {} for their hash."""
-        name = name.format(xxhash.xxh3_128_hexdigest(inputs))
+        name = self.cache_name(name, inputs)
         if path := self.store.cached(name, SHELF):
             return path
-        self.store.sweep_cache(set(), SHELF, UNUSED_FILE_SECONDS)
+        self.sweep_cache()
         return self.store.cache(name, write, SHELF)
+
+    def cache_name(self, name: str, inputs: bytes) -> str:
+        return name.format(xxhash.xxh3_128_hexdigest(inputs))
+
+    def sweep_cache(self) -> None:
+        self.store.sweep_cache(set(), SHELF, UNUSED_FILE_SECONDS)

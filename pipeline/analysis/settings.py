@@ -3,7 +3,6 @@
 Under defaults each macro is its argument or a constant, and DuckDB folds it away.
 """
 
-import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
 
@@ -132,7 +131,7 @@ class Settings:
 
     def local_time(self) -> str:
         """Spell out the zone's offsets over the stored days: DuckDB's own conversion is slow."""
-        now = datetime.datetime.now(datetime.UTC).replace(tzinfo=None)
+        now = self.scope.now
         *earlier, (_, last_offset) = utc_offsets(
             self.scope.window.timezone, *self.scope.span or (now, now)
         )

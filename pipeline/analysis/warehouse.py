@@ -13,12 +13,15 @@ from ..schema import Reject, columns
 from ..selection import ONE_DAY, Selection
 from ..store import Snapshot, Store
 from ..store.engine import open_duckdb
-from .catalog import deferred, references, sql_files
+from .catalog import deferred, sql_files
 from .constants import constants
+from .earlier import with_earlier
 from .files import select_files, select_requests, write_parquet
+from .hours import select_hours
 from .literals import create_view
 from .overlap import select_copies
 from .pricing import Pricing
+from .references import references
 from .scope import Scope
 from .settings import Settings
 
@@ -62,12 +65,19 @@ class Warehouse:
             "stored_strays": lambda: create_view(
                 "stored_strays", select_requests(store, self.scope.stray_days.values())
             ),
+            "stored_hours": lambda: create_view("stored_hours", select_hours(self)),
+            "all_hours": lambda: create_view("all_hours", with_earlier(self, "window_hours")),
+            "all_losses": lambda: create_view("all_losses", with_earlier(self, "window_losses")),
             "stored_rejects": lambda: create_view("stored_rejects", self._select_rejects()),
             "stored_copies": lambda: create_view("stored_copies", select_copies(self.scope)),
             "earlier_usage": lambda: create_view("earlier_usage", self._select_earlier_usage()),
         } | {name: getattr(self.settings, name) for name in Settings.NAMES}
         self._provided |= constants()
         self._known = self._provided.keys() | sql_files().keys()
+
+    def narrowed(self, selection: Selection) -> "Warehouse":
+        """Return a warehouse on the same snapshot, for another selection."""
+        return Warehouse(self.store, self.config, selection, self.cluster, self.snapshot)
 
     def require(self, *names: str) -> None:
         """Create these views, tables or macros, and all that they depend on."""
@@ -82,7 +92,7 @@ class Warehouse:
 
     def require_for(self, sql: str) -> None:
         """Create whatever a piece of SQL refers to."""
-        self.require(*references(sql, self._known))
+        self.require(*references(self.connection, sql, self._known))
 
     def rows(self, sql: str, parameters: Parameters = None) -> list[dict[str, Any]]:
         self.require_for(sql)
@@ -139,7 +149,8 @@ class Warehouse:
             if name not in self._statements:
                 provide = self._provided.get(name)
                 self._statements[name] = provide() if provide else sql_files()[name].definition
-            yield from self._in_order(references(self._statements[name], self._known), seen)
+            needed = references(self.connection, self._statements[name], self._known)
+            yield from self._in_order(needed, seen)
             yield name
 
     def _stored(self, table: str, query: str) -> str:

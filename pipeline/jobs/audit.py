@@ -121,8 +121,8 @@ def read_outlines(
         if audit.bodies == bodies_before:
             reasons = "".join(f"; {reason}: {count}" for reason, count in audit.skipped.items())
             raise CachetallyError(
-                f"{path} holds no whole request body, which is JSON with `messages`, `input` or `contents`"
-                + reasons
+                f"{path} holds no whole request body, which is JSON with "
+                "`messages`, `input` or `contents`" + reasons
             )
 
 

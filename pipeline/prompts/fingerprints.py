@@ -77,6 +77,7 @@ def hash_prompt(body: Body, row: Request, markers_known: bool) -> None:
     if settings_hash := hash_settings(settings):
         hashes = head.trail.hashes + [value ^ settings_hash for value in hashes[head_blocks:]]
     opening = trail.blocks[-1].opening
+    times_masked, ids_masked, tools_sorted, keys_sorted, stable = head.variant_hashes
     row.prompt = Prompt(
         hashes,
         tokens_up_to(trail.weights, known_counts(row, marks, len(hashes) - 1)),
@@ -86,7 +87,11 @@ def hash_prompt(body: Body, row: Request, markers_known: bool) -> None:
         head.trail.mask,
         head.tools_hash,
         settings_hash,
-        *head.variant_hashes,
+        times_masked,
+        ids_masked,
+        tools_sorted,
+        keys_sorted,
+        stable,
         opening and opening ^ (hashes[-2] if len(hashes) > 1 else 0),
         bool(trail.traits & NONCE) or None,
         HASH_VERSION,

@@ -34,7 +34,8 @@ RANDOM_ID = re.compile(
 
 # Words that introduce the present time, as opposed to opening hours or an example.
 PRESENT = re.compile(
-    rb"(?:\b(?:current|now|today|it is|it's|time is|as of|generated|timestamp)|\bdate ?(?:and |/)?time)"
+    rb"(?:\b(?:current|now|today|it is|it's|time is|as of|generated|timestamp)"
+    rb"|\bdate ?(?:and |/)?time)"
     rb"(?![a-z]*ly)(?:(?!e\.g|example|such as|format)[^.\\]){0,30}$",
     re.IGNORECASE,
 )

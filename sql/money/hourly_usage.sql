@@ -1,48 +1,6 @@
 -- Other totals are sums of this view, so that a report reads the requests once.
 create or replace view hourly_usage as
-select
-    date_trunc('hour', started_at) as hour,
-    day,
-    workload,
-    provider,
-    model,
-    account,
-    team,
-    deployment,
-    count(*) as requests,
-    count(cache_read_tokens) as known_requests,
-    count(nullif(cache_read_tokens, 0)) as hit_requests,
-    count(nullif(cache_write_tokens, 0)) as write_requests,
-    count(flag) as flagged_requests,
-    count(*) - count(input_usd) as unpriced_requests,
-    sum(if(cache_read_tokens is null, 0, prompt_tokens))::bigint as known_prompt_tokens,
-    sum(if(input_usd is null, prompt_tokens, 0))::bigint as unpriced_tokens,
-    sum(prompt_tokens)::bigint as prompt_tokens,
-    sum(uncached_tokens)::bigint as uncached_tokens,
-    sum(cache_read_tokens)::bigint as cache_read_tokens,
-    sum(cache_write_tokens)::bigint as cache_write_tokens,
-    sum(write_5m_tokens)::bigint as write_5m_tokens,
-    sum(write_1h_tokens)::bigint as write_1h_tokens,
-    sum(write_30m_tokens)::bigint as write_30m_tokens,
-    sum(write_12h_tokens)::bigint as write_12h_tokens,
-    sum(output_tokens)::bigint as output_tokens,
-    sum(uncached_usd) as uncached_usd,
-    sum(read_usd) as read_usd,
-    sum(write_usd) as write_usd,
-    sum(write_premium_usd) as write_premium_usd,
-    sum(input_usd) as input_usd,
-    sum(output_usd) as output_usd,
-    sum(search_usd) as search_usd,
-    sum(total_usd) as total_usd,
-    sum(no_cache_input_usd) as no_cache_input_usd,
-    sum(saved_usd) as saved_usd,
-    sum(unlogged_write_usd) as unlogged_write_usd,
-    sum(doubtful_usd) as doubtful_usd,
-    sum(logged_usd) as logged_usd,
-    min(started_at) as first_at,
-    max(started_at) as last_at
-from costs
-group by all;
+select * from stored_hours;
 
 comment on view hourly_usage is
 'One row per hour, workload, provider, model, account, team and deployment: tokens and dollars.';

@@ -130,3 +130,23 @@ def test_models_in_a_pool_share_its_limit(tmp_path):
     warehouse = warehouse_on(make_store(tmp_path, calls), config)
     headroom = pairs(warehouse, "select model, headroom_share from rate_limits")
     assert headroom == {"claude-opus-4-5": 0.4, "claude-opus-4-8": 0.4, "claude-opus-5": None}
+
+
+@pytest.mark.parametrize(
+    "selection",
+    [
+        {},
+        {"since": "2026-12-01T13:00", "timezone": "Asia/Kolkata"},
+        {"until": "2026-12-01T13:00", "untimed": True},
+        {"workloads": ["half", "trial"], "models": ["gpt-4o"], "providers": ["OpenAI"]},
+    ],
+)
+def test_totals_that_are_kept_by_day_equal_those_of_the_requests(tmp_path, monkeypatch, selection):
+    monkeypatch.setattr("cachetally.analysis.hours.KEPT_FROM_ROWS", 0)
+    store = make_store(tmp_path, CALLS)
+    warehouse_on(store).require("hourly_usage")
+    for config in ("", "[[discounts]]\npercent = 50"):
+        warehouse = warehouse_on(store, config, **selection)
+        kept = warehouse.rows("from hourly_usage order by all")
+        assert "hourly_sums" not in warehouse.created
+        assert kept == warehouse.rows("from hourly_sums order by all") != []

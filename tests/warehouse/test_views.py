@@ -7,7 +7,8 @@ import duckdb
 import pytest
 
 import cachetally
-from cachetally.analysis.catalog import public_views, references
+from cachetally.analysis.catalog import public_views
+from cachetally.analysis.references import references
 from tests.warehouse.stores import call, make_store, pairs, warehouse_on
 
 TOTAL = "select round(sum(input_usd), 6) from spend"
@@ -32,11 +33,15 @@ def store(tmp_path_factory):
         ("select 'from gaps' -- from misses\n/* from spend */ from costs", "costs"),
         ("select 1 from costs where spend is distinct from gaps", "costs"),
         ("select extract(day from started_at), gaps from priced(costs)", "priced costs"),
+        ("from query('select gaps from costs')", "costs"),
+        ("pivot costs on model", "costs"),
+        ("create or replace macro f(gaps) as table select gaps from priced(spend)", "priced spend"),
         ("describe costs; summarize gaps; from query_table('spend')", "costs gaps spend"),
     ],
 )
 def test_only_names_used_as_tables_or_macros_are_references(sql, expected):
-    assert references(sql, {"costs", "gaps", "misses", "spend", "priced"}) == expected.split()
+    known = {"costs", "gaps", "misses", "spend", "priced"}
+    assert set(references(duckdb.connect(), sql, known)) == set(expected.split())
 
 
 def test_a_second_small_query_loads_no_heavy_library(store):
