@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import accumulate
 
-from tests.simulation.calls import TRAILER_TOKENS, Mark, Served
+from tests.simulation.calls import TRAILER_TOKENS, Mark, Served, dice
 
 LOOKBACK_POSITIONS = 20
 AUTOMATIC_STEP_TOKENS = 128
@@ -37,7 +37,7 @@ def serve(call, entries, is_instant):
     keys = prefix_keys(call)
     sizes = [0, *accumulate(block.tokens for block in call.blocks)]
     marks = [mark for mark in breakpoints(call) if sizes[mark.blocks] >= call.model.min_tokens]
-    if call.is_evicted:
+    if call.is_evicted or is_unlucky(call):
         for key in keys:
             entries.pop(key, None)
 
@@ -56,10 +56,16 @@ def serve(call, entries, is_instant):
         entry = entries.get(keys[mark.blocks])
         if entry is not None and entry.is_alive(call.at):
             entry.used_at = call.at
+            if call.model.lifetimes:
+                entry.ttl = mark.ttl
             entry.ready_at = min(entry.ready_at, ready_at)
         else:
             entries[keys[mark.blocks]] = Entry(ready_at, call.at, mark.ttl)
     return served
+
+
+def is_unlucky(call):
+    return call.model.hit_chance < 1 and dice(call, "hit").random() > call.model.hit_chance
 
 
 def prefix_keys(call):
@@ -73,12 +79,14 @@ def prefix_keys(call):
 def breakpoints(call):
     """Return where a call leaves entries, shortest prefix first."""
     ttl = call.marks[-1].ttl if call.marks else call.model.default_ttl
+    if call.model.lifetimes:
+        ttl = dice(call, "lifetime").uniform(*call.model.lifetimes)
     end = len(call.blocks)
     if call.model.mechanism == "automatic":
         return [Mark(blocks, ttl) for blocks in range(1, end + 1)]
     if call.model.mechanism == "implicit":
         return [*(mark for mark in call.marks if mark.blocks < end), Mark(end, ttl)]
-    return call.marks
+    return () if call.are_marks_dropped else call.marks
 
 
 def look_back(call, blocks):

@@ -4,6 +4,7 @@ Prices and rules are written out here, apart from the product's, so that each ch
 """
 
 from dataclasses import dataclass
+from random import Random
 from typing import NamedTuple
 
 FIVE_MINUTES, HALF_HOUR, HOUR, TWELVE_HOURS, DAY = 300, 1800, 3600, 43200, 86400
@@ -22,6 +23,10 @@ class Model(NamedTuple):
     input_price: float
     read_price: float
     output_price: float
+    # A cache that promises nothing: how often it finds a live entry, and the least and most
+    # seconds for which it keeps one.
+    hit_chance: float = 1
+    lifetimes: tuple[float, float] | None = None
 
     @property
     def default_ttl(self):
@@ -36,6 +41,7 @@ BEDROCK_SONNET = SONNET._replace(provider="bedrock")
 BEDROCK_OPUS = OPUS._replace(provider="bedrock")
 TERRA = Model("gpt-5.6-terra", "openai", "implicit", 1024, 2, 0.2, 12)
 GPT_4_1 = Model("gpt-4.1", "openai", "automatic", 1024, 2, 0.5, 8)
+GPT_5_4 = Model("gpt-5.4", "openai", "automatic", 1024, 2.5, 0.25, 15, 0.95, (240, 900))
 
 
 class Block(NamedTuple):
@@ -71,6 +77,7 @@ class Call:
     blocks: tuple[Block, ...]
     marks: tuple[Mark, ...]
     output_tokens: int = 100
+    team: str | None = None
     session: str | None = None
     agent: str | None = None
     turn: int = 0
@@ -79,6 +86,7 @@ class Call:
     tool_choice: str = "auto"  # A setting whose change loses the cached messages.
     is_after_compaction: bool = False
     is_evicted: bool = False  # The provider has lost what this call would have read.
+    are_marks_dropped: bool = False  # The body holds them, and a gateway takes them out.
 
     @property
     def head_blocks(self):
@@ -90,6 +98,11 @@ class Call:
 
     def tokens_in(self, blocks):
         return sum(block.tokens for block in self.blocks[:blocks])
+
+
+def dice(call, purpose):
+    """Return a generator that gives a call the same luck in every re-run."""
+    return Random(f"{call.id} {purpose}")
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,13 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
-from random import Random
+from itertools import chain
 from uuid import UUID
 
-from tests.simulation.calls import Block, Mark
+from tests.simulation.calls import Block, Mark, dice
 
 # The turn of each session at which a one-off fault strikes.
 FAULTY_TURN = 3
-
-
-def dice(call, purpose):
-    """Return a generator that gives a call the same luck in every re-run."""
-    return Random(f"{call.id} {purpose}")
 
 
 def edited(call, index, **changes):
@@ -32,6 +27,12 @@ def since(calls, at, plant):
     """A release brings the fault."""
     before = [call for call in calls if call.at < at]
     return before + plant([call for call in calls if call.at >= at])
+
+
+def until(calls, at, plant):
+    """A release ends the fault."""
+    after = [call for call in calls if call.at >= at]
+    return plant([call for call in calls if call.at < at]) + after
 
 
 def from_faulty_turn(calls, change):
@@ -145,6 +146,10 @@ def not_enabled(calls):
     return [replace(call, marks=()) for call in calls]
 
 
+def marks_dropped(calls):
+    return [replace(call, are_marks_dropped=True) for call in calls]
+
+
 def marked_after_question(calls):
     """The only breakpoint follows the part that varies."""
     return [replace(call, marks=(Mark(len(call.blocks), call.marks[-1].ttl),)) for call in calls]
@@ -165,15 +170,32 @@ def sliding_window(calls, kept=7):
     return [trimmed(call) for call in calls]
 
 
+def in_pieces(block, pieces):
+    sizes = [(block.tokens + piece) // pieces for piece in range(pieces)]
+    return [Block("user", f"{block.name}-{piece}", size) for piece, size in enumerate(sizes)]
+
+
+def many_blocks(calls, pieces=25):
+    """Every later message of a person arrives as more pieces than the look-back covers."""
+
+    def split(call):
+        kept = call.head_blocks + 1
+        later = (
+            in_pieces(block, pieces) if block.kind == "user" else [block]
+            for block in call.blocks[kept:]
+        )
+        return with_blocks(call, (*call.blocks[:kept], *chain.from_iterable(later)))
+
+    return [split(call) for call in calls]
+
+
 def beyond_lookback(calls, pieces=24):
     """At the faulty turn, the newest block arrives as more pieces than the look-back covers."""
     newest = {call.session: len(call.blocks) - 1 for call in calls if call.turn == FAULTY_TURN}
 
     def split(call):
         index = newest[call.session]
-        block = call.blocks[index]
-        sizes = [(block.tokens + piece) // pieces for piece in range(pieces)]
-        parts = [Block("user", f"{block.name}-{piece}", size) for piece, size in enumerate(sizes)]
+        parts = in_pieces(call.blocks[index], pieces)
         return with_blocks(call, (*call.blocks[:index], *parts, *call.blocks[index + 1 :]))
 
     return from_faulty_turn(calls, split)

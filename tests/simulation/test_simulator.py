@@ -6,7 +6,16 @@ import pytest
 
 from tests.simulation import faults
 from tests.simulation.cache import bill, simulate
-from tests.simulation.calls import BEDROCK_SONNET, GPT_4_1, SONNET, TERRA, Block, Call, Mark
+from tests.simulation.calls import (
+    BEDROCK_SONNET,
+    GPT_4_1,
+    GPT_5_4,
+    SONNET,
+    TERRA,
+    Block,
+    Call,
+    Mark,
+)
 from tests.simulation.policies import bill_under
 
 SYSTEM = Block("system", "rules", 2000)
@@ -99,3 +108,18 @@ def test_pings_bridge_a_gap_and_are_paid_for_after_the_last_call():
     plain = (2 * 100 + pings * 3) * 2
     expected = (2000 * 2.5 + reading + plain) / 1e6
     assert bill_under("5m_keepalive", [call(0), call(1000)]) == pytest.approx(expected)
+
+
+def test_a_best_effort_cache_forgets_gradually_and_sometimes_at_once():
+    def hit_share(gap):
+        calls = (call(gap * number, marks=[], model=GPT_5_4) for number in range(600))
+        return sum(read > 0 for read in reads(*calls)) / 600
+
+    # Entries last 240 to 900 seconds, so half of them outlive 570.
+    assert hit_share(100) == pytest.approx(0.95, abs=0.03)
+    assert hit_share(570) == pytest.approx(0.95 / 2, abs=0.06)
+    assert hit_share(901) == 0
+
+
+def test_dropped_marks_cache_nothing():
+    assert bill(faults.marks_dropped([call(0), call(10)])) == pytest.approx(2 * 2100 * 2 / 1e6)
