@@ -53,6 +53,7 @@ def wrapped(served, detail="ids", api=None):
         "timestamp": iso(call.at),
         "request_id": call.id,
         "workload": call.workload,
+        "team": call.team,
         "deployment": call.deployment,
         "latency_ms": round(served.latency * 1000),
         "ttft_ms": round(served.ttft * 1000),
@@ -146,7 +147,11 @@ def litellm_fields(served):
         "prompt_tokens": call.prompt_tokens,
         "completion_tokens": call.output_tokens,
         "total_tokens": call.prompt_tokens + call.output_tokens,
-        "metadata": {"user_api_key_alias": call.workload, "usage_object": usage},
+        "metadata": {
+            "user_api_key_alias": call.workload,
+            "user_api_key_team_alias": call.team,
+            "usage_object": usage,
+        },
     }
 
 

@@ -6,22 +6,13 @@ import pytest
 from cachetally.config import Config
 from tests.containers.packings import zstd
 from tests.simulation import samples
-from tests.simulation.cache import simulate
 from tests.simulation.product import ingest, read_views
 
 
 @pytest.fixture(scope="module")
 def generated():
     """The generator's files, and every call that it served for them."""
-    traffic = []
-
-    def recording(calls):
-        traffic.extend(served := simulate(calls))
-        return served
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(samples, "simulate", recording)
-        return dict(samples.files()), traffic
+    return samples.generate()
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +39,7 @@ def test_committed_samples_are_what_the_generator_makes(generated, sample_logs):
 
 def test_every_format_gives_the_simulators_bill(generated, views):
     _, traffic = generated
-    batch_jobs, expected = ("tagging", "backfill"), Counter()
+    batch_jobs, expected = samples.BATCH_JOBS, Counter()
     for served in traffic:
         workload = served.call.workload
         name = "unlabelled" if workload in (*batch_jobs, "summaries") else workload
@@ -57,6 +48,7 @@ def test_every_format_gives_the_simulators_bill(generated, views):
         if workload == "tagging":
             expected[name] += served.read * served.call.model.read_price * 0.5 / 1e6
     expected["model-trial"] = 0
+    del expected["nightly-export"]
 
     billed = {
         workload: sum(row["input_usd"] or 0 for row in rows)
@@ -71,6 +63,7 @@ def test_the_findings_tell_the_planted_story(views):
     }
     assert findings == {
         "catalog-sync": {"change_ttl"},
+        "price-watch": {"change_ttl"},
         "support-chat": {"move_volatile_value"},
         "contract-review": {"route_by_prefix"},
         "eval-runner": {"warm_before_fan_out"},
