@@ -13,6 +13,7 @@ from .inputs.transcripts import transcripts as write_transcripts
 from .measure import Contender, Timing, run, run_checked
 
 SAMPLE_LOGS = Path(__file__).parent.parent / "sample_logs"
+EXAMPLE_BODIES = sorted((SAMPLE_LOGS.parent / "docs/examples").glob("request-*.json"))
 MILLION = 1_000_000
 GB = 1e9
 MEMORY_LIMIT = "300MB"
@@ -46,7 +47,7 @@ HARD_SHAPES = {
 def transcripts(bench: Bench) -> None:
     """2.5 GB of Claude Code transcripts: first ingest, the same again, and the whole job."""
     logs = bench.logs(write_transcripts, Traffic(285_000, turns=60))
-    first, again, _, ccusage, _, floor = bench.race(
+    first, again, whole, ccusage, kvleak = bench.race(
         "Claude Code transcripts",
         logs,
         bench.reading("ingest", logs, store="first"),
@@ -54,17 +55,16 @@ def transcripts(bench: Bench) -> None:
         bench.reading("run", logs),
         bench.peers.ccusage(logs),
         bench.peers.kvleak(logs),
-        bench.floor("duckdb_lines", logs),
     )
     bench.at_least("first ingest, speed over ccusage", ccusage.seconds / first.seconds, 2)
     bench.at_least("nothing new, speed over ccusage", ccusage.seconds / again.seconds, 10)
-    bench.at_most("transcripts, time over the floor", first.seconds / floor.seconds, 2)
+    bench.at_least("transcripts to the page, speed over kvleak", kvleak.seconds / whole.seconds, 3)
 
 
 def dashboard(bench: Bench) -> None:
     """3M Claude API records to the finished dashboard."""
     logs = bench.logs(records.claude, Traffic(3 * MILLION))
-    ours, ingest, kvleak, floor = bench.race(
+    ours, _, kvleak, _ = bench.race(
         "Claude API records",
         logs,
         bench.reading("run", logs),
@@ -73,8 +73,7 @@ def dashboard(bench: Bench) -> None:
         bench.floor("duckdb_columns", logs),
     )
     bench.at_least("dashboard, speed over kvleak", kvleak.seconds / ours.seconds, 5)
-    bench.at_most("dashboard, memory", ours.peak_bytes / GB, 1.5, "GB")
-    bench.at_most("usage records, time over the floor", ingest.seconds / floor.seconds, 2)
+    bench.at_most("dashboard, memory", ours.peak_bytes / GB, 1, "GB")
 
 
 def bedrock(bench: Bench) -> None:
@@ -82,7 +81,7 @@ def bedrock(bench: Bench) -> None:
     logs = bench.logs(records.bedrock, Traffic(MILLION))
     contenders = bench.reading("ingest", logs), bench.peers.cachecanary(logs)
     ours, peer = bench.race("Bedrock invocation records, no request bodies", logs, *contenders)
-    bench.at_least("Bedrock, speed over cachecanary", peer.seconds / ours.seconds, 5)
+    bench.at_least("Bedrock, speed over cachecanary", peer.seconds / ours.seconds, 15)
 
 
 def litellm(bench: Bench) -> None:
@@ -90,7 +89,7 @@ def litellm(bench: Bench) -> None:
     logs = bench.logs(records.litellm, Traffic(MILLION))
     contenders = bench.reading("ingest", logs), bench.peers.prompt_cache_doctor(logs)
     ours, peer = bench.race("LiteLLM records, no request bodies", logs, *contenders)
-    bench.at_least("LiteLLM, speed over prompt-cache-doctor", peer.seconds / ours.seconds, 5)
+    bench.at_least("LiteLLM, speed over prompt-cache-doctor", peer.seconds / ours.seconds, 15)
 
 
 def bodies(bench: Bench) -> None:
@@ -101,7 +100,7 @@ def bodies(bench: Bench) -> None:
     contenders = ingest, bench.floor("msgspec_bodies", logs)
     ours, floor = bench.race("Calls with request bodies", logs, *contenders)
     bench.at_least("bodies, speed", logs.size / 1e6 / ours.seconds, 400, "MB/s")
-    bench.at_least("bodies, speed over the floor", floor.seconds / ours.seconds, 0.5)
+    bench.at_least("bodies, speed over the floor", floor.seconds / ours.seconds, 0.6)
 
 
 def small_files(bench: Bench) -> None:
@@ -120,10 +119,16 @@ def small_files(bench: Bench) -> None:
 
 
 def containers(bench: Bench) -> None:
-    """The same 500,000 records as one file of each kind."""
+    """The same million records as one file of each kind."""
+    seconds = {}
     for title, write in CONTAINERS.items():
-        logs = bench.logs(write, Traffic(500_000))
-        bench.race(title, logs, bench.reading("ingest", logs))
+        logs = bench.logs(write, Traffic(MILLION))
+        seconds[title] = bench.race(title, logs, bench.reading("ingest", logs))[0].seconds
+    lines = seconds.pop("JSON Lines")
+    for title, taken in seconds.items():
+        bench.at_most(
+            f"{title}, time over JSON Lines", taken / lines, 1 if title == "Parquet" else 1.5
+        )
 
 
 def commands(bench: Bench) -> None:
@@ -131,7 +136,7 @@ def commands(bench: Bench) -> None:
     logs = bench.logs(records.claude, Traffic(3 * MILLION))
     run_checked(bench.reading("run", logs), bench.scratch)
 
-    def on_store(name: str, *arguments: str) -> Contender:
+    def on_store(name: str, *arguments: str | Path) -> Contender:
         return bench.command(f"cachetally {name}", name, *arguments, "--store", "store")
 
     finder = on_store("query", "select max(request_id) from misses", "--format", "csv")
@@ -147,6 +152,19 @@ def commands(bench: Bench) -> None:
         on_store("explain", missed),
         Contender("cachetally.connect and a grouped query", python, bench.environment),
     )
+    workload = on_store("query", "select min(workload) from spend", "--format", "csv")
+    name = run(workload.command, bench.environment, bench.scratch)[1].split()[-1]
+    quick = (
+        on_store("whatif", "--workload", name, "--model", "claude-haiku-4-5"),
+        on_store("statement", "--month", "2026-11"),
+        replace(on_store("audit", *EXAMPLE_BODIES, "--workload", name), statuses=FOUND_OR_NOT),
+        *(
+            replace(on_store("query", f"from {view}"), name=f"cachetally query on {view}")
+            for view in ("findings", "fixes", "reconciliation", "cache_lifetimes", "miss_factors")
+        ),
+    )
+    for contender, timing in zip(quick, bench.race("On the same", None, *quick), strict=True):
+        bench.at_most(contender.name, timing.seconds, 2, "s")
     requests = bench.logs(write_bodies, Traffic(2000, turns=20, days=3))
     audit = bench.command("cachetally audit", "audit", *requests.folders)
     bench.race("Request bodies", requests, replace(audit, statuses=FOUND_OR_NOT))
@@ -178,8 +196,8 @@ def night(bench: Bench) -> None:
     build_month(bench)
     logs = days_of_logs(bench, 31)
     [ours] = bench.race("Night 31", logs, bench.reading("run", logs, start_from="month"))
-    bench.at_most("one more night, time", ours.seconds, 60, "s")
-    bench.at_most("one more night, memory", ours.peak_bytes / GB, 2, "GB")
+    bench.at_most("one more night, time", ours.seconds, 8, "s")
+    bench.at_most("one more night, memory", ours.peak_bytes / GB, 1, "GB")
 
 
 def queries(bench: Bench) -> None:
@@ -193,8 +211,8 @@ def queries(bench: Bench) -> None:
     linking = bench.command("first query", "query", GROUPED_QUERIES["reuse"], "--store", "month")
     first = run_checked(linking, bench.scratch)
     timings = bench.race("Grouped queries on the 30 days", None, *contenders)
-    bench.at_most("slowest grouped query", max(timing.seconds for timing in timings), 5, "s")
-    bench.at_most("first query, which also links a day", first.seconds, 5, "s")
+    bench.at_most("slowest grouped query", max(timing.seconds for timing in timings), 3, "s")
+    bench.at_most("first query, which also links a day", first.seconds, 3, "s")
 
 
 def start_up(bench: Bench) -> None:
@@ -210,7 +228,7 @@ def start_up(bench: Bench) -> None:
     )
     bench.at_most("--help", usage.seconds, 0.15, "s")
     bench.at_most("a small query", small_query.seconds, 0.6, "s")
-    bench.at_most("run sample_logs", main_job.seconds, 2.5, "s")
+    bench.at_most("run sample_logs", main_job.seconds, 1.5, "s")
 
 
 def shapes(bench: Bench) -> None:

@@ -13,27 +13,6 @@ USAGE = f"struct({', '.join(f'{name} bigint' for name in COUNTS)})"
 TOTALS = f"select count(*), {', '.join(f'sum(usage.{name})' for name in COUNTS)}"
 
 
-def duckdb_lines(folder: Path) -> list[int]:
-    """Transcripts: lines without usage skipped, the rest parsed and de-duplicated."""
-    import duckdb
-
-    shape = {"message": {"id": "varchar", "model": "varchar", "usage": USAGE}}
-    shape |= {"timestamp": "timestamp", "sessionId": "varchar"}
-    query = f"""
-        with parsed as (
-            select from_json(line, '{json.dumps(shape)}') as record
-            from read_csv(
-                $files, columns = {{line: 'varchar'}}, delim = '\x01', quote = '', escape = '',
-                header = false, auto_detect = false, max_line_size = 4000000, buffer_size = 4000000
-            )
-            where contains(line, '"usage"')
-        )
-        {TOTALS}
-        from (select distinct on (record.message.id) record.message.usage from parsed)
-    """
-    return duckdb.execute(query, {"files": f"{folder}/**/*.jsonl"}).fetchall()[0]
-
-
 def duckdb_columns(folder: Path) -> list[int]:
     """Usage records: typed columns parsed, de-duplicated, sorted and written as Parquet."""
     import duckdb

@@ -2,6 +2,7 @@
 
 import datetime
 import hashlib
+import inspect
 import json
 import shutil
 from collections.abc import Callable
@@ -56,7 +57,7 @@ class Logs:
 def make_logs(write: Writer, traffic: Traffic, seed: int, root: Path) -> Logs:
     folder = root / "-".join(map(str, (write.__name__, seed, *asdict(traffic).values())))
     # Written last, so that logs left half made, or by an older generator, are made again.
-    receipt = root / f"{folder.name}.{generator_version()}.json"
+    receipt = root / f"{folder.name}.{generator_version(write)}.json"
     if not (receipt.exists() and folder.exists()):
         for stale in root.glob(f"{folder.name}.*.json"):
             stale.unlink()
@@ -83,6 +84,7 @@ def generate(write: Writer, traffic: Traffic, seed: int, folder: Path) -> Totals
         return Totals(*calls.execute(f"select count(*), {sums} from calls").fetchall()[0])
 
 
-def generator_version() -> str:
-    sources = sorted([*SOURCE.glob("*.py"), *SOURCE.glob("*.sql")])
+def generator_version(write: Writer) -> str:
+    shared = (SOURCE / name for name in ("__init__.py", "filler.py", "traffic.sql"))
+    sources = [*shared, Path(inspect.getfile(write))]
     return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:12]
