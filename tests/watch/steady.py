@@ -26,6 +26,8 @@ class Call(NamedTuple):
     written: int
     uncached: int = 100
     model: str = "claude-sonnet-5"
+    is_1h: bool = False
+    fields: dict | None = None
 
 
 def flat(hour, weekday):
@@ -55,16 +57,18 @@ def arrivals(random, per_day, rhythm, days):
                 yield MONDAY + day * DAY + hour * HOUR + at
 
 
-def tenants(random, per_day, rhythm, days, number=30):
-    """Each tenant has a prefix, and a few tenants send most requests."""
+def tenants(random, per_day, rhythm, days, number=30, long_from=math.inf):
+    """Each tenant has a prefix, and a few send most requests. The TTL is an hour from `long_from`."""
     sizes = [int(1500 + random.lognormvariate(8.3, 0.7)) for _ in range(number)]
     weights = [1 / rank for rank in range(1, number + 1)]
     times = list(arrivals(random, per_day, rhythm, days))
-    last_sent = [0] * number
+    last_sent, ttls = [0] * number, [TTL] * number
     for at, tenant in zip(times, random.choices(range(number), weights, k=len(times)), strict=True):
-        read = sizes[tenant] if at - last_sent[tenant] <= TTL else 0
+        read = sizes[tenant] if at - last_sent[tenant] <= ttls[tenant] else 0
         last_sent[tenant] = at
-        yield Call(at, read, sizes[tenant] - read)
+        if not read:
+            ttls[tenant] = HOUR if at >= long_from else TTL
+        yield Call(at, read, sizes[tenant] - read, is_1h=at >= long_from)
 
 
 def one_prefix(random, per_day, rhythm, days):
@@ -120,6 +124,19 @@ def traffic(shape, per_day, rhythm, days, seed=0):
     return list(shape(random, per_day, rhythm, days))
 
 
+def regular(days, pause=240, read=9000, written=0, uncached=1000, **fields):
+    times = range(int(MONDAY), int(MONDAY) + days * DAY, pause)
+    return [Call(at, read, written, uncached, **fields) for at in times]
+
+
+def after(start, calls, stop=math.inf, **changes):
+    return [call._replace(**changes) if start <= call.at < stop else call for call in calls]
+
+
+def utc(seconds):
+    return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
+
+
 def broken(calls, start, stop=math.inf, share=1):
     """From `start` to `stop`, that share of the calls write what they would have read."""
     random = Random(start)
@@ -136,7 +153,9 @@ def record(workload, number, call):
     usage = {"input_tokens": call.uncached, "output_tokens": 50}
     if call.read is not None:
         usage |= {"cache_read_input_tokens": call.read, "cache_creation_input_tokens": call.written}
-    return {
+    if call.is_1h:
+        usage["cache_creation"] = {"ephemeral_1h_input_tokens": call.written}
+    return (call.fields or {}) | {
         "request_id": f"{workload} {number}",
         "timestamp": round(call.at, 3),
         "workload": workload,

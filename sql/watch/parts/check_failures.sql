@@ -4,11 +4,13 @@
 create or replace macro check_failures(days, min_hit_rate, max_lost_usd, max_silence_hours) as table
     with period as (
         select
-            max(last_at) as ends_at,
+            max(last_at) filter (last_at <= settings.data_until) as ends_at,
             date_trunc('hour', ends_at) + interval 1 hour as next_hour,
             coalesce(next_hour - to_days(days), '-infinity') as begins_at,
+            epoch(least(max(settings.until), utc_now()) - ends_at) as silent_seconds,
             count(*) = 0 as is_empty
         from hourly_usage
+        cross join settings
     ),
 
     workloads as (
@@ -18,110 +20,92 @@ create or replace macro check_failures(days, min_hit_rate, max_lost_usd, max_sil
             sum(known_prompt_tokens) as known_tokens,
             sum(prompt_tokens) as all_tokens,
             sum(requests - known_requests) as unknown_requests,
-            sum(
-                if(hour is null, requests, greatest(requests - known_requests, unpriced_requests))
-            ) as unjudged_requests
+            bool_or(hour is null or known_requests < requests or unpriced_requests > 0) as has_gaps
         from hourly_usage
         cross join period
-        where hourly_usage.hour is null or hourly_usage.hour >= period.begins_at
+        where hour is null or (hour >= begins_at and hour < next_hour)
         group by all
     ),
 
-    lost as (
-        select sum(misses.lost_usd) as dollars
+    failures as (
+        select
+            'no_data' as kind,
+            'no_data' as key
+        from period
+        where is_empty
+
+        union all by name
+
+        select
+            workload,
+            'min_hit_rate' as kind,
+            case
+                when known_tokens = 0 then 'unknown_hit_rate'
+                when read_tokens < min_hit_rate * known_tokens then 'low_hit_rate'
+                else 'doubtful_hit_rate'
+            end as key,
+            -- A figure just under its limit must not be rounded up to it.
+            map {
+                'rate': format('{:.1f}%', floor(1000 * read_tokens / nullif(known_tokens, 0)) / 10),
+                'limit': format('{:g}%', 100 * min_hit_rate),
+                'number': count_text(unknown_requests)
+            } as fillers
+        from workloads
+        where coalesce(read_tokens < min_hit_rate * all_tokens, min_hit_rate is not null)
+
+        union all by name
+
+        select
+            'max_lost_usd' as kind,
+            'lost' as key,
+            map { 'usd': usd_text(sum(lost_usd)), 'limit': usd_text(max_lost_usd) } as fillers
         from misses
         cross join period
-        where max_lost_usd is not null and misses.started_at >= period.begins_at
-    ),
+        where max_lost_usd is not null and started_at >= begins_at and started_at < next_hour
+        having sum(lost_usd) > max_lost_usd
 
-    silence as (
+        union all by name
+
         select
-            period.ends_at,
-            epoch(least(settings.until, utc_now()) - period.ends_at) / 3600 as silent_hours
+            workload,
+            'max_lost_usd' as kind,
+            'unknown_loss' as key
+        from workloads
+        where max_lost_usd is not null and has_gaps
+
+        union all by name
+
+        select
+            'max_silence_hours' as kind,
+            if(ends_at is null, 'unknown_age', 'old') as key,
+            map { 'newest': moment_text(ends_at), 'hours': count_text(floor(silent_seconds / 3600)) }
+                as fillers
         from period
-        cross join settings
-        where not period.is_empty
+        where
+            max_silence_hours is not null
+            and coalesce(silent_seconds > max_silence_hours * 3600, not is_empty)
     )
 
     select
-        null::varchar as workload,
-        'no_data' as kind,
-        'There are no requests to check: the store is empty, or none match the options.' as message
-    from period
-    where is_empty
+        workload,
+        kind,
+        say('check.' || key, fillers) as message
+    from failures
 
     union all
 
     select
         workload,
-        'min_hit_rate' as kind,
-        case
-            when known_tokens = 0 then 'The hit rate is unknown, as the logs have no cache fields.'
-            when read_tokens < min_hit_rate * known_tokens
-                then
-                    format(
-                        'The hit rate is {:.1f}%, under the minimum of {:g}%.',
-                        floor(1000 * read_tokens / known_tokens) / 10, 100 * min_hit_rate::double
-                    )
-            else format(
-                'The hit rate may be under the minimum: {:,} requests have no cache fields.',
-                unknown_requests
-            )
-        end as message
-    from workloads
-    where coalesce(read_tokens < min_hit_rate * all_tokens, min_hit_rate is not null)
-
-    union all
-
-    select
-        null as workload,
-        'max_lost_usd' as kind,
-        'Misses lost ' || usd_text(dollars) || ', over the limit of '
-        || usd_text(max_lost_usd) || '.' as message
-    from lost
-    where dollars > max_lost_usd
-
-    union all
-
-    select
-        workload,
-        'max_lost_usd' as kind,
-        'What misses lost is unknown, as requests lack cache fields, a time or a price.' as message
-    from workloads
-    where max_lost_usd is not null and unjudged_requests > 0
-
-    union all
-
-    select
-        null as workload,
-        'max_silence_hours' as kind,
-        coalesce(
-            'The newest request is from ' || moment_text(ends_at)
-            || format(', {:,} hours ago.', floor(silent_hours)::bigint),
-            'No request has a time, so the age of the data is unknown.'
-        ) as message
-    from silence
-    where max_silence_hours is not null and coalesce(silent_hours > max_silence_hours, true)
-
-    union all
-
-    select
-        alerts.workload,
-        alerts.kind,
-        alerts.message
-    from alerts
-    cross join period
-    where
-        alerts.is_latest
-        and alerts.kind != 'rejects'
-        and (alerts.is_open or days is null or alerts.day >= local_day(period.begins_at))
-
-    union all
-
-    -- `alerts` leaves these out under --workload, yet any workload may have lost rows.
-    select
-        null as workload,
         kind,
         message
-    from reject_alerts
-    where is_open;
+    from all_alerts
+    cross join period
+    cross join settings
+    where
+        is_latest
+        and case
+            -- Any workload may have lost rows, so a filter does not excuse these.
+            when kind = 'rejects' then is_open
+            when kind = 'stray_record' or (workload is null and settings.is_filtered) then false
+            else is_open or days is null or day >= local_day(begins_at)
+        end;

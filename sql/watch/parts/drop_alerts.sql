@@ -1,82 +1,56 @@
 -- One row per day of a drop in a workload's hit rate.
 create or replace macro drop_alerts(hours) as table
-    with episodes as (
-        select *
-        from drop_episodes(hours)
-        where is_costly(usd_per_day) is not false
-    ),
+    with episodes as materialized (select * from drop_episodes(hours)),
 
-    losses_around as (
+    around as (
         select
-            episodes.workload,
-            episodes.began_at,
-            misses.cause,
-            misses.detail,
-            sum(if(misses.started_at >= episodes.began_at, misses.lost_tokens, 0)) as lost_during,
-            sum(misses.lost_tokens) - lost_during as lost_before
-        from misses
-        inner join episodes
-            on misses.workload = episodes.workload and misses.started_at < episodes.ended_at
-        group by all
-    ),
-
-    -- Misses are known only within the window.
-    tokens_around as (
-        select
-            episodes.workload,
-            episodes.began_at,
-            sum(watched.tokens) filter (watched.hour >= episodes.began_at) as tokens_during,
-            sum(watched.tokens) filter (watched.hour < episodes.began_at) as tokens_before
-        from query_table(hours) as watched
-        inner join episodes
-            on watched.workload = episodes.workload and watched.hour < episodes.ended_at
-        where is_in_window(watched.last_at)
+            workload,
+            began_at,
+            sum(tokens) filter (hour >= began_at) as tokens_during,
+            sum(tokens) filter (hour < began_at) as tokens_before,
+            sum(tokens) filter (hour >= episodes.last_at - interval 1 day) as last_day_tokens
+        from query_table(hours)
+        inner join episodes using (workload)
+        where hour >= began_at - to_days(baseline_days()) and hour < episodes.last_at
         group by all
     ),
 
     -- The leading cause is the one that grew most, which a chronic one did not.
-    cause_growth as (
-        select
+    causes as (
+        select distinct on (workload, began_at)
             workload,
             began_at,
             cause,
-            arg_max(detail, lost_during) as main_detail,
-            sum(lost_during / tokens_during - coalesce(lost_before / tokens_before, 0)) as growth
-        from losses_around
-        inner join tokens_around using (workload, began_at)
-        group by all
-    ),
-
-    causes as (
-        select *
-        from cause_growth
-        inner join episodes using (workload, began_at)
-        where growth >= (episodes.usual_hit_rate - episodes.hit_rate) / 5
-        qualify
-            row_number() over (partition by workload, began_at order by growth desc, cause asc) = 1
+            arg_max(detail, lost_tokens) filter (hour >= began_at) as main_detail,
+            sum(lost_tokens / if(hour >= began_at, tokens_during, -tokens_before)) as growth
+        from all_losses
+        inner join episodes using (workload)
+        inner join around using (workload, began_at)
+        where hour >= began_at - to_days(baseline_days()) and hour < last_at
+        group by workload, began_at, cause
+        having growth >= any_value(usual_hit_rate - episode_hit_rate) * leading_share()
+        order by workload asc, began_at asc, growth desc, cause asc
     )
 
     select
-        unnest(episodes.days) as day,
+        unnest(days) as day,
         workload,
         'hit_rate_drop' as kind,
-        concat(
-            'Hit rate fell from ', percent_text(episodes.usual_hit_rate),
-            ' to ', percent_text(episodes.hit_rate), ' on ', moment_text(began_at),
-            if(episodes.has_ended, ' and recovered on ' || moment_text(episodes.ended_at), ''), '.',
-            coalesce(
-                ' Leading cause: ' || cause_text(causes.cause, causes.main_detail),
-                ' The logs show no cause'
-            ), '.',
-            if(
-                episodes.has_ended,
-                ' It cost ' || usd_text(episodes.episode_usd) || ', at ',
-                ' It costs '
-            ) || usd_text(episodes.usd_per_day) || ' a day.'
-        ) as message,
         began_at,
-        causes.cause,
-        episodes.usd_per_day,
-        not episodes.has_ended and is_recent(episodes.ended_at) as is_open
+        if(has_ended, last_at, null) as ended_at,
+        not has_ended and is_recent(began_at, watched_days()) as is_open,
+        cause,
+        coalesce(daily_usd, episode_usd / episode_tokens * last_day_tokens) as usd_per_day,
+        episode_usd as usd,
+        usual_hit_rate as usual_share,
+        episode_hit_rate as share,
+        replace(cause || coalesce(' (' || main_detail || ')', ''), '_', ' ') as name,
+        [
+            if(has_ended, 'recovered', 'fell'),
+            if(cause is null, 'no_cause', 'cause'),
+            if(usd_per_day is null, null, if(has_ended, 'cost', 'costs'))
+        ] as sentences
     from episodes
-    left join causes using (workload, began_at);
+    inner join around using (workload, began_at)
+    left join causes using (workload, began_at)
+    where is_costly(usd_per_day) is not false;

@@ -1,27 +1,29 @@
--- One row per day on which a workload called a model that has no price.
+-- One row per day on which a workload's dollars are incomplete, or in doubt.
 create or replace macro price_alerts(hours) as table
     with days as (
         select
             day,
             workload,
-            sum(unpriced_requests) as unpriced,
-            list_sort(list(distinct coalesce(model, 'calls with no model'))) as models,
+            sum(unpriced_requests) as number,
+            string_agg(distinct model, ', ' order by model) filter (unpriced_requests > 0) as name,
+            sum(doubtful_usd) as usd,
+            usd / sum(total_usd) as share,
             min(hour) as first_hour,
-            max(hour) as last_hour
+            max(hour) as last_hour,
+            unnest(['unpriced_model', 'doubtful_usd']) as kind
         from query_table(hours)
-        where unpriced_requests > 0
-        group by all
+        group by day, workload
     )
 
     select
-        day,
-        workload,
-        'unpriced_model' as kind,
-        concat(
-            'No price for ', array_to_string(models, ', '), ', so the dollars leave out ',
-            format('{:,}', unpriced), if(unpriced = 1, ' request', ' requests'), ' on ' || day,
-            '. Add a price to the config.'
-        ) as message,
-        min(first_hour) over (partition by workload) as began_at,
-        is_recent(last_hour) is not false as is_open
-    from days;
+        * exclude (first_hour, last_hour),
+        min(first_hour) over (partition by workload, kind) as began_at,
+        is_recent(last_hour, recent_days()) is not false as is_open,
+        if(kind = 'doubtful_usd', usd, null) as usd_per_day,
+        [
+            if(kind = 'unpriced_model' and name is null, 'no_model', kind)
+            || if(day is null, '_untimed', ''),
+            kind || '_step'
+        ] as sentences
+    from days
+    where if(kind = 'unpriced_model', number > 0, usd > 0 and share >= doubtful_share());

@@ -1,22 +1,8 @@
--- One row per day on which ingest could not read a file, or rejected too many records. Rejects
--- have no time of their own, so this goes by the day of the ingest.
+-- One row per day on which ingest could not read a file, or rejected too many of the new records.
+-- Rejects have no time of their own, so this goes by the day of the ingest.
 create or replace view reject_alerts as
-with runs as (
-    select
-        local_day(finished_at) as day,
-        min(finished_at) as began_at,
-        max(finished_at) as ended_at,
-        sum(records) as day_records,
-        sum(rejected) as day_rejected,
-        sum(unreadable_files) as day_unreadable,
-        sum(files) = sum(unrecognised_files) and sum(files) > 0 as is_all_unrecognised,
-        max(ended_at) over () as last_run_at
-    from ingest_runs
-    group by day
-),
-
 -- What was read again and found whole is no longer among the rejects.
-remaining as (
+with remaining as (
     select
         count(*) as record_count,
         -- A file that breaks off leaves one reject, however many records were behind it.
@@ -26,39 +12,35 @@ remaining as (
     from rejects
 ),
 
-unresolved as (
+days as (
     select
-        runs.*,
-        least(runs.day_rejected, remaining.record_count) as lost_records,
-        least(runs.day_unreadable + runs.day_rejected, remaining.file_count) as lost_files,
-        lost_records > runs.day_records * settings.max_reject_share as has_many_rejects
-    from runs
+        local_day(finished_at) as day,
+        min(finished_at) as began_at,
+        max(finished_at) > max(max(finished_at)) over () - interval 12 hour as is_open,
+        sum(new_records) as whole,
+        least(sum(new_rejected), any_value(record_count)) as number,
+        least(sum(unreadable_files + new_rejected), any_value(file_count)) > 0 as has_lost_files,
+        sum(files) = sum(unrecognised_files) as is_all_unrecognised
+    from ingest_runs
     cross join remaining
-    cross join settings
+    where files > 0
+    group by day
 )
 
 select
     day,
     'rejects' as kind,
-    concat_ws(
-        ' ',
-        case
-            when lost_files = 1 then 'A file could not be read in full.'
-            when lost_files > 1 then format('{:,} files could not be read in full.', lost_files)
-        end,
-        case
-            when has_many_rejects then format(
-                '{:,} of {:,} records ({:.1f}%) were rejected.',
-                lost_records, day_records, 100 * lost_records / day_records
-            )
-        end,
-        if(
-            is_all_unrecognised,
-            'Nothing was recognised in the new logs. `cachetally inspect FILE` shows why.',
-            '`cachetally query "from rejects"` says where and why.'
-        )
-    ) as message,
     began_at,
-    ended_at > last_run_at - interval 12 hour as is_open
-from unresolved
-where lost_files > 0 or has_many_rejects or is_all_unrecognised;
+    is_open,
+    number,
+    whole,
+    number / whole as share,
+    number > whole * settings.max_reject_share as has_many,
+    [
+        if(has_lost_files, 'lost_files', null),
+        if(has_many, 'rejects', null),
+        if(is_all_unrecognised, 'unrecognised', 'rejects_step')
+    ] as sentences
+from days
+cross join settings
+where has_lost_files or has_many or is_all_unrecognised;

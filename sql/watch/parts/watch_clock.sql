@@ -1,8 +1,9 @@
 -- One row: the time up to which requests should have arrived.
 --
 -- Old logs were not silent after their end, so that is where their time stops. It runs on if
--- --until says so, or if the store is fed on a schedule: then it is the wall clock, less the
--- usual wait for the next ingest and the delay that the logs came with.
+-- --until says so, or if the store is fed: its logs were fresh when read, or a later day's ingest
+-- looked for more. Then it is the wall clock, less the usual wait for the next ingest and the
+-- delay that the logs came with.
 create or replace view watch_clock as
 with run_days as (
     select
@@ -15,27 +16,20 @@ with run_days as (
 
 schedule as (
     select
-        max(ran_at) as last_run_at,
-        median(wait) as usual_wait
+        max(ran_at) as fed_at,
+        coalesce(median(wait), interval 1 day) as usual_wait,
+        (select max(finished_at) from ingest_runs) - fed_at as polled_for
     from run_days
-    having count(*) >= 3
-),
-
-clocks as (
-    select
-        settings.*,
-        utc_now() as wall_time,
-        case
-            when schedule.last_run_at - settings.data_until < interval 2 day
-                then settings.data_until + (wall_time - schedule.last_run_at - schedule.usual_wait)
-        end as scheduled_until
-    from settings
-    left join schedule on true
 )
 
 select
     case
-        when until < wall_time then until
-        else greatest(data_until, scheduled_until)
+        when until < utc_now() then until
+        when
+            fed_at - data_until < to_days(fresh_days())
+            or polled_for >= to_hours(least_silence_hours())
+            then greatest(data_until, data_until + (utc_now() - fed_at - usual_wait))
+        else data_until
     end as watched_until
-from clocks;
+from settings
+cross join schedule;

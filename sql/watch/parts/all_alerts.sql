@@ -1,0 +1,91 @@
+-- `alerts`, with those about all logs even under a filter. Each kind names its sentences in the
+-- wording and gives the figures for them, which are formatted here, once.
+create or replace view all_alerts as
+with hours as materialized (
+    select watched_hours.*
+    from watched_hours
+    cross join settings
+    where coalesce(hour >= settings.since - to_days(watched_days() + baseline_days()), true)
+),
+
+kinds as (
+    select * from drop_alerts(hours)
+    union all by name
+    select * from loss_alerts(hours)
+    union all by name
+    select * from silence_alerts(hours)
+    union all by name
+    select * from price_alerts(hours)
+    union all by name
+    select * from reject_alerts
+    union all by name
+    -- A stray steers nothing, so it is shown and needs no action.
+    select
+        workload,
+        'stray_record' as kind,
+        max(started_at) as began_at,
+        false as is_open,
+        count(*) as number,
+        ['stray_record'] as sentences
+    from strays
+    group by workload
+),
+
+daily as (
+    select kinds.*
+    from kinds
+    cross join settings
+    where
+        if(
+            kind = 'rejects',
+            is_open or is_in_window(began_at),
+            coalesce(day >= local_day(settings.since), true)
+        )
+    -- Two episodes on one day are told by the later one.
+    qualify row_number() over (partition by day, workload, kind order by began_at desc) = 1
+),
+
+episodes as (
+    select
+        * replace (bool_or(is_open) over episode as is_open),
+        coalesce(day = max(day) over episode, count(day) over episode = 0) as is_latest
+    from daily
+    -- A workload that loses money can do so in either way from one day to the next.
+    window episode as (
+        partition by workload, began_at, replace(kind, 'writes_without_reads', 'below_break_even')
+    )
+)
+
+select
+    day,
+    workload,
+    kind,
+    fill(
+        array_to_string(list_transform(sentences, lambda key: words['alerts.' || key]), ' '),
+        map {
+            'day': day::varchar,
+            'began': moment_text(began_at),
+            'ended': moment_text(ended_at),
+            'name': name,
+            'number': count_text(number),
+            'requests': count_text(number) || if(number = 1, ' request', ' requests'),
+            'whole': count_text(whole),
+            'share': percent_text(share),
+            'usual_share': percent_text(usual_share),
+            'usd': usd_text(usd),
+            'usd_per_day': usd_text(usd_per_day)
+        }
+    ) as message,
+    began_at,
+    cause,
+    usd_per_day,
+    is_latest,
+    is_open,
+    ended_at,
+    words['alert_titles.' || kind] || case
+        when is_open or kind in ('rejects', 'stray_record') then ''
+        when ended_at is null then words['alert_titles.lapsed']
+        else words['alert_titles.ended']
+    end as title
+from episodes
+cross join (select map(list(key), list(text)) as words from wording where key like 'alert%');
