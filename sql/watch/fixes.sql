@@ -7,7 +7,9 @@ with hours as materialized (
 by_model as (
     select
         *,
+        read_tokens_soon + write_tokens_soon < write_tokens_before * unread_share() as is_off,
         case
+            when is_off then 'write_premium'
             when symptom = 'short_ttl' and long_write_tokens_soon > 0 then 'expired'
             when ends_with(symptom, '_ttl') then 'write_premium'
             else symptom
@@ -20,14 +22,13 @@ by_model as (
                     avoidable_usd - premium_usd * (long_premium_factor() - 1)
                     * greatest(1 - hourly_loss / write_tokens_before, 0)
             when cause != 'write_premium' then avoidable_usd
-            when write_tokens_soon < write_tokens_before * unread_share()
-                then -saved_usd_before * hours_before
+            when is_off then -saved_usd_before * hours_before
         end as promised_usd
     from fix_sides(hours)
     where
         fix_gain >= greatest(least_gain(), gain_deviations() * gain_error)
         and (
-            ends_with(symptom, '_ttl')
+            cause in ('expired', 'write_premium')
             -- Healthy traffic did not just drown the fault,
             or coalesce(lost_soon, 0) / hours_soon < hourly_loss * remaining_share()
             -- nor did the faulty traffic leave, with nothing more read,
