@@ -1,6 +1,5 @@
 """A DuckDB connection on one snapshot of the store, in which views appear as they are needed."""
 
-import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import cached_property
@@ -10,13 +9,13 @@ from typing import Any
 from ..config import Config, load_config, suggestion
 from ..errors import CachetallyError
 from ..schema import Reject, columns
-from ..selection import ONE_DAY, Selection
+from ..selection import Selection
 from ..store import Snapshot, Store
 from ..store.engine import open_duckdb
 from .catalog import deferred, sql_files
 from .constants import constants
 from .earlier import with_earlier
-from .files import select_files, select_requests, write_parquet
+from .files import select_files, select_requests
 from .hours import select_hours
 from .literals import create_view
 from .overlap import select_copies
@@ -28,8 +27,6 @@ from .settings import Settings
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 EVERYTHING = Selection()
-# How far `earlier_usage` reaches back, for baselines that must survive a cut window.
-HISTORY_DAYS = 28
 
 
 class Warehouse:
@@ -70,7 +67,6 @@ class Warehouse:
             "all_losses": lambda: create_view("all_losses", with_earlier(self, "window_losses")),
             "stored_rejects": lambda: create_view("stored_rejects", self._select_rejects()),
             "stored_copies": lambda: create_view("stored_copies", select_copies(self.scope)),
-            "earlier_usage": lambda: create_view("earlier_usage", self._select_earlier_usage()),
         } | {name: getattr(self.settings, name) for name in Settings.NAMES}
         self._provided |= constants()
         self._known = self._provided.keys() | sql_files().keys()
@@ -170,28 +166,6 @@ class Warehouse:
         from .derive import derive
 
         return derive(self.settings, self.cluster)
-
-    def _select_earlier_usage(self) -> str:
-        """Return a query for `hourly_usage` as it was in the weeks before the window."""
-        since, span = self.window.since, self.scope.span
-        if not (since and span and span[0] < since):
-            return "select * from hourly_usage where false"
-        weeks_before = dataclasses.replace(
-            self.selection,
-            month=None,
-            untimed=False,
-            since=f"{since - HISTORY_DAYS * ONE_DAY}Z",
-            until=f"{since}Z",
-        )
-        earlier = Warehouse(self.store, self.config, weeks_before, snapshot=self.snapshot)
-
-        def write(path: Path) -> None:
-            earlier.require("hourly_usage")
-            write_parquet(earlier.connection, "select * from hourly_usage", path)
-
-        with earlier.connection:
-            inputs = earlier.script("hourly_usage").encode()
-            return select_files([self.scope.cached("usage-{}.parquet", inputs, write)], {})
 
 
 def open_warehouse(location: str, config_path: Path | None, selection: Selection) -> Warehouse:
