@@ -21,6 +21,8 @@ COMMANDS = (
     "inspect",
     "compare",
     "check",
+    "whatif",
+    "statement",
     "prune",
 )
 
