@@ -39,14 +39,17 @@ store_options = combine(
     config_option,
 )
 # These arrive as keyword arguments that `Selection` takes as they are.
-selection_options = combine(
+period_options = combine(
     click.option("--since", metavar="DATE", help="First day or moment to cover."),
     click.option("--until", metavar="DATE", help="Last day to cover, or the moment to stop at."),
     click.option("--month", metavar="YYYY-MM", help="Cover one calendar month."),
     click.option("--untimed", is_flag=True, help="Keep requests with no time, despite dates."),
     click.option("--timezone", metavar="ZONE", help="Where days begin and end.  [default: UTC]"),
-    click.option("--workload", "workloads", multiple=True, help="Cover only this workload."),
     click.option("--team", "teams", multiple=True, help="Cover only this team."),
+)
+selection_options = combine(
+    period_options,
+    click.option("--workload", "workloads", multiple=True, help="Cover only this workload."),
     click.option("--provider", "providers", multiple=True, help="Cover only this provider."),
     click.option("--model", "models", multiple=True, help="Cover only this model."),
 )
