@@ -66,6 +66,6 @@ def report(
     with cluster_at(scheduler) as cluster:
         warehouse = Warehouse(Store(store, config), config, selection, cluster)
         if as_json:
-            print_json(warehouse)
+            print_json(warehouse, config_path)
         else:
-            publish(warehouse, out, mailing)
+            publish(warehouse, config_path, out, mailing)

@@ -49,7 +49,8 @@ def run(
         from ..analysis import Warehouse
         from ..jobs.publish import publish
 
-        publish(Warehouse(target, config, selection, cluster), out, mailing, is_run=True)
+        warehouse = Warehouse(target, config, selection, cluster)
+        publish(warehouse, config_path, out, mailing, summary.tally.added)
     if summary.needs_attention(config.check.max_reject_share):
         raise SystemExit(NEEDS_ATTENTION)
 

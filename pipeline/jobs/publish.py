@@ -2,61 +2,84 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
 
 import click
 import msgspec
+import polars as pl
 
 from ..analysis import Warehouse
 from ..analysis.caveats import selection_caveats
 from ..mail import Mailing, deliver
-from ..report import wording
-from ..report.data import gather
-from ..report.dated_copies import Entry, claim_of, keep
+from ..report.answers import answer
+from ..report.dated_copies import Claim, Entry, claim_of, keep
 from ..report.details import gather_details
-from ..report.markup import compile_templates
-from ..report.page import filter_options, render
+from ..report.frames import gather
+from ..report.markup import prepare
+from ..report.page import render
 from ..report.summary import summary
 from ..terminal import printable
+from ..wording import say
 
 WIDEST_SUMMARY = 100
+JSON_KEYS = (
+    *("totals", "change", "waterfall", "findings", "alerts", "causes", "workloads", "days"),
+    *("daily_losses", "fixes", "invoices"),
+)
 
 
-def publish(warehouse: Warehouse, out: str, mailing: Mailing, *, is_run: bool = False) -> None:
-    """Write the dashboard and print the summary before any mail is tried."""
+def publish(
+    warehouse: Warehouse,
+    config_path: Path | None,
+    out: str,
+    mailing: Mailing,
+    added: int | None = None,
+) -> None:
+    """Write the dashboard and print the summary before any mail is tried.
+
+    `added` is the number of new requests, where this is the end of a run.
+    """
     warehouse.require_matches()
+    claim = claim_of(warehouse.selection, warehouse.config, is_run=added is not None)
     # DuckDB works without the interpreter's lock, so Python's slow starts can run beside it.
     with ThreadPoolExecutor(1) as beside:
-        prices_loaded = beside.submit(warehouse.pricing.rates)
-        beside.submit(compile_templates)
-        warehouse.require("stored_reuse")
-        prices_loaded.result()
-        report = gather(warehouse)
-    page = render(warehouse, report)
-    selection, totals = warehouse.selection, report.totals
-    window = [(name, getattr(selection, name)) for name in ("since", "until", "month", "timezone")]
+        beside.submit(prepare)
+        report = gather(warehouse, config_path, is_stale=added == 0)
+    answers = answer(report)
+    page = render(warehouse, report, is_one_off=claim == Claim.ONE_OFF)
+    totals = report.totals
     entry = Entry(
-        wording.period(totals),
-        [f"{name}: {value}" for name, value in [*filter_options(warehouse), *window] if value],
-        totals.token_hit_rate,
-        totals.saved_usd,
-        totals.could_save_usd,
-        sum(alert.is_open for alert in report.alerts),
-        claim_of(selection, warehouse.config, is_run),
+        answers.period,
+        answers.filters,
+        totals["token_hit_rate"],
+        totals["saved_usd"],
+        totals["could_save_usd"],
+        sum(alert.is_open for alert in answers.alerts),
+        claim,
     )
-    address = keep(page, totals.last_day, entry, out.rstrip("/"), warehouse.config)
+    address = keep(page, totals["last_day"], entry, out.rstrip("/"), warehouse.config)
 
-    for line in summary(report, min(shutil.get_terminal_size().columns, WIDEST_SUMMARY)):
+    for line in summary(answers, min(shutil.get_terminal_size().columns, WIDEST_SUMMARY)):
         click.echo(line)
-    click.echo(f"\nDashboard: {address}")
+    click.echo(f"\n{say('summary.page', address=address)}")
     _warn(warehouse)
-    deliver(mailing, warehouse, report, page)
+    if mailing != Mailing():
+        from ..report import data
+
+        deliver(mailing, warehouse, data.gather(warehouse), page)
 
 
-def print_json(warehouse: Warehouse) -> None:
+def print_json(warehouse: Warehouse, config_path: Path | None) -> None:
     """Print every figure of the dashboard as one JSON object."""
     warehouse.require_matches()
-    figures = msgspec.structs.asdict(gather(warehouse)) | {"details": gather_details(warehouse)}
-    click.echo(msgspec.json.format(msgspec.json.encode(figures)))
+    report = gather(warehouse, config_path)
+    details = gather_details(warehouse, report)
+    figures: dict[str, Any] = {key: getattr(report, key) for key in JSON_KEYS} | {
+        "caveats": [note.text for note in answer(report).caveats],
+        "details": {"overall": details.overall, "workloads": details.workloads},
+    }
+    click.echo(msgspec.json.format(msgspec.json.encode(figures, enc_hook=pl.DataFrame.to_dicts)))
     _warn(warehouse)
 
 

@@ -1,57 +1,62 @@
-"""What a reader must know before quoting a total. Every form of the report prints these by it."""
+"""What a reader must know before quoting a total, and what the logs cannot show at all."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from .formatting import percent, plural, usd
+import polars as pl
 
-if TYPE_CHECKING:
-    from .data import Totals
+from ..parameters import value
+from .frames import Report, Row
+from .phrasing import phrase
+
+NAMED_MODELS = 3
+HALF_CENT = 0.005
 
 
-def caveats(totals: "Totals") -> Iterator[str]:
-    """Yield a sentence for each thing that the totals count twice, leave out or assume."""
-    if totals.overlap_requests:
-        yield (
-            f"Every total counts {plural(totals.overlap_requests, 'call')} "
-            f"({usd(totals.overlap_usd)}) twice, as logged by two layers "
-            f"({totals.overlap_layers}). Set analysis.layer in the config to count one."
-        )
-    for billing, dollars in (
-        ("a subscription", totals.subscription_input_usd),
-        ("provisioned capacity", totals.provisioned_input_usd),
+class Note(NamedTuple):
+    """`is_notable` puts a note on the first screen."""
+
+    text: str
+    command: str | None = None
+    is_notable: bool = True
+
+
+def caveats(usage: Row) -> Iterator[Note]:
+    """Yield what the totals, or one workload's, leave out or assume."""
+    for kind in ("unpriced", "unknown", "untimed"):
+        if usage[f"{kind}_requests"]:
+            is_notable = (usage[f"{kind}_share"] or 0) >= value("notable_share")
+            yield Note(phrase(f"caveat.{kind}", usage), is_notable=is_notable)
+    for kind in (
+        "subscription_input",
+        "provisioned_input",
+        "doubtful",
+        "unlogged_write",
+        "inferred_lost",
     ):
-        if dollars is not None:
-            yield (
-                f"{usd(dollars)} of the input cost is on {billing} and shown at API prices: "
-                "savings there free capacity, not cash."
-            )
-    if totals.inferred_saving_usd:
-        yield (
-            f"{usd(totals.inferred_saving_usd)} of what could be saved is an estimate from token "
-            "counts alone."
-        )
-    if totals.unpriced_requests:
-        yield (
-            f"Dollars leave out {plural(totals.unpriced_requests, 'request')} with no price "
-            f"({percent(totals.unpriced_share)} of input tokens)."
-        )
-    if totals.unknown_requests:
-        yield (
-            f"Hit rate and savings leave out {plural(totals.unknown_requests, 'request')} with no "
-            f"cache fields ({percent(totals.unknown_share)} of input tokens), priced as uncached."
-        )
-    if totals.unlogged_write_usd >= 0.005:
-        yield (
-            "Some logs omit cache writes, which could add up to "
-            f"{usd(totals.unlogged_write_usd)} to the bill."
-        )
-    if totals.untimed_requests:
-        yield (
-            f"Trends, gaps and misses leave out {plural(totals.untimed_requests, 'request')} "
-            "with no time."
-        )
-    if totals.rejected_records:
-        yield f"{plural(totals.rejected_records, 'log record')} could not be read."
-    if totals.earliest_day:
-        yield f"The store also holds earlier days: --since {totals.earliest_day} covers them all."
+        if (dollars := usage.get(f"{kind}_usd") or 0) >= HALF_CENT:
+            is_notable = dollars >= value("notable_share") * (usage["input_usd"] or 0)
+            yield Note(phrase(f"caveat.{kind}", usage), is_notable=is_notable)
+
+
+def blind_spot(report: Report) -> tuple[str | None, Note | None]:
+    """Return why a saving cannot be ruled out, and the step that would show it. Else two Nones."""
+    totals = report.totals
+    shares = {kind: totals[f"{kind}_share"] or 0 for kind in ("unknown", "unpriced", "untimed")}
+    unexplained = totals["unexplained_usd"] or 0
+    kind = max(shares, key=lambda kind: shares[kind])
+    if not totals["requests"]:
+        kind = "only_invoices" if totals["prompt_tokens"] else "empty"
+    elif shares[kind] <= value("blind_share"):
+        if totals["requests"] < value("few_requests"):
+            kind = "few"
+        elif unexplained > value("blind_share") * (totals["input_usd"] or 0):
+            kind = "unexplained"
+        else:
+            return None, None
+    models = (
+        report.usage.filter(pl.col("unpriced_requests") > 0)["model"].drop_nulls().unique().sort()
+    )
+    named = ", ".join([*models.head(NAMED_MODELS), *("…" if len(models) > NAMED_MODELS else "")])
+    key = "nameless" if kind == "unpriced" and not named else kind
+    return phrase(f"unseen.{kind}", totals), Note(phrase(f"next_step.{key}", models=named))

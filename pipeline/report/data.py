@@ -7,7 +7,7 @@ import msgspec
 
 from ..analysis import Warehouse
 from ..progress import progress
-from .caveats import caveats
+from .old_caveats import caveats
 
 Row = dict[str, Any]
 Record = TypeVar("Record")

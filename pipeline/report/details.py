@@ -1,61 +1,136 @@
-"""The rows behind the dashboard's tables and each workload's own view, beyond the summary."""
+"""The frames behind the page's tables and each workload's own view, beyond the summary."""
 
-from collections import defaultdict
+import dataclasses
+import datetime
+from dataclasses import dataclass
 
-import msgspec
+import polars as pl
 
 from ..analysis import Warehouse
+from ..parameters import value
 from ..progress import progress
-from .data import Row
+from .frames import SUMMED, Report, by_cause, ratio, read, rolled_up, total
 
-SHARED_VIEWS = ("report_featured", "report_recent", "ttl_coverage", "policies", "report_gaps")
-OVERALL = {
-    "gaps": "report_gaps where workload is null",
-    "coverage": "report_coverage",
-    "folded": "report_folded",
-    "spend": "report_spend",
-    "limits": "report_limits",
-    "first_tokens": "report_first_tokens",
-    "evidence": "report_evidence",
-    "trust": "report_trust",
-    "rejects": "report_rejects where not (select is_filtered from settings)",
+FEATURED_WORKLOADS = 60
+WORST_MISSES = 5
+# The page offers each of these to be run again, as it stands or for one workload.
+QUERIES = {
+    "gaps": "from report_gaps",
+    "uses": "from report_uses",
+    "evidence": "select evidence, sum(requests) as requests from evidence_mix group by all",
+    "backtest": "from backtest",
+    "policies": "select *, input_usd as planned_input_usd, is_best as is_planned from policies",
+    "checks": "from checklist",
+    "deployments": """select workload, deployment, sum(requests) as requests,
+        sum(cache_read_tokens) / nullif(sum(known_prompt_tokens), 0) as token_hit_rate
+        from hourly_usage where deployment is not null group by all""",
+    "rejects": """select reason, count(*) as records, min(source || ':' || line) as example
+        from rejects group by all""",
+    "limits": """select account, provider, model, max(prompt_tokens) as prompt_tokens,
+        max(counted_tokens) as counted_tokens, min(headroom_share) as headroom_share
+        from rate_limits group by all""",
+    "first_tokens": """select workload, model, sum(requests) as requests,
+        max(median_ms / 1000) filter (outcome = 'hit') as hit_seconds,
+        max(median_ms / 1000) filter (outcome = 'miss') as miss_seconds
+        from first_token_times group by workload, provider, model having count(*) = 2""",
 }
-PER_WORKLOAD = {
-    "causes": "report_causes where workload in (from report_featured)",
-    "gaps": "report_gaps where workload in (from report_featured)",
-    "days": "report_workload_days",
-    "models": "report_models",
-    "ttls": "report_ttls",
-    "policies": "report_policies",
-    "timelines": "report_timelines",
-    "turns": "report_turns",
-    "deployments": "report_deployments",
-    "worst_misses": "report_worst_misses",
-}
+RECENT_FROM = """
+    select if(min(hour) filter (is_recent) > min(hour), min(hour) filter (is_recent), null) as since
+    from (
+        select hour, sum(sum(requests)) over (order by hour desc) - sum(requests) < {} as is_recent
+        from hourly_usage where hour is not null group by hour
+    )
+"""
 
-Tables = dict[str, list[Row]]
+Frames = dict[str, pl.DataFrame]
 
 
-class Details(msgspec.Struct, frozen=True):
-    """Rows by the names in `OVERALL`, and for each featured workload by those in `PER_WORKLOAD`."""
+@dataclass(frozen=True)
+class Details:
+    """`recent_since` has, for each query that reads only the last requests, where they begin."""
 
-    overall: Tables
-    workloads: dict[str, Tables]
+    overall: Frames
+    workloads: dict[str, Frames]
+    recent_since: dict[str, datetime.datetime]
 
 
-def gather_details(warehouse: Warehouse) -> Details:
+def gather_details(warehouse: Warehouse, report: Report) -> Details:
     """Compute the details. After `gather`, this reuses what that computed."""
-    overall: Tables = {}
-    workloads: dict[str, Tables] = defaultdict(lambda: {name: [] for name in PER_WORKLOAD})
-    with progress("Charting", len(SHARED_VIEWS) + len(OVERALL) + len(PER_WORKLOAD)) as advance:
-        for view in SHARED_VIEWS:
-            warehouse.materialize(view)
+    since = warehouse.rows(RECENT_FROM.format(value("recent_requests")))[0]["since"]
+    # A stated limit is worth a pass over every request.
+    sampled = ["first_tokens", "uses", *([] if warehouse.config.rate_limits else ["limits"])]
+    recent, recent_since = warehouse, dict.fromkeys(sampled, since) if since else {}
+    if since:
+        until = warehouse.window.until or report.totals["last_at"] + datetime.timedelta(seconds=1)
+        last = dataclasses.replace(
+            warehouse.selection, since=f"{since}Z", until=f"{until}Z", month=None
+        )
+        recent = warehouse.narrowed(last)
+    frames = {}
+    with progress("Charting", len(QUERIES)) as advance:
+        for name, sql in QUERIES.items():
+            frames[name] = read(recent if name in sampled else warehouse, sql)
             advance(1)
-        for name, source in OVERALL.items():
-            overall[name] = warehouse.rows(f"from {source}")
-            advance(1)
-        for name, source in PER_WORKLOAD.items():
-            for row in warehouse.rows(f"from {source}"):
-                workloads[row.pop("workload")][name].append(row)
-            advance(1)
-    return Details(overall, dict(workloads))
+
+    keys = ["workload", "provider", "model"]
+    models = rolled_up(report.usage, *keys)
+    for more in (frames["checks"], frames["backtest"].select(*keys, "cost_error")):
+        models = models.join(more, keys, "left", maintain_order="left", nulls_equal=True)
+    own = {
+        "causes": by_cause(report.losses, "workload"),
+        "worst_misses": report.worst_misses.filter(
+            pl.int_range(pl.len()).over("workload") < WORST_MISSES
+        ),
+        "gaps": _gap_shares(frames["gaps"], "workload"),
+        "days": rolled_up(report.usage.drop_nulls("day"), "workload", "day").sort("day"),
+        "models": models,
+        "policies": frames["policies"].sort("planned_input_usd", "policy"),
+        "uses": frames["uses"],
+        "deployments": _busiest(frames["deployments"], "deployment"),
+    }
+    overall = {
+        "gaps": _gap_shares(frames["gaps"]),
+        "evidence": _busiest(frames["evidence"], "evidence").with_columns(
+            share=ratio("requests", pl.sum("requests"))
+        ),
+        "backtest": frames["backtest"].select(total(SUMMED)),
+        "rejects": frames["rejects"]
+        .sort("records", "reason", descending=[True, False])
+        .head(0 if report.totals["rejected_records"] is None else 5),
+        "limits": frames["limits"].sort(
+            "headroom_share", -pl.col("counted_tokens"), "model", nulls_last=True
+        ),
+        "first_tokens": _busiest(frames["first_tokens"], "workload", "model"),
+        **{name: rolled_up(report.usage, name) for name in ("provider", "model", "team")},
+    }
+    featured = report.workloads.sort("priority").head(FEATURED_WORKLOADS)["workload"]
+    parts = {
+        name: rows.filter(pl.col("workload").is_in(featured.implode())).partition_by(
+            "workload", as_dict=True
+        )
+        for name, rows in own.items()
+    }
+    empty = {name: rows.clear() for name, rows in own.items()}
+    workloads = {
+        workload: {name: parts[name].get((workload,), empty[name]) for name in own}
+        for workload in featured
+    }
+    return Details(overall, workloads, recent_since)
+
+
+def _busiest(rows: pl.DataFrame, *names: str) -> pl.DataFrame:
+    return rows.sort(-pl.col("requests"), *names)
+
+
+def _gap_shares(gaps: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    sums = gaps.group_by(*keys, "to_seconds").agg(SUMMED.sum()).sort("to_seconds")
+    group = keys or pl.lit(0)
+    sent = pl.col("sent_tokens")
+    everything = sent.sum().over(group)
+    return sums.filter(everything > 0).with_columns(
+        read_share=pl.col("read_tokens") / everything,
+        unread_share=pl.col("unread_tokens") / everything,
+        unknown_share=(sent - pl.col("read_tokens") - pl.col("unread_tokens")) / everything,
+        covered_share=sent.cum_sum().over(group) / everything,
+        guessed_share=pl.col("guessed_tokens").sum().over(group) / everything,
+    )

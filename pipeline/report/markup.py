@@ -2,19 +2,21 @@
 
 import base64
 import hashlib
-from functools import cache
-from importlib.metadata import distribution
+from collections.abc import Iterable
+from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import jinja2
 import msgspec
-import xxhash
 from markupsafe import Markup, escape
 
-from . import formatting, palette, wording
+from ..wording import count_text, percent_text, say, usd_text
+from . import palette
+from .phrasing import cell, phrase
 
 FOLDER = Path(__file__).parent
-FORMATS = ("usd", "percent", "count", "compact", "plural", "duration", "day", "label", "error")
+PLOTLY = "plotly.min.js"
 
 
 @cache
@@ -26,21 +28,24 @@ def environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {name: getattr(formatting, name) for name in FORMATS}
-    templates.filters |= {"anchor": anchor, "with_code": with_code, "script_json": script_json}
-    templates.globals |= {"wording": wording, "palette": palette, "static": static}
+    templates.filters |= {"usd": usd_text, "percent": percent_text, "count": count_text}
+    templates.filters |= {"label": partial(cell, "label"), "with_code": with_code}
+    templates.filters["script_json"] = script_json
+    helpers = (say, phrase, cell, static, script_hash, card_labels)
+    templates.globals |= {helper.__name__: helper for helper in helpers} | {"palette": palette}
+    from . import formatting, wording  # until the digest has moved
+
+    for name in ("plural", "day", "label", "error", "compact", "duration"):
+        templates.filters[name] = getattr(formatting, name)
+    templates.globals["wording"] = wording
     return templates
 
 
-def compile_templates() -> None:
+def prepare() -> None:
     """Do ahead of time what the first rendering would."""
+    script_hash(PLOTLY)
     for name in environment().list_templates():
         environment().get_template(name)
-
-
-def anchor(workload: str) -> str:
-    """Return the id of a workload's view, which is the same in every night's report."""
-    return f"w-{xxhash.xxh3_64_hexdigest(workload.encode())[:12]}"
 
 
 def with_code(text: str) -> Markup:
@@ -56,16 +61,24 @@ def script_json(value: object) -> Markup:
     return Markup(msgspec.json.encode(value).decode().replace("<", "\\u003c"))
 
 
+def card_labels(columns: Iterable[str]) -> str:
+    """Return a table's headings as CSS, which labels each figure where a row becomes a card."""
+    return "".join(
+        f"--c{place}:'{say(f'column.{name}')}';" for place, name in enumerate(columns, 2)
+    )
+
+
+@cache
 def static(name: str) -> Markup:
-    return Markup((FOLDER / "static" / name).read_text(encoding="utf-8"))
+    """Return a script or style. plotly.js comes from its package, which is slow to import."""
+    folder = FOLDER / "static"
+    if name == PLOTLY and (package := find_spec("plotly")):
+        folder = Path(str(package.origin)).with_name("package_data")
+    return Markup((folder / name).read_text(encoding="utf-8"))
 
 
-def plotly_script() -> Markup:
-    """Return plotly.js from the Python package, without the cost of importing that."""
-    path = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
-    return Markup(path.read_text(encoding="utf-8"))
-
-
-def script_hash(script: str) -> str:
+@cache
+def script_hash(name: str) -> Markup:
     """Return the source by which a Content-Security-Policy allows this script and no other."""
-    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
+    digest = hashlib.sha256(static(name).encode()).digest()
+    return Markup(f"'sha256-{base64.b64encode(digest).decode()}'")

@@ -35,19 +35,19 @@ BASE_LAYOUT: Spec = {
     "xaxis": AXIS | {"showgrid": False},
     "yaxis": AXIS,
 }
-SHARE_AXIS: Spec = {"range": [0, 1.05], "tickformat": ".0%", "dtick": 0.25}
 DAY_MS = 86_400_000
 
 
 class Figure(msgspec.Struct, frozen=True):
-    """A chart, with the finding that it shows, its units and the view that it is drawn from."""
+    """A chart, with the finding that it shows, its units and the SQL that gives its figures."""
 
     title: str
     note: str
-    view: str
+    sql: str
     height: int
     data: list[Spec]
     layout: Spec
+    sampled: str = ""
 
     def spec(self) -> Spec:
         """Return the chart for the page, which adds the base layout in its own theme."""
@@ -68,7 +68,7 @@ def text(name: str | None, length: int = 24) -> str:
 
 
 def hover(texts: Sequence[str]) -> Spec:
-    return {"hovertext": texts, "hoverinfo": "text"}
+    return {"hovertext": [html.escape(words, quote=False) for words in texts], "hoverinfo": "text"}
 
 
 def bars(x: Sequence[Any], y: Sequence[Any], colour: str | list[str], **more: Any) -> Spec:
@@ -107,19 +107,5 @@ def day_axis(first: datetime.date, last: datetime.date) -> Spec:
     }
 
 
-def rule(axis: str, position: float) -> Spec:
-    """Return a dotted line across the chart at a position on the x or y axis."""
-    across = "y" if axis == "x" else "x"
-    return {
-        "type": "line",
-        f"{axis}0": position,
-        f"{axis}1": position,
-        f"{across}ref": "paper",
-        f"{across}0": 0,
-        f"{across}1": 1,
-        "line": {"color": palette.GUIDE, "width": 1, "dash": "dot"},
-    }
-
-
 def annotation(words: str, x: float, y: float, **more: Any) -> Spec:
-    return {"text": words, "x": x, "y": y, "showarrow": False, **more}
+    return {"text": html.escape(words, quote=False), "x": x, "y": y, "showarrow": False, **more}

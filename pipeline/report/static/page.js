@@ -4,7 +4,8 @@
 
 const PRINT_WIDTH = 680;
 const byId = (id) => document.getElementById(id);
-const baseLayout = JSON.parse(byId("base-layout").textContent);
+const { baseLayout, folded, words, workloadCommand } = JSON.parse(byId("data").textContent);
+const fill = (text, values) => text.replace(/\{(\w+)\}/g, (_, name) => values[name]);
 const overview = byId("overview");
 const workloadView = byId("workload-view");
 const darkScheme = matchMedia("(prefers-color-scheme: dark)");
@@ -60,6 +61,9 @@ byId("theme").addEventListener("click", () => {
   const isDark = dataset.theme ? dataset.theme === "dark" : darkScheme.matches;
   dataset.theme = isDark ? "light" : "dark";
   redraw();
+  try {
+    localStorage.setItem("cachetally-theme", dataset.theme);
+  } catch { /* the choice lasts until the page is closed */ }
 });
 
 addEventListener("beforeprint", () => {
@@ -74,28 +78,51 @@ addEventListener("afterprint", () => {
 
 // A workload's own view has an address, so that Back works and a link can be shared.
 
+const WORKLOAD = "#workload/";
+const overviewTitle = document.title;
+const views = new Map([...document.querySelectorAll("template[data-workload]")]
+  .map((view) => [view.dataset.workload, view]));
 let overviewPlace = null;
 
+// An address that is not valid percent-encoding reads as it stands.
+const decoded = (text) => new URLSearchParams(`name=${text}`).get("name");
+const nameOf = (row) => row.querySelector("a").textContent;
+
+function viewOf(name) {
+  if (views.has(name)) return views.get(name).content.cloneNode(true);
+  const rows = byId("workload-table")?.tBodies[0].rows ?? [];
+  const isKnown = [...rows].some((row) => nameOf(row) === name) || folded.some(([own]) => own === name);
+  const view = byId(isKnown ? "no-view" : "not-found").content.cloneNode(true);
+  view.querySelector("[data-name]").textContent = name;
+  if (isKnown) {
+    view.querySelector("code").textContent =
+      `${workloadCommand} --workload='${name.replaceAll("'", "'\\''")}'`;
+  }
+  return view;
+}
+
 function route() {
-  const target = byId(location.hash.slice(1));
-  const isWorkload = target?.matches("template.workload") ?? false;
+  const { hash } = location;
+  const section = byId(hash.slice(1));
+  const name = hash && !section ? decoded(hash.replace(WORKLOAD, "")) : null;
   const wasWorkload = overview.hidden;
-  if (isWorkload && !wasWorkload) overviewPlace = { top: scrollY, link: document.activeElement };
+  if (name !== null && !wasWorkload) overviewPlace = { top: scrollY, link: document.activeElement };
   workloadView.querySelectorAll(".plot").forEach((plot) => {
     nearView.unobserve(plot);
     resized.unobserve(plot);
     Plotly.purge(plot);
   });
-  workloadView.replaceChildren(...(isWorkload ? [target.content.cloneNode(true)] : []));
-  overview.hidden = isWorkload;
-  if (isWorkload) {
+  workloadView.replaceChildren(...(name === null ? [] : [viewOf(name)]));
+  overview.hidden = name !== null;
+  document.title = name === null ? overviewTitle : `${name} · cachetally`;
+  if (name !== null) {
     watchPlots(workloadView);
     workloadView.querySelector("h1").focus();
     scrollTo(0, 0);
   } else if (wasWorkload) {
     redraw();
     overviewPlace.link.focus();
-    if (target) target.scrollIntoView();
+    if (section) section.scrollIntoView();
     else scrollTo(0, overviewPlace.top);
   }
 }
@@ -122,42 +149,61 @@ function sortBy(header) {
   }));
 }
 
-byId("search")?.addEventListener("input", ({ target }) => {
-  const wanted = target.value.trim().toLowerCase();
-  const rows = [...byId("workload-table").tBodies[0].rows];
-  for (const { cells } of rows) {
-    const words = `${cells[0].textContent} ${cells[cells.length - 1].textContent}`;
-    cells[0].parentElement.hidden = !words.toLowerCase().includes(wanted);
-  }
-  const found = rows.filter((row) => !row.hidden).length;
-  byId("search-result").textContent = wanted ? `${found} of ${rows.length} match` : "";
-});
-
-// SQL and commands
-
-function showSql(button) {
-  const sql = byId(`sql-${button.dataset.sql}`).content.textContent;
-  const filter = button.closest("[data-filter]")?.dataset.filter;
-  byId("sql-text").textContent = filter ? `select * from (\n${sql}\n)\nwhere ${filter}` : sql;
-  byId("sql-dialog").showModal();
+function foldedRow([name, ...texts], model) {
+  const row = model.cloneNode();
+  const link = Object.assign(document.createElement("a"), { textContent: name });
+  link.href = WORKLOAD + encodeURIComponent(name);
+  row.append(...[link, ...texts].map((content, index) => {
+    const cell = document.createElement(index ? "td" : "th");
+    cell.classList.toggle("number", model.cells[index].matches(".number"));
+    cell.append(content);
+    return cell;
+  }));
+  return row;
 }
 
+byId("search")?.addEventListener("input", ({ target }) => {
+  const wanted = target.value.trim().toLowerCase();
+  const isWanted = (...texts) => texts.join(" ").toLowerCase().includes(wanted);
+  const { tBodies: [listed, unfolded], tFoot } = byId("workload-table");
+  const rows = [...listed.rows];
+  for (const row of rows) row.hidden = !isWanted(row.cells[0].textContent, row.lastElementChild.textContent);
+  const others = wanted ? folded.filter((texts) => isWanted(texts[0], texts.at(-1))) : [];
+  unfolded.replaceChildren(...others.slice(0, rows.length).map((texts) => foldedRow(texts, rows[0])));
+  if (tFoot) tFoot.hidden = Boolean(wanted);
+  const found = rows.filter((row) => !row.hidden).length + others.length;
+  byId("search-result").textContent =
+    wanted ? fill(words.matches, { found, all: rows.length + folded.length }) : "";
+});
+
+// Commands. The dialog is a step in the browser's history, so that Back closes it.
+
+const dialog = byId("sql-dialog");
+
+function showCommand(button) {
+  byId("sql-command").textContent = button.dataset.command;
+  history.pushState("dialog", "");
+  dialog.showModal();
+}
+
+dialog.addEventListener("close", () => history.state === "dialog" && history.back());
+addEventListener("popstate", () => history.state !== "dialog" && dialog.close());
+
 async function copy(button) {
-  const source = byId(button.dataset.copy) ?? button.previousElementSibling;
-  const caption = button.dataset.caption ??= button.textContent;
+  const source = button.previousElementSibling;
   getSelection().selectAllChildren(source);
   try {
     await navigator.clipboard.writeText(source.textContent);
-    button.textContent = "Copied";
+    button.textContent = words.copied;
   } catch {
     // Browsers withhold the clipboard from pages served over plain HTTP.
-    button.textContent = "Selected";
+    button.textContent = words.selected;
   }
-  setTimeout(() => { button.textContent = caption; }, 1500);
+  setTimeout(() => { button.textContent = words.copy; }, 1500);
 }
 
 document.addEventListener("click", ({ target }) => {
-  if (target.matches("[data-sql]")) showSql(target);
+  if (target.matches("[data-command]")) showCommand(target);
   else if (target.matches("[data-copy]")) copy(target);
   else if (target.matches("th button")) sortBy(target.parentElement);
 });

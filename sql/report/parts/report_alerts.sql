@@ -4,6 +4,7 @@ select
     day,
     workload,
     kind,
+    title,
     message,
     usd_per_day,
     is_open

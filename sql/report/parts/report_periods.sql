@@ -6,13 +6,6 @@ with used as (
         *,
         true as is_in_window
     from report_usage
-
-    union all by name
-
-    select
-        *,
-        false as is_in_window
-    from earlier_usage
 ),
 
 span as (

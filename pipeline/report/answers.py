@@ -1,0 +1,288 @@
+"""The report's answers as finished sentences, which the page, the summary and the digest print."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from ..parameters import value
+from ..wording import UNKNOWN, percent_text, plural, say, sentences, usd_text
+from .caveats import Note, blind_spot, caveats
+from .frames import SUMMED, Report, Row, total
+from .phrasing import cell, continued, day_range, joined, phrase
+
+
+class Stat(NamedTuple):
+    name: str
+    value: str
+    note: str
+
+
+class Advice(NamedTuple):
+    """A finding. `title` follows the workload's name, and `amount` is per 30 days."""
+
+    workload: str | None
+    title: str
+    amount: str | None
+    saving: str
+    grounds: str
+    action: str
+    confirm: str
+    command: str | None
+    is_firm: bool
+
+
+class Warning(NamedTuple):
+    workload: str | None
+    title: str
+    message: str
+    is_open: bool
+
+
+class Loss(NamedTuple):
+    name: str
+    meaning: str
+    amount: str
+    share: str
+
+
+@dataclass(frozen=True)
+class Answers:
+    report: Report
+    headline: str
+    opportunity: str
+    period: str
+    filters: list[str]
+    notice: str | None
+    stats: list[Stat]
+    change: str | None
+    caveats: list[Note]
+    next_step: Note | None
+    findings: list[Advice]
+    small_findings: str | None
+    alerts: list[Warning]
+    losses_title: str
+    fixes: list[str]
+    invoice: list[str]
+
+    def causes(self, shown: int) -> list[Loss]:
+        """Return at most this many rows, which add up to all that was lost."""
+        causes = self.report.causes
+        named = shown if causes.height <= shown else shown - 1
+        rows = [loss(row) for row in causes.head(named).rows(named=True)]
+        if (others := causes.slice(named)).height:
+            usd, share = others.select(total(pl.col("lost_usd", "share"))).row(0)
+            name = phrase("losses.others", count=others.height)
+            rows.append(Loss(name, "", usd_text(usd), percent_text(share) if share else ""))
+        return rows
+
+
+def answer(report: Report) -> Answers:
+    totals, commands = report.totals, report.commands
+    unseen, next_step = blind_spot(report)
+    worthwhile = report.findings.filter(pl.col("standing") != "small")
+    return Answers(
+        report=report,
+        headline=headline(totals),
+        opportunity=_opportunity(totals, unseen),
+        period=phrase("period.dated", totals, range=day_range(totals["first_day"], last_day))
+        if (last_day := totals["last_day"])
+        else say("period.undated"),
+        filters=totals["filters"],
+        notice=_notice(totals),
+        stats=stats(totals, is_blind=bool(unseen)),
+        change=_change(report.change) if report.change else None,
+        caveats=[*caveats(totals), *_store_caveats(report)],
+        next_step=next_step,
+        findings=[advice(row, report) for row in worthwhile.rows(named=True)],
+        small_findings=phrase("finding.small", totals, changes=_changes(totals["small_findings"]))
+        if totals["small_findings"]
+        else None,
+        alerts=[
+            Warning(
+                row["workload"],
+                row["title"],
+                commands.completed(cell("message", row["message"])),
+                row["is_open"],
+            )
+            for row in report.alerts.rows(named=True)
+        ],
+        losses_title=phrase(
+            "losses.unpriced" if totals["lost_usd"] is None else "losses.title", totals
+        ),
+        fixes=list(_fixes(report.fixes)),
+        invoice=[row["summary"] for row in report.invoices.rows(named=True)],
+    )
+
+
+def headline(usage: Row) -> str:
+    """Say what caching saved, and of how much of the input that is true."""
+    saved, most = usage["saved_usd"], 1 - value("blind_share")
+    if not (usage["requests"] or usage["prompt_tokens"]):
+        return say("headline.empty")
+    if saved is None:
+        is_known = usage["token_hit_rate"] is not None and 1 - usage["unknown_share"] >= most
+        return phrase("headline.unpriced" if is_known else "headline.unknown", usage)
+    key = "cost" if saved < 0 else "saved"
+    if not (usage["cache_read_tokens"] or usage["cache_write_tokens"]):
+        key = "nothing"
+    words = phrase(f"headline.{key}", usage, loss_usd=-saved)
+    if (usage["measured_share"] or 0) < most:
+        return phrase("headline.in_part", usage, words=words)
+    return phrase("headline.in_days", usage, words=words) if usage.get("days") else words
+
+
+def stats(usage: Row, is_blind: bool = False) -> list[Stat]:
+    """Return the four figures of the totals, or of one workload."""
+    saved, rate, lost = usage["saved_usd"], usage["token_hit_rate"], usage["lost_usd"]
+    lacking = "both" if usage["unknown_requests"] else "price"
+    why = say(f"stat.lacks_{'fields' if rate is None else lacking}")
+    possible = usage["could_save_usd"] or (None if is_blind else usage["could_save_usd"])
+    is_partial = rate is not None and usage["unknown_share"] > value("blind_share")
+    known_share = 1 - (usage["unknown_share"] or 0)
+    cause = usage["top_cause"] and continued(say(f"cause.{usage['top_cause']}"))
+    figures = {
+        "saved": (usd_text(saved), why if saved is None else phrase("stat.saved_note", usage)),
+        "possible": (
+            usd_text(possible),
+            joined(
+                phrase("stat.possible_note", usage)
+                if possible
+                else say("stat.unseen" if possible is None else "stat.no_finding"),
+                usage["weak_saving_usd"] and phrase("stat.weak_note", usage),
+            ),
+        ),
+        "lost": (
+            usd_text(lost),
+            joined(
+                say("stat.unseen" if lost is None else "stat.lost_note"),
+                cause and say("stat.top_cause", cause=cause),
+            ),
+        ),
+        "hit_rate": (
+            percent_text(rate) if known_share >= 0.5 else UNKNOWN,
+            why
+            if rate is None
+            else phrase(
+                "stat.partial_rate" if is_partial else "stat.rate_note",
+                usage,
+                known_share=known_share,
+            ),
+        ),
+    }
+    return [Stat(say(f"stat.{key}"), *texts) for key, texts in figures.items()]
+
+
+def advice(finding: Row, report: Report) -> Advice:
+    is_firm = finding["confidence"] == "firm"
+    amount, saving = None, ""
+    if finding["saving_usd"] is not None:
+        amount = phrase("finding.amount" if is_firm else "finding.weak_amount", finding)
+        began_at, low, high = finding["began_at"], finding["low_30d_usd"], finding["high_30d_usd"]
+        saving = joined(
+            phrase("finding.began", finding, day=began_at.date())
+            if began_at
+            else phrase("finding.in_period" if is_firm else "finding.weak_in_period", finding),
+            None not in (low, high)
+            and high - low > value("blind_share") * finding["saving_30d_usd"]
+            and phrase("finding.range", finding),
+        )
+    evidence = finding["evidence"] and continued(say(f"evidence.{finding['evidence']}"))
+    request_id = report.examples.get((finding["workload"], finding["cause"]))
+    return Advice(
+        finding["workload"],
+        continued(finding["headline"]) if finding["workload"] else finding["headline"],
+        amount,
+        saving,
+        joined(
+            finding["model"]
+            and phrase(
+                "finding.model" if amount is None else "finding.share",
+                finding,
+                share=finding["share_of_input"],
+            ),
+            amount and evidence and say("finding.evidence", evidence=evidence),
+            finding["caveat"],
+        ),
+        finding["action"],
+        phrase("finding.confirm", finding) if finding["confirm_with"] else "",
+        report.commands.line("explain", request_id) if request_id else None,
+        is_firm,
+    )
+
+
+def loss(cause: Row) -> Loss:
+    detail = cause["top_detail"] and say(f"detail.{cause['top_detail']}")
+    is_guessed = (cause["inferred_share"] or 0) > value("blind_share")
+    return Loss(
+        say(f"cause.{cause['cause']}"),
+        joined(
+            say(f"cause_meaning.{cause['cause']}"),
+            detail and say("losses.detail", detail=detail),
+            is_guessed and phrase("losses.guessed", cause),
+        ),
+        usd_text(cause["lost_usd"]),
+        percent_text(cause["share"]) if cause["share"] else "",
+    )
+
+
+def _notice(totals: Row) -> str | None:
+    if totals["has_nothing_new"] and totals["newest_at"]:
+        return phrase("period.stale", totals)
+    return phrase("period.old", totals) if totals["age_days"] else None
+
+
+def _changes(number: int) -> str:
+    """Count changes in words, as a sentence does not open with a digit."""
+    return sentences().get(f"changes.{number}") or plural(number, "change")
+
+
+def _opportunity(totals: Row, unseen: str | None) -> str:
+    """Say what more could be saved. Only firm findings get a figure."""
+    if firm := totals["firm_findings"]:
+        key = "more" if (totals["saved_usd"] or 0) > 0 else "firm"
+        return phrase(f"opportunity.{key}", totals, changes=_changes(firm))
+    if unseen:
+        return unseen
+    if weak := totals["weak_findings"]:
+        return phrase("opportunity.weak", changes=_changes(weak))
+    if (totals["lost_usd"] or 0) > value("blind_share") * (totals["input_usd"] or 0):
+        return phrase(
+            "opportunity.small" if totals["small_findings"] else "opportunity.no_remedy", totals
+        )
+    return say("opportunity.small" if totals["small_findings"] else "opportunity.none")
+
+
+def _change(change: Row) -> str:
+    """Rates lead, as a last day may be partial."""
+    now, before, step = change["current"], change["previous"], change["hit_rate_change"]
+    periods = {
+        name: phrase("change.day" if change["days"] == 1 else "change.days", period | change)
+        for name, period in (("now", now), ("before", before))
+    }
+    if step is None:
+        key = "requests"
+    else:
+        same = percent_text(now["token_hit_rate"]) == percent_text(before["token_hit_rate"])
+        key = "held" if same or abs(step) < 0.01 else "rose" if step > 0 else "fell"
+    earlier = {f"earlier_{name}": figure for name, figure in before.items()}
+    return phrase(f"change.{key}", now | earlier | periods)
+
+
+def _store_caveats(report: Report) -> Iterator[Note]:
+    totals, commands = report.totals, report.commands
+    if totals["earliest_day"]:
+        key = "earlier_unpriced" if totals["earlier_saved_usd"] is None else "earlier"
+        command = commands.report("since", ("since", str(totals["earliest_day"])))
+        yield Note(phrase(f"caveat.{key}", totals), command)
+    if totals["rejected_records"]:
+        yield Note(phrase("caveat.rejected", totals), commands.query("from rejects"))
+    if totals["stray_requests"]:
+        yield Note(phrase("caveat.strays", totals), commands.query("from strays"))
+
+
+def _fixes(fixes: pl.DataFrame) -> Iterator[str]:
+    if fixes.height > 1:
+        yield say("fixes.total", total=usd_text(fixes.select(total(SUMMED))["realised_usd"].item()))
+    yield from (cell("message", row["message"]) for row in fixes.rows(named=True))

@@ -1,0 +1,244 @@
+"""The page's charts. The e-mail can carry the first two as images."""
+
+import polars as pl
+
+from ..parameters import value
+from ..wording import duration_text, say
+from . import palette
+from .details import QUERIES, Details
+from .frames import Report
+from .panels import of_workload
+from .phrasing import cell, continued, joined, phrase
+from .plotting import DAY_MS, Figure, Spec, annotation, bars, daily_line, day_axis, hover, scatter
+
+CHARTED_DAYS = 90
+CHARTED_CAUSES = 5
+PARTS_OF_INPUT = {"read": palette.READ, "write": palette.WRITE, "uncached": palette.PLAIN}
+PARTS_OF_REPEATS = {"read": palette.READ, "unread": palette.LOST, "unknown": palette.PLAIN}
+
+
+def waterfall(report: Report) -> Figure | None:
+    sums = report.waterfall
+    if sums is None or not sums["no_cache_input_usd"]:
+        return None
+    no_cache, bill = sums["no_cache_input_usd"], sums["input_usd"]
+    # Each step is where its bar starts, its signed length and its colour.
+    steps = {
+        "no_cache": (0.0, no_cache, palette.PLAIN),
+        "reads": (no_cache, -sums["read_saving_usd"], palette.READ),
+        "premium": (no_cache - sums["read_saving_usd"], sums["write_premium_usd"], palette.WRITE),
+        "bill": (0.0, bill, palette.PLAIN),
+    }
+    if has_plan := sums["best_input_usd"] < bill:
+        steps["plan"] = (bill, sums["best_input_usd"] - bill, palette.POSSIBLE)
+        steps["after"] = (0.0, sums["best_input_usd"], palette.PLAIN)
+    starts, lengths, colours = map(list, zip(*steps.values(), strict=True))
+    amounts = [
+        annotation(
+            "+" * (name == "premium" and length > 0) + cell("usd", length),
+            max(start, start + length),
+            place,
+            xanchor="left",
+            xshift=4,
+        )
+        for place, (name, (start, length, _)) in enumerate(steps.items())
+    ]
+    names = [say(f"waterfall.{name}") for name in steps]
+    return Figure(
+        phrase("waterfall.with_plan" if has_plan else "waterfall.title", sums),
+        say("waterfall.note"),
+        "select sum(no_cache_input_usd) as no_cache_input_usd, "
+        "sum(write_premium_usd) as write_premium_usd, sum(input_usd) as input_usd from spend",
+        40 * len(steps) + 30,
+        [bars(lengths, names, colours, base=starts, orientation="h", hoverinfo="skip")],
+        {
+            "xaxis": {"visible": False, "range": [0, max(no_cache, bill) * 1.28]},
+            "yaxis": {"autorange": "reversed", "showgrid": False},
+            "annotations": amounts,
+            "bargap": 0.35,
+        },
+    )
+
+
+def trend(report: Report) -> Figure | None:
+    return daily(report.days)
+
+
+def daily(rows: pl.DataFrame, workload: str | None = None) -> Figure | None:
+    """Draw the hit rate over the input bill, or over the tokens where most have no price."""
+    rows = rows.tail(CHARTED_DAYS) if workload is not None else rows
+    known = rows.drop_nulls("token_hit_rate").sort("token_hit_rate", "day")
+    if known.height < 2:
+        return None
+    low, high = known.row(0, named=True), known.row(-1, named=True)
+    is_flat = cell("rate", low["token_hit_rate"]) == cell("rate", high["token_hit_rate"])
+    is_priced = 2 * rows["unpriced_tokens"].sum() < rows["prompt_tokens"].sum()
+    size = "input_usd" if is_priced else "prompt_tokens"
+    days = rows["day"].to_list()
+    tips = [phrase(f"daily.tip_{size}", row) for row in rows.iter_rows(named=True)]
+    return Figure(
+        phrase("daily.flat" if is_flat else "daily.title", low, high_rate=high["token_hit_rate"]),
+        say(f"daily.note_{size}"),
+        "select day,"
+        " sum(cache_read_tokens) / nullif(sum(known_prompt_tokens), 0) as token_hit_rate,"
+        f" sum({size}) as {size} {of_workload('from hourly_usage', workload)}"
+        " group by all having day is not null order by day",
+        290,
+        [
+            daily_line(dict(rows["day", "token_hit_rate"].rows())),
+            bars(days, rows[size].to_list(), palette.PLAIN, yaxis="y2", **hover(tips)),
+        ],
+        {
+            "xaxis": day_axis(days[0], days[-1]) | {"anchor": "y2"},
+            "yaxis": {"domain": [0.52, 1], "range": [0, 1.05], "tickformat": ".0%", "dtick": 0.5},
+            "yaxis2": {
+                "domain": [0, 0.42],
+                "nticks": 4,
+                "tickformat": "$,~r" if is_priced else "~s",
+            },
+        },
+    )
+
+
+def losses(report: Report) -> Figure | None:
+    """Give each cause a strip of its own: ten colours could not be told apart."""
+    causes = report.causes.filter(pl.col("share") >= 0.01)["cause"].head(CHARTED_CAUSES).to_list()
+    if not causes or report.days.height < 2:
+        return None
+    days = report.days["day"]
+    top = report.daily_losses.filter(pl.col("cause").is_in(causes))["lost_usd"].max()
+    data: list[Spec] = []
+    layout: Spec = {"xaxis": day_axis(days[0], days[-1]) | {"anchor": _axis("y", len(causes))}}
+    for place, cause in enumerate(causes, 1):
+        rows = report.daily_losses.filter(cause=cause)
+        tips = hover([phrase("daily.tip_lost", row) for row in rows.iter_rows(named=True)])
+        strip = bars(rows["day"].to_list(), rows["lost_usd"].to_list(), palette.LOST, **tips)
+        data.append(strip | {"yaxis": _axis("y", place), "width": 0.75 * DAY_MS})
+        layout[_axis("yaxis", place)] = {
+            "range": [0, top],
+            "showticklabels": False,
+            "showgrid": False,
+        }
+    worst = report.days.sort("lost_usd", "day").row(-1, named=True)
+    return Figure(
+        phrase("daily.lost", worst),
+        phrase("daily.lost_note", top_usd=top),
+        "select day, cause, sum(lost_usd) as lost_usd from misses group by all order by all",
+        max(64 * len(causes), 130) + 36,
+        data,
+        _stacked(layout, [say(f"cause.{cause}") for cause in causes], 0.68),
+    )
+
+
+def gaps(rows: pl.DataFrame, details: Details, workload: str | None = None) -> Figure | None:
+    if rows.is_empty():
+        return None
+    ends = details.overall["gaps"]["to_seconds"].to_list()
+    ticks = {end: _short(end) for end in ends}
+    names = [ticks[end] for end in rows["to_seconds"]]
+    tip = {"hovertemplate": "%{y:.1%}"}
+    data = [
+        bars(names, shares.round(4).to_list(), colour, name=say(f"gaps.{part}"), **tip)
+        for part, colour in PARTS_OF_REPEATS.items()
+        if (shares := rows[f"{part}_share"]).sum()
+    ]
+
+    def within(seconds: int) -> float:
+        return float(rows.filter(pl.col("to_seconds") <= seconds)["covered_share"].max() or 0)  # type: ignore[arg-type]
+
+    is_guessed = rows["guessed_share"][0] > value("blind_share")
+    return Figure(
+        phrase("gaps.title", short_share=within(300), long_share=within(3600)),
+        joined(say("gaps.note"), is_guessed and phrase("gaps.guessed", rows.row(0, named=True))),
+        "select to_seconds, sum(read_tokens) / sum(sum(sent_tokens)) over () as read_share, "
+        "sum(unread_tokens) / sum(sum(sent_tokens)) over () as unread_share "
+        f"{of_workload(QUERIES['gaps'], workload)} group by to_seconds order by to_seconds",
+        260,
+        data,
+        {
+            "xaxis": {
+                "type": "category",
+                "categoryarray": list(ticks.values()),
+                "range": [-0.5, len(ticks) - 0.5],
+                "tickangle": 0,
+                "title": {"text": say("gaps.axis")},
+            },
+            "yaxis": {"tickformat": ".0%", "nticks": 5},
+            "barmode": "stack",
+            "hovermode": "x",
+            "showlegend": True,
+        },
+    )
+
+
+def uses(rows: pl.DataFrame) -> Figure | None:
+    """Draw each use of the largest prefixes. What is marked as a miss is what `misses` lists."""
+    if rows.is_empty():
+        return None
+    data: list[Spec] = []
+    layout: Spec = {"barmode": "stack", "bargap": 0.15, "showlegend": True}
+    captions = []
+    for place, prefix in enumerate(rows.partition_by("place"), 1):
+        numbers = prefix["first_use"].to_list()
+        traces = [
+            bars(numbers, tokens.to_list(), colour, name=say(f"uses.{part}"), hoverinfo="y+name")
+            for part, colour in PARTS_OF_INPUT.items()
+            if (tokens := prefix[f"{part}_tokens"]).sum()
+        ]
+        if missed := prefix.filter(pl.col("misses") > 0).rows(named=True):
+            marks = scatter(
+                [row["first_use"] for row in missed],
+                [sum(row[f"{part}_tokens"] for part in PARTS_OF_INPUT) for row in missed],
+                "markers",
+                palette.LOST,
+                name=say("uses.miss"),
+                cliponaxis=False,
+                **hover(
+                    [
+                        f"{cell('at', row['local_at'])}: {say('cause.' + row['cause'])}"
+                        for row in missed
+                    ]
+                ),
+            )
+            traces.append(marks)
+        for trace in traces:
+            is_new = all(trace["name"] != other["name"] for other in data)
+            axes = {"xaxis": _axis("x", place), "yaxis": _axis("y", place)}
+            data.append(trace | axes | {"showlegend": is_new, "legendgroup": trace["name"]})
+        layout[_axis("xaxis", place)] = {"anchor": _axis("y", place), "visible": False}
+        layout[_axis("yaxis", place)] = {"nticks": 3, "tickformat": "~s"}
+        first_at = prefix["local_at"][0]
+        captions.append(phrase("uses.caption", uses=int(prefix["requests"].sum()), at=first_at))
+    missed_count, causes = int(rows["misses"].sum()), rows["cause"].drop_nulls().mode().sort()
+    cause = continued(say(f"cause.{causes[0]}")) if missed_count else ""
+    key = "missed" if missed_count else "clean" if rows["read_tokens"].sum() else "never_read"
+    return Figure(
+        phrase(f"uses.{key}", count=missed_count, uses=int(rows["requests"].sum()), cause=cause),
+        say("uses.note"),
+        of_workload(QUERIES["uses"], rows["workload"][0]),
+        90 * len(captions) + 40,
+        data,
+        _stacked(layout, captions, 0.66),
+        "uses",
+    )
+
+
+def _short(seconds: int) -> str:
+    number, unit = duration_text(seconds).split()
+    return f"{number} {unit[:3] if unit.startswith('min') else unit[0]}"
+
+
+def _axis(name: str, strip: int) -> str:
+    return name if strip == 1 else f"{name}{strip}"
+
+
+def _stacked(layout: Spec, captions: list[str], fill: float) -> Spec:
+    """Return the layout with its y axes above one another, each under a caption."""
+    layout["annotations"] = []
+    corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
+    for strip, caption in enumerate(captions, 1):
+        floor = 1 - strip / len(captions)
+        ceiling = floor + fill / len(captions)
+        layout[_axis("yaxis", strip)]["domain"] = [round(floor, 3), round(ceiling, 3)]
+        layout["annotations"].append(annotation(caption, 0, round(ceiling, 3), **corner))
+    return layout
