@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from ..terminal import printable
+from ..wording import say
 from .options import NEEDS_ATTENTION, Command, selection_options, store_options
 from .output import format_option, print_rows
 
@@ -17,6 +18,8 @@ IGNORABLE = (
     "below_break_even",
     "silent_feed",
     "unpriced_model",
+    "doubtful_usd",
+    "invoice_drift",
 )
 # As for a report, so that both find the same alerts with the same causes.
 WINDOW_DAYS = 30
@@ -24,6 +27,7 @@ FAILURES = """
     from check_failures(?::integer, ?::double, ?::double, ?::double)
     order by workload nulls first, kind, message
 """
+NEWEST = "select moment_text(max(last_at)) as newest from hourly_usage"
 
 
 def threshold(name: str, most: float | None, text: str) -> Callable[[Command], Command]:
@@ -81,7 +85,7 @@ def check(
     )
     config = replace(config, check=limits)
     selection = Selection(**options, last_days=max(WINDOW_DAYS, limits.days + 1))
-    days = None if selection.since and not flags["days"] else limits.days
+    days = None if (selection.since or selection.month) and not flags["days"] else limits.days
 
     warehouse = Warehouse(Store(store, config), config, selection)
     warehouse.materialize("hourly_usage")
@@ -96,8 +100,11 @@ def check(
             name = f"{failure['workload']}: " if failure["workload"] else ""
             click.echo(printable(f"{name}{failure['message']} [{failure['kind']}]"))
     else:
-        (newest,) = warehouse.rows("select moment_text(max(last_at)) as text from hourly_usage")
-        age = f" The newest request is from {newest['text']}." if newest["text"] else ""
-        click.echo(f"OK: no alert, and no threshold crossed.{age}")
+        (newest,) = warehouse.rows(NEWEST)
+        age = f" {say('check.newest', **newest)}" if newest["newest"] else ""
+        click.echo(say("check.passed") + age)
+    if warehouse.scope.stray_days:
+        for row in warehouse.rows("from strays select count(*) as requests having requests > 0"):
+            click.echo(f"Warning: {say('strays.warning', **row)}", err=True)
     if failures:
         raise SystemExit(NEEDS_ATTENTION)

@@ -1,27 +1,28 @@
 """`cachetally compare`: did a change work?"""
 
 import datetime
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ..errors import CachetallyError
-from ..report.formatting import count, label, percent, usd
+from ..parameters import value
+from ..terminal import printable
+from ..wording import count_text, percent_text, say, usd_text
 from .options import selection_options, store_options
 from .output import format_option, print_rows
 
 Row = dict[str, Any]
 
 DEFAULT_REACH = datetime.timedelta(days=30)
-VERDICTS = {
-    "better": "better",
-    "worse": "worse",
-    "no_change": "no change",
-    "unclear": "no clear change, and the sample is too small to rule one out",
-    "too_few_requests": "too few requests to tell: each side needs 20",
-    "unknown": "unknown, as the logs lack cache fields",
+SIDES = ("before", "after")
+FORMATS = {
+    "requests": count_text,
+    "hit_rate": percent_text,
+    "usd_per_mtok": usd_text,
+    "lost_usd_per_day": usd_text,
 }
 
 
@@ -47,13 +48,14 @@ def compare(
     config = load_config(config_path)
     changed_at = parse_moment(at, options["timezone"] or config.timezone)
     try:
-        options["since"] = options["since"] or f"{changed_at - DEFAULT_REACH}Z"
-        options["until"] = options["until"] or f"{changed_at + DEFAULT_REACH}Z"
+        if not options["month"]:
+            options["since"] = options["since"] or f"{changed_at - DEFAULT_REACH}Z"
+            options["until"] = options["until"] or f"{changed_at + DEFAULT_REACH}Z"
     except OverflowError:
         raise click.BadParameter(f"{at} is out of range", param_hint="--at") from None
     warehouse = Warehouse(Store(store, config), config, Selection(**options))
     rows = warehouse.rows("from before_and_after(?)", [changed_at])
-    for side in ("before", "after"):
+    for side in SIDES:
         if not any(row[f"{side}_requests"] for row in rows):
             span = warehouse.scope.span
             held = f"runs from {span[0]:%F} to {span[1]:%F}" if span else "has no timed requests"
@@ -69,45 +71,39 @@ def compare(
 
 
 def describe(rows: list[Row], at: str) -> Iterator[str]:
-    before, after = (max(row[name] or 0 for row in rows) for name in ("before_days", "after_days"))
-    yield f"{before:.1f} days before {at}, against {after:.1f} days after."
+    before, after = (max(row[f"{side}_days"] or 0 for row in rows) for side in SIDES)
+    yield say("compare.span", before=f"{before:.1f}", at=at, after=f"{after:.1f}")
     for row in rows:
+        verdict = say(f"compare.{row['verdict']}", fewest=value("fewest_requests"))
         yield ""
-        yield click.style(f"{label(row['workload'])}: {VERDICTS[row['verdict']]}.", bold=True)
+        yield click.style(f"{printable(row['workload'])}: {verdict}.", bold=True)
         if row["verdict"] in ("better", "worse", "unclear") and row["saving_usd"] is not None:
             yield f"  {saving(row)}"
         yield from figures(row)
         if row["has_other_prices"]:
-            yield "  Its models or their prices changed too. The verdict leaves that out."
+            yield f"  {say('compare.other_prices')}"
 
 
 def saving(row: Row) -> str:
-    verb, more = ("Saved", "") if row["saving_usd"] > 0 else ("Cost", " more")
-    words = f"{verb} {usd(abs(row['saving_usd']))}{more} at the later volume"
-    words += f", give or take {usd(row['margin_usd'])}"
+    words = say(
+        "compare.saved" if row["saving_usd"] > 0 else "compare.cost",
+        usd=usd_text(abs(row["saving_usd"])),
+        margin=usd_text(row["margin_usd"]),
+    )
     if row["saving_30d_usd"] is not None:
-        words += f": {usd(abs(row['saving_30d_usd']))} per 30 days"
+        words += say("compare.monthly", usd=usd_text(abs(row["saving_30d_usd"])))
     return f"{words}."
 
 
 def figures(row: Row) -> Iterator[str]:
-    def cause(side: str) -> str:
-        name, dollars = row[f"{side}_cause"], row[f"{side}_cause_usd"]
-        return f"{name} ({usd(dollars)})" if name else "none"
+    def text(side: str, column: str) -> str:
+        figure = row[f"{side}_{column}"]
+        if not row[f"{side}_requests"]:
+            return "-"
+        if column == "cause":
+            return f"{figure} ({usd_text(row[f'{side}_cause_usd'])})" if figure else "none"
+        return FORMATS[column](figure)
 
-    def figure(column: str, as_text: Callable[[float | None], str]) -> Callable[[str], str]:
-        return lambda side: as_text(row[f"{side}_{column}"])
-
-    lines = {
-        "Requests": figure("requests", count),
-        "Hit rate": figure("hit_rate", percent),
-        "Per million prompt tokens": figure("usd_per_mtok", usd),
-        "Lost to misses, a day": figure("lost_usd_per_day", usd),
-    }
-    if row["before_cause"] or row["after_cause"]:
-        lines["Leading cause"] = cause
-    for title, text in lines.items():
-        before, after = (
-            text(side) if row[f"{side}_requests"] else "-" for side in ("before", "after")
-        )
-        yield f"  {title:<27}{before} -> {after}"
+    has_causes = row["before_cause"] or row["after_cause"]
+    for column in (*FORMATS, "cause") if has_causes else FORMATS:
+        yield f"  {say(f'compare.{column}'):<27}{' -> '.join(text(side, column) for side in SIDES)}"

@@ -21,6 +21,6 @@ class Mailing:
 def deliver(mailing: Mailing, warehouse: "Warehouse", report: "Report", page: str) -> None:
     """Save and send the digest of a report whose dashboard is `page`, if that was asked for."""
     if mailing != Mailing():
-        from .delivery import save_and_send
+        from .dispatch import save_and_send
 
         save_and_send(mailing, warehouse, report, page)

@@ -2,9 +2,11 @@
 
 import os
 import smtplib
+import socket
 import ssl
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from email.headerregistry import Address
 from email.message import EmailMessage
 
@@ -15,9 +17,36 @@ from ..errors import CachetallyError
 from .addresses import parse_addresses
 
 PASSWORD_VARIABLE = "CACHETALLY_SMTP_PASSWORD"
+TOKEN_VARIABLE = "CACHETALLY_SMTP_TOKEN"
 SERVER_KEYS = ("host", "port", "security", "username", "sender", "ca_file")
 PORTS = {"starttls": 587, "tls": 465, "none": 25}
-TIMEOUT_SECONDS = 60
+TIMEOUT_SECONDS = 30
+
+
+class Client(smtplib.SMTP):
+    """Gives each reply a deadline. A socket's own timeout starts again with every byte."""
+
+    def getreply(self) -> tuple[int, bytes]:
+        is_late = threading.Event()
+
+        def hang_up() -> None:
+            is_late.set()
+            with suppress(OSError, TypeError):  # it was closed meanwhile
+                socket.socket.shutdown(self.sock, socket.SHUT_RDWR)  # type: ignore[arg-type]
+
+        deadline = threading.Timer(TIMEOUT_SECONDS, hang_up)
+        deadline.start()
+        try:
+            return super().getreply()
+        finally:
+            deadline.cancel()
+            if is_late.is_set():
+                self.close()
+                raise TimeoutError
+
+
+class TlsClient(Client, smtplib.SMTP_SSL):
+    pass
 
 
 def with_environment(settings: Email) -> Email:
@@ -65,45 +94,55 @@ def session(settings: Email) -> Iterator[smtplib.SMTP]:
             "No mail server is set. Set CACHETALLY_SMTP_HOST, or host under [email] in the config."
         )
     host, port = settings.host, settings.port or PORTS[settings.security]
-    password = password_for(settings)
+    variable = TOKEN_VARIABLE if os.environ.get(TOKEN_VARIABLE) else PASSWORD_VARIABLE
+    secret = secret_in(variable, settings)
     # Without a context of ours, smtplib accepts any certificate.
     context = trust(settings.ca_file)
     try:
         server = (
-            smtplib.SMTP_SSL(host, port, timeout=TIMEOUT_SECONDS, context=context)
+            TlsClient(host, port, timeout=TIMEOUT_SECONDS, context=context)
             if settings.security == "tls"
-            else smtplib.SMTP(host, port, timeout=TIMEOUT_SECONDS)
+            else Client(host, port, timeout=TIMEOUT_SECONDS)
         )
         with server:
             if settings.security == "starttls":
                 server.starttls(context=context)
-            if settings.username:
-                server.login(settings.username, password)
+            if variable == TOKEN_VARIABLE:
+                server.ehlo_or_helo_if_needed()
+                greeting = f"user={settings.username}\x01auth=Bearer {secret}\x01\x01"
+                # A challenge is a refusal with its details, and is answered with an empty line.
+                server.auth("XOAUTH2", lambda challenge=None: "" if challenge else greeting)
+            elif settings.username:
+                server.login(settings.username, secret)
             yield server
     except (OSError, UnicodeError, OverflowError) as error:
         raise CachetallyError(
-            f"Could not send e-mail through {host}:{port}: {why(error)}"
+            f"Could not send e-mail through {host}:{port}: {why(error, variable)}"
         ) from None
 
 
-def password_for(settings: Email) -> str:
-    password = os.environ.get(PASSWORD_VARIABLE, "")
+def secret_in(variable: str, settings: Email) -> str:
+    """Return the password or token, if the settings allow a safe login with it."""
+    secret = os.environ.get(variable, "")
     if not settings.username:
-        if password:
+        if secret:
             raise CachetallyError(
-                f"{PASSWORD_VARIABLE} is set and no user name is. "
+                f"{variable} is set and no user name is. "
                 "Set CACHETALLY_SMTP_USERNAME, or username under [email] in the config."
             )
     elif settings.security == "none":
         raise CachetallyError(
-            'Logging in with security "none" would send the password in the clear. '
+            'Logging in with security "none" would send the password or token in the clear. '
             'Use "starttls" or "tls", or leave the user name out.'
         )
-    elif not password:
-        raise CachetallyError(f"Set {PASSWORD_VARIABLE} to the password of {settings.username}.")
-    elif not (password + settings.username).isascii():
-        raise CachetallyError("The mail server's user name and password must be ASCII.")
-    return password
+    elif not secret:
+        raise CachetallyError(
+            f"Set {PASSWORD_VARIABLE} to the password of {settings.username}, "
+            f"or {TOKEN_VARIABLE} to an OAuth access token."
+        )
+    elif not (secret + settings.username).isascii():
+        raise CachetallyError(f"The mail server's user name and {variable} must be ASCII.")
+    return secret
 
 
 def trust(ca_file: str | None) -> ssl.SSLContext:
@@ -113,7 +152,7 @@ def trust(ca_file: str | None) -> ssl.SSLContext:
         raise CachetallyError(f"Could not read the certificates in {ca_file}: {error}") from error
 
 
-def why(error: Exception) -> str:
+def why(error: Exception, variable: str) -> str:
     """Return what went wrong and what to try."""
     match error:
         case ssl.SSLCertVerificationError():
@@ -127,11 +166,13 @@ def why(error: Exception) -> str:
             )
         case smtplib.SMTPAuthenticationError():
             # The reply is left out, as some servers repeat in it what they were sent.
-            return f"it refused the login ({error.smtp_code}). Check {PASSWORD_VARIABLE}."
+            return f"it refused the login ({error.smtp_code}). Check {variable}."
         case smtplib.SMTPResponseException():
             return quote(error.smtp_code, error.smtp_error)
-        case smtplib.SMTPServerDisconnected():
-            return f'{error}. If this port begins with TLS, as 465 does, set security to "tls".'
+        case smtplib.SMTPServerDisconnected() | TimeoutError():
+            is_late = isinstance(error, TimeoutError) or isinstance(error.__context__, TimeoutError)
+            fault = f"it did not answer within {TIMEOUT_SECONDS:g} seconds" if is_late else error
+            return f'{fault}. If this port begins with TLS, as 465 does, set security to "tls".'
     return str(error)
 
 

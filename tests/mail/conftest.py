@@ -1,3 +1,5 @@
+import asyncio
+import base64
 import os
 import socket
 import ssl
@@ -14,16 +16,26 @@ class Mailbox:
 
     username = "robot@example.com"
     password = "plum-tree-42"
+    token = "quince-bush-7"
 
     def __init__(self):
         self.logins = []
         self.envelopes = []
+        self.delay_seconds = 0
 
     def authenticate(self, server, session, envelope, mechanism, credentials):
         self.logins.append((credentials.login.decode(), credentials.password.decode()))
         if self.logins[-1] == (self.username, self.password):
             return AuthResult(success=True)
         return AuthResult(success=False, handled=False, message=f"535 no {self.logins[-1]}")
+
+    async def auth_XOAUTH2(self, server, arguments):
+        """As Gmail's documentation gives it: a refusal comes first as a challenge."""
+        self.logins.append(base64.b64decode(arguments[1]).decode())
+        if self.logins[-1] == f"user={self.username}\1auth=Bearer {self.token}\1\1":
+            return AuthResult(success=True)
+        self.logins.append(await server.challenge_auth('{"status": "401"}'))
+        return AuthResult(success=False, handled=False, message=f"535 no {self.logins[0]!r}")
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address.startswith("nobody@"):
@@ -32,6 +44,7 @@ class Mailbox:
         return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
+        await asyncio.sleep(self.delay_seconds)
         self.envelopes.append(envelope)
         return "250 OK"
 

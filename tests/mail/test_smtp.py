@@ -1,4 +1,7 @@
 import socket
+import threading
+import time
+from contextlib import suppress
 from email.message import EmailMessage
 
 import pytest
@@ -57,6 +60,48 @@ def test_a_server_without_tls_never_gets_the_password(
     with pytest.raises(CachetallyError, match=complaint):
         send()
     assert mailbox.logins == mailbox.envelopes == []
+
+
+@pytest.mark.parametrize("security", ["starttls", "tls"])
+def test_a_token_logs_in_and_the_password_is_not_sent(mail_server, monkeypatch, security):
+    mailbox = mail_server(security)
+    monkeypatch.setenv("CACHETALLY_SMTP_TOKEN", mailbox.token)
+    send()
+    assert mailbox.logins == [f"user=robot@example.com\1auth=Bearer {mailbox.token}\1\1"]
+    assert list(mailbox.messages) == ["team@example.com"]
+
+
+def test_a_refused_token_is_named_and_not_printed(mail_server, monkeypatch):
+    mailbox = mail_server()
+    monkeypatch.setenv("CACHETALLY_SMTP_TOKEN", "stale-pear")
+    with pytest.raises(CachetallyError, match=r"refused the login.*SMTP_TOKEN") as failure:
+        send()
+    assert "stale-pear" not in str(failure.value)
+    assert (mailbox.logins[1:], mailbox.envelopes) == ([b""], [])
+
+
+def test_a_token_is_never_sent_in_the_clear(mail_server, monkeypatch):
+    mailbox = mail_server("none")
+    monkeypatch.setenv("CACHETALLY_SMTP_TOKEN", mailbox.token)
+    with pytest.raises(CachetallyError, match="in the clear"):
+        send()
+    assert mailbox.logins == []
+
+
+@pytest.mark.parametrize(("security", "drip"), [("none", b""), ("tls", b""), ("none", b"220-\r\n")])
+def test_a_server_that_never_ends_its_greeting_is_given_up(monkeypatch, security, drip):
+    def serve():
+        with suppress(OSError), listener.accept()[0] as connection:
+            for _ in range(100):
+                connection.sendall(drip)
+                time.sleep(0.05)
+
+    monkeypatch.setattr(smtp, "TIMEOUT_SECONDS", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        settings = Email(host="127.0.0.1", port=listener.getsockname()[1], security=security)
+        with pytest.raises(CachetallyError, match=r"did not answer within 0\.3 seconds"):
+            smtp.send(settings, [])
 
 
 def test_a_relay_without_a_login_may_be_plain(mail_server, monkeypatch):
