@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..analysis import Warehouse
-    from ..report.data import Report
+    from ..report.frames import Report
 
 
 @dataclass(frozen=True)
@@ -18,9 +18,11 @@ class Mailing:
     eml_path: Path | None = None
 
 
-def deliver(mailing: Mailing, warehouse: "Warehouse", report: "Report", page: str) -> None:
-    """Save and send the digest of a report whose dashboard is `page`, if that was asked for."""
+def deliver(
+    mailing: Mailing, warehouse: "Warehouse", report: "Report", page: str, address: str
+) -> None:
+    """Save and send a report's digest, if asked to. Its dashboard is `page`, kept at `address`."""
     if mailing != Mailing():
         from .dispatch import save_and_send
 
-        save_and_send(mailing, warehouse, report, page)
+        save_and_send(mailing, warehouse, report, page, address)

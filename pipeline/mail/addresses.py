@@ -1,14 +1,20 @@
-"""E-mail addresses as people type them."""
+"""E-mail addresses as people type them, and what each may see."""
 
 from collections.abc import Sequence
 from email import policy
 from email.headerregistry import Address
+from typing import NamedTuple
 
 from ..config import Recipient
 from ..errors import CachetallyError
 from . import Mailing
 
-Workloads = frozenset[str]
+
+class Limit(NamedTuple):
+    """The patterns of the workloads and teams that someone may see. None of either means all."""
+
+    workloads: frozenset[str] = frozenset()
+    teams: frozenset[str] = frozenset()
 
 
 def parse_addresses(text: str) -> tuple[Address, ...]:
@@ -24,17 +30,18 @@ def parse_addresses(text: str) -> tuple[Address, ...]:
     return addresses
 
 
-def audiences(mailing: Mailing, recipients: Sequence[Recipient]) -> dict[Workloads, list[Address]]:
-    """Group the addresses by the workloads that they may see. No workloads means all of them.
+def audiences(mailing: Mailing, recipients: Sequence[Recipient]) -> dict[Limit, list[Address]]:
+    """Group the addresses by what they may see.
 
     A limit in the config holds wherever the address is named, on the command line too.
     """
     if mailing.to_recipients and not recipients:
         raise CachetallyError("--email-recipients needs [[email.recipients]] in the config.")
-    limits: dict[str, set[str]] = {}
+    limits: dict[str, list[Limit]] = {}
     for recipient in recipients:
+        limit = Limit(frozenset(recipient.workloads or ()), frozenset(recipient.teams or ()))
         for address in parse_addresses(recipient.address):
-            limits.setdefault(address.addr_spec.lower(), set()).update(recipient.workloads or ())
+            limits.setdefault(address.addr_spec.lower(), []).append(limit)
 
     configured = [recipient.address for recipient in recipients if mailing.to_recipients]
     named = {
@@ -42,7 +49,15 @@ def audiences(mailing: Mailing, recipients: Sequence[Recipient]) -> dict[Workloa
         for text in (*mailing.addresses, *configured)
         for address in parse_addresses(text)
     }
-    groups: dict[Workloads, list[Address]] = {}
+    groups: dict[Limit, list[Address]] = {}
     for key, address in named.items():
-        groups.setdefault(frozenset(limits.get(key, ())), []).append(address)
+        for limit in _merged(limits.get(key, [])):
+            groups.setdefault(limit, []).append(address)
     return groups
+
+
+def _merged(limits: list[Limit]) -> list[Limit]:
+    """Join one address's lists of workloads. Teams get a digest each, as a join could widen them."""
+    workloads = frozenset(name for limit in limits if not limit.teams for name in limit.workloads)
+    by_team = list(dict.fromkeys(limit for limit in limits if limit.teams))
+    return [Limit(workloads), *by_team] if workloads or not by_team else by_team

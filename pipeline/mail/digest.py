@@ -1,72 +1,85 @@
 """The digest of a report, as a message with a plain-text part and an HTML part."""
 
-from collections.abc import Sequence
+import re
+import textwrap
 from email import policy
 from email.message import EmailMessage, MIMEPart
 from pathlib import Path
-from typing import cast
+from typing import Any, NamedTuple, cast
 
 import css_inline
 import jinja2
 
-from ..config import Email
-from ..report import wording
-from ..report.data import Report
-from ..report.formatting import plural
+from ..report.answers import answer
+from ..report.frames import Report
 from ..report.markup import environment
+from ..wording import plural, say
 from .pictures import Picture, draw
 
 # Gmail clips at about 100 KB, and headers are still to come. An attached dashboard does not count.
 MAX_BYTES = 99_000
-SHOWN = {"alerts": 6, "findings": 3, "causes": 4, "workloads": 10}
+SHOWN = {"alerts": 6, "findings": 3, "fixes": 4, "causes": 5, "workloads": 10, "filters": 5}
+TEXT_WIDTH = 72
 # Seven-bit text passes through every server unchanged.
 POLICY = policy.SMTP.clone(cte_type="7bit")
 
-Filters = Sequence[tuple[str, str]]
+
+class Dashboard(NamedTuple):
+    """The ways to the dashboard that this digest's readers may have."""
+
+    attached: str | None
+    url: str | None = None
+    place: str | None = None
 
 
-def compose(report: Report, filters: Filters, page: str, settings: Email) -> EmailMessage:
-    """Return the digest, with no sender or recipient yet."""
+def compose(report: Report, notice: str | None, dashboard: Dashboard) -> EmailMessage:
+    """Return the digest, with no sender or recipient yet. A `notice` comes before all else."""
+    answers = answer(report)
+    context = {
+        "answers": answers,
+        "report": report,
+        "notice": notice,
+        "dashboard": dashboard,
+        "shown": SHOWN,
+        "wrapped": wrapped,
+    }
+    alerts = sum(alert.is_open for alert in answers.alerts)
+    counted = alerts and say("digest.alert_count", alerts=plural(alerts, "alert"))
+    subject = " ".join(part for part in (notice, counted, answers.headline) if part)
+
     pictures = draw(report)
-    message = _body(report, filters, settings, pictures)
+    message = _message(subject, context, pictures)
     while pictures and len(message.as_bytes()) > MAX_BYTES:
         pictures.popitem()
-        message = _body(report, filters, settings, pictures)
-    if settings.attach_dashboard:
-        message.add_attachment(page, subtype="html", filename="dashboard.html", cte="base64")
+        message = _message(subject, context, pictures)
+    if dashboard.attached:
+        message.add_attachment(
+            dashboard.attached, subtype="html", filename="dashboard.html", cte="base64"
+        )
     return message
 
 
-def subject(report: Report) -> str:
-    alerts = sum(alert.is_open for alert in report.alerts)
-    headline = wording.headline(report)
-    return f"{plural(alerts, 'alert')}. {headline}" if alerts else headline
+def wrapped(text: str, first: str = "") -> str:
+    """Return a paragraph of plain text. Code stays on one line, so that it can be copied."""
+    glued = re.sub(r"`[^`]*`", lambda code: code[0].replace(" ", "\0"), text)
+    return textwrap.fill(
+        glued,
+        TEXT_WIDTH,
+        initial_indent=first,
+        subsequent_indent=" " * len(first),
+        break_long_words=False,
+        break_on_hyphens=False,
+    ).replace("\0", " ")
 
 
-def _body(
-    report: Report, filters: Filters, settings: Email, pictures: dict[str, Picture]
-) -> EmailMessage:
+def _message(subject: str, context: dict[str, Any], pictures: dict[str, Picture]) -> EmailMessage:
     templates = environment().overlay(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=jinja2.select_autoescape(),
     )
-    context = {
-        "report": report,
-        "totals": report.totals,
-        "caveats": " ".join(report.caveats),
-        # Caveats come last, unless the totals count calls twice.
-        "is_doubled": bool(report.totals.overlap_requests),
-        "alerts": report.alerts,
-        "findings": report.actions,
-        "shown": SHOWN,
-        "filters": filters,
-        "pictures": pictures,
-        "is_attached": settings.attach_dashboard,
-        "dashboard_url": settings.dashboard_url,
-    }
-    html = templates.get_template("digest.html").render(context)
+    html = templates.get_template("digest.html").render(context, pictures=pictures)
     message = EmailMessage(POLICY)
-    message["Subject"] = subject(report)
+    message["Subject"] = subject
     message.set_content(templates.get_template("digest.txt").render(context))
     message.add_alternative(css_inline.inline(html), subtype="html")
     html_part = cast(MIMEPart, message.get_body(("html",)))

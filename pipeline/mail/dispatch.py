@@ -1,71 +1,112 @@
 """Makes one digest for each audience, then saves and sends them."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import localtime, make_msgid
+from fnmatch import fnmatchcase
 
 import click
-import msgspec
 
 from ..analysis import Warehouse
-from ..config import Email
+from ..config import Email, suggestion
+from ..errors import CachetallyError
 from ..locations import write_bytes
-from ..report.data import Report, gather
-from ..report.page import filter_options, render
+from ..report.frames import Report, gather
+from ..report.page import render
+from ..terminal import printable
 from . import Mailing, smtp
-from .addresses import Workloads, audiences
-from .digest import compose
+from .addresses import Limit, audiences
+from .digest import Dashboard, compose
+from .freshness import Freshness
 
-EVERYTHING: Workloads = frozenset()
 
-
-def save_and_send(mailing: Mailing, warehouse: Warehouse, report: Report, page: str) -> None:
+def save_and_send(
+    mailing: Mailing, warehouse: Warehouse, report: Report, page: str, address: str
+) -> None:
+    """Send all that can be sent, and only then fail for a recipient whose limit matches nothing."""
     settings = smtp.with_environment(warehouse.config.email)
     groups = audiences(mailing, settings.recipients)
-    unlimited = groups.pop(EVERYTHING, [])
-    messages = []
+    letters: list[tuple[EmailMessage, Freshness]] = []
+
+    def write(covered: Warehouse, figures: Report, board: Dashboard, to: list[Address]) -> None:
+        freshness = Freshness(covered, [address.addr_spec for address in to])
+        letters.append((_addressed(compose(figures, freshness.notice, board), settings, to), freshness))
+
+    unlimited = groups.pop(Limit(), [])
     if unlimited or mailing.eml_path:
-        whole = addressed(
-            compose(report, filter_options(warehouse), page, settings), settings, unlimited
-        )
-        if mailing.eml_path:
-            write_bytes(str(mailing.eml_path), whole.as_bytes(), warehouse.config)
-            click.echo(f"Saved the e-mail as {mailing.eml_path}", err=True)
-        if unlimited:
-            messages.append(whole)
-    messages += limited_digests(groups, warehouse, settings)
-    if messages:
+        place = address if "://" in address else os.path.abspath(address)
+        attached = page if settings.attach_dashboard else None
+        write(warehouse, report, Dashboard(attached, settings.dashboard_url, place), unlimited)
+    if mailing.eml_path:
+        write_bytes(str(mailing.eml_path), letters[0][0].as_bytes(), warehouse.config)
+        click.echo(f"Saved the e-mail as {mailing.eml_path}", err=True)
+
+    unserved = []
+    for limit, to in groups.items():
+        try:
+            narrow = _narrowed(warehouse, limit, ", ".join(map(str, to)))
+        except CachetallyError as error:
+            unserved.append(str(error))
+            continue
+        if narrow:
+            # Computed anew from these requests alone, with no link to the dashboard of all.
+            with narrow.connection:
+                own = gather(narrow, report.config_path)
+                attached = render(narrow, own) if settings.attach_dashboard else None
+                write(narrow, own, Dashboard(attached), to)
+
+    if messages := [message for message, _ in letters if message["To"]]:
         smtp.send(settings, messages)
         click.echo(f"Sent the e-mail to {', '.join(sent['To'] for sent in messages)}", err=True)
+    for _, freshness in letters:
+        freshness.remember()
+    if unserved:
+        raise CachetallyError(" ".join(unserved))
 
 
-def limited_digests(
-    groups: dict[Workloads, list[Address]], warehouse: Warehouse, settings: Email
-) -> Iterator[EmailMessage]:
-    """Yield digests that are computed anew, each from its audience's workloads alone."""
-    # The link leads to the dashboard of all workloads.
-    unlinked = msgspec.structs.replace(settings, dashboard_url=None)
-    for allowed, addresses in groups.items():
-        workloads = sorted(allowed.intersection(warehouse.selection.workloads or allowed))
-        if not workloads:
-            names = ", ".join(map(str, addresses))
-            click.echo(f"No e-mail to {names}: --workload leaves out all of theirs.", err=True)
-            continue
-        selection = replace(warehouse.selection, workloads=workloads)
-        narrow = Warehouse(
-            warehouse.store, warehouse.config, selection, warehouse.cluster, warehouse.snapshot
-        )
-        with narrow.connection:
-            report = gather(narrow)
-            page = render(narrow, report) if settings.attach_dashboard else ""
-        yield addressed(
-            compose(report, filter_options(narrow), page, unlinked), settings, addresses
-        )
+def _narrowed(warehouse: Warehouse, limit: Limit, readers: str) -> Warehouse | None:
+    """Return a warehouse of what the limit and the command line both allow, if anything."""
+    selection = warehouse.selection
+    if limit.workloads:
+        known = set(warehouse.settings.workload_names.values())
+        names = _matching(limit.workloads, known, "workload", readers)
+        selection = replace(selection, workloads=sorted(names & set(selection.workloads or names)))
+    if limit.teams:
+        names = _matching(limit.teams, warehouse.teams, "team", readers)
+        selection = replace(selection, teams=sorted(names & set(selection.teams or names)))
+    # An empty filter would be no filter.
+    if (limit.workloads and not selection.workloads) or (limit.teams and not selection.teams):
+        click.echo(f"No e-mail to {readers}: the options leave out all of theirs.", err=True)
+        return None
+    store, config = warehouse.store, warehouse.config
+    narrow = Warehouse(store, config, selection, warehouse.cluster, warehouse.snapshot)
+    if not narrow.rows("select 1 from all_hours limit 1"):
+        click.echo(f"No e-mail to {readers}: no request is theirs.", err=True)
+        return None
+    return narrow
 
 
-def addressed(message: EmailMessage, settings: Email, to: Sequence[Address]) -> EmailMessage:
+def _matching(patterns: Collection[str], known: Collection[str], noun: str, readers: str) -> set[str]:
+    matches = {
+        pattern: {name for name in known if name == pattern or fnmatchcase(name, pattern)}
+        for pattern in sorted(patterns)
+    }
+    faults = " ".join(
+        printable(f"No {noun} matches '{pattern}'. {suggestion(pattern, sorted(known))}").strip()
+        for pattern, names in matches.items()
+        if not names
+    )
+    if not any(matches.values()):
+        raise CachetallyError(f"No e-mail went to {readers}. {faults}")
+    if faults:
+        click.echo(f"Warning: the limit of {readers} has a name to mend. {faults}", err=True)
+    return {name for names in matches.values() for name in names}
+
+
+def _addressed(message: EmailMessage, settings: Email, to: Sequence[Address]) -> EmailMessage:
     sender = smtp.sender_of(settings)
     message["From"] = sender
     if to:

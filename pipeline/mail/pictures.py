@@ -7,12 +7,12 @@ from uuid import uuid4
 
 import click
 
-from ..report.data import Report
-from ..report.figures import overview
+from ..report import charts
+from ..report.frames import Report
 from ..report.plotting import Figure
 
 # The last is the first to go if the message grows too large.
-FIGURES = ("trend", "waterfall")
+FIGURES = {"trend": charts.trend, "waterfall": charts.waterfall}
 # Narrow enough that a phone hardly shrinks the labels, and small enough that two fit.
 WIDTH, HEIGHT = 440, 240
 SCALE = 1.2
@@ -32,8 +32,7 @@ def draw(report: Report) -> dict[str, Picture]:
         return {}
     import asyncio
 
-    drawable = overview(report)
-    figures = {name: drawable[name] for name in FIGURES if name in drawable}
+    figures = {name: figure for name, chart in FIGURES.items() if (figure := chart(report))}
     try:
         images = asyncio.run(_images(list(figures.values()))) if figures else []
     except Exception as error:  # No failure of a browser is a reason to hold back an alert.
