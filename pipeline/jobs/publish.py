@@ -64,10 +64,7 @@ def publish(
         click.echo(line)
     click.echo(f"\n{say('summary.page', address=address)}")
     _warn(warehouse)
-    if mailing != Mailing():
-        from ..report import data
-
-        deliver(mailing, warehouse, data.gather(warehouse), page)
+    deliver(mailing, warehouse, report, page, address)
 
 
 def print_json(warehouse: Warehouse, config_path: Path | None) -> None:

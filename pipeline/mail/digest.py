@@ -56,6 +56,8 @@ def compose(report: Report, notice: str | None, dashboard: Dashboard) -> EmailMe
         message.add_attachment(
             dashboard.attached, subtype="html", filename="dashboard.html", cte="base64"
         )
+    # Folded at 78, a subject of about that length would begin on a new line, after a space.
+    message.policy = POLICY.clone(max_line_length=200)
     return message
 
 

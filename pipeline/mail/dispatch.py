@@ -32,8 +32,11 @@ def save_and_send(
     letters: list[tuple[EmailMessage, Freshness]] = []
 
     def write(covered: Warehouse, figures: Report, board: Dashboard, to: list[Address]) -> None:
-        freshness = Freshness(covered, [address.addr_spec for address in to])
-        letters.append((_addressed(compose(figures, freshness.notice, board), settings, to), freshness))
+        readers = [reader.addr_spec for reader in to]
+        freshness = Freshness(covered, readers, report.totals["has_nothing_new"])
+        letters.append(
+            (_addressed(compose(figures, freshness.notice, board), settings, to), freshness)
+        )
 
     unlimited = groups.pop(Limit(), [])
     if unlimited or mailing.eml_path:
@@ -89,7 +92,9 @@ def _narrowed(warehouse: Warehouse, limit: Limit, readers: str) -> Warehouse | N
     return narrow
 
 
-def _matching(patterns: Collection[str], known: Collection[str], noun: str, readers: str) -> set[str]:
+def _matching(
+    patterns: Collection[str], known: Collection[str], noun: str, readers: str
+) -> set[str]:
     matches = {
         pattern: {name for name in known if name == pattern or fnmatchcase(name, pattern)}
         for pattern in sorted(patterns)

@@ -1,15 +1,19 @@
 import os
 import re
 import shutil
+import subprocess
 from email import message_from_bytes, policy
 
 import pytest
 
-from cachetally.mail import digest, pictures
+from cachetally.mail import digest, pictures, smtp
 from tests.watch import steady
-from tests.watch.steady import DAY, HOUR, MONDAY, Call, broken
+from tests.watch.steady import DAY, HOUR, MONDAY, Call, after, broken, record
 
-HOSTILE = '<script>x</script><img src="y">\r\nBcc: z@example.com'
+HOSTILE = r"""
+[workloads."<script>x</script><img src=y>\r\nBcc: z@example.com"]
+matches = ["odd"]
+"""
 CALLS = [Call(MONDAY + minute * 60, 9000, 0, 1000) for minute in range(0, 4 * 1440, 4)]
 CONFIG = """
 [email]
@@ -32,7 +36,7 @@ def store(tmp_path_factory):
     workloads = {
         "chat": broken(CALLS, MONDAY + 3 * DAY + 14 * HOUR),
         "secret-merger": [*linked, CALLS[-1]._replace(model="secret-model")],
-        HOSTILE: broken(CALLS[::5], 0),
+        "odd": broken(CALLS[::5], 0),
     }
     return steady.store_of(tmp_path_factory.mktemp("digest"), workloads.items()).location
 
@@ -52,6 +56,7 @@ def saved(path):
 
 
 def test_the_digest_is_made_for_mail_clients(report, tmp_path):
+    (tmp_path / "cachetally.toml").write_text(HOSTILE)
     report("--eml", "digest.eml")
     message = saved(tmp_path / "digest.eml")
     text, html = parts(message)
@@ -83,7 +88,7 @@ def test_a_limited_recipient_sees_nothing_of_other_workloads(report, mail_server
     assert "reports.example.com" in everything("lead@example.com")[1]
     for part in everything("chat@example.com"):
         assert "Hit rate fell from 90%" in part
-        assert not re.search(r"secret-m|Bcc|reports\.example\.com|lead@", part)
+        assert not re.search(r"secret-m|reports\.example\.com|lead@", part)
 
 
 def test_a_limit_and_a_filter_with_nothing_in_common_send_nothing(report, mail_server, tmp_path):
@@ -92,6 +97,114 @@ def test_a_limit_and_a_filter_with_nothing_in_common_send_nothing(report, mail_s
     result = report("--email", "chat@example.com", "--workload", "secret-merger")
     assert "No e-mail to chat@example.com" in result.stderr
     assert mailbox.envelopes == []
+
+
+@pytest.fixture
+def night(cli, write_log, mail_server, monkeypatch, tmp_path):
+    """Deliver some workloads' logs, run with these recipients, and return the mail by local part."""
+    monkeypatch.setattr(pictures, "find_spec", lambda name: None)
+    mailbox = mail_server()
+
+    def run(recipients, *options, status=0, **workloads):
+        config = "".join(
+            f'[[email.recipients]]\naddress = "{name}@example.com"\n{limit}\n'
+            for name, limit in recipients.items()
+        )
+        (tmp_path / "cachetally.toml").write_text(config)
+        for name, calls in workloads.items():
+            records = [record(name, number, call) for number, call in enumerate(calls)]
+            write_log(records, f"logs/{name}.jsonl")
+        mailbox.envelopes.clear()
+        run.stderr = cli("run", "logs", "--email-recipients", *options, status=status).stderr
+        return {address.split("@")[0]: mail for address, mail in mailbox.messages.items()}
+
+    return run
+
+
+def test_the_first_night_with_nothing_new_says_so_to_those_it_concerns(night):
+    readers = {"all": "", "ann": 'workloads = ["a"]', "bob": 'workloads = ["b"]'}
+
+    def stale(mail):
+        return {name for name, one in mail.items() if one["Subject"].startswith("No new")}
+
+    assert stale(night(readers, a=CALLS[:100], b=CALLS[:100])) == set()
+    assert stale(night(readers, a=CALLS[:200])) == {"bob"}
+    mail = night(readers)
+    assert stale(mail) == {"all", "ann", "bob"}
+    notice = "No new requests since 2026-03-02 at 13:16 UTC."
+    text, html = parts(mail["all"])
+    assert mail["all"]["Subject"].startswith(notice)
+    assert text.splitlines()[0] == notice
+    assert html.index(notice) < html.index("Caching saved")
+    assert "06:36" in mail["bob"]["Subject"]
+
+
+def test_the_same_digest_made_twice_is_not_stale_and_old_days_are_dated(report, tmp_path):
+    for _ in range(2):
+        report("--eml", "digest.eml")
+        text = parts(saved(tmp_path / "digest.eml"))[0]
+        assert "No new requests" not in text
+    assert "2 days to 5 Mar" in " ".join(text.split())
+    assert not re.search(r"the last \d* ?days?", text)
+
+
+def test_limits_take_patterns_and_teams_and_a_wrong_name_reaches_the_operator(night):
+    red, blue = (after(0, CALLS[:50], fields={"team": team}) for team in ("red", "blue"))
+    readers = {
+        "agents": 'workloads = ["*-agent", "gone"]',
+        "reds": 'teams = ["red"]',
+        "both": 'teams = ["blue"]\nworkloads = ["*-agent"]',
+        "typo": 'workloads = ["suport-chat"]',
+    }
+    workloads = {"code-agent": red + blue[:20], "support-chat": red, "billing": blue}
+    mail = night(readers, status=1, **workloads)
+    assert set(mail) == {"agents", "reds", "both"}
+    assert "No workload matches 'suport-chat'. Did you mean 'support-chat'?" in night.stderr
+    assert "No workload matches 'gone'" in night.stderr
+    # A call costs 9,000 tokens at $0.20 a million and 1,000 at $2.
+    bills = {
+        name: dict(re.findall(r"- (\S+): hit rate 90%, input bill \$([\d.]+)", parts(one)[0]))
+        for name, one in mail.items()
+    }
+    assert bills == {
+        "agents": {"code-agent": "0.27"},
+        "reds": {"code-agent": "0.19", "support-chat": "0.19"},
+        "both": {"code-agent": "0.08"},
+    }
+
+
+def test_an_empty_limit_is_refused_before_any_mail(night):
+    assert night({"ann": "workloads = []"}, status=1, a=CALLS[:5]) == {}
+    assert "empty list" in night.stderr
+
+
+def test_a_limited_digest_names_its_silent_feeds_and_keeps_a_cut_off_drop_open(night):
+    logs = {"a": broken(CALLS, MONDAY + 3 * DAY), "b": CALLS, "c": steady.regular(16, pause=3000)}
+    text = " ".join(parts(night({"ann": 'workloads = ["a", "b"]'}, **logs)["ann"])[0].split())
+    assert "! a: Gone silent No requests since 2026-03-05" in text
+    assert "! b: Gone silent No requests since 2026-03-05" in text
+    assert "! a: Hit rate fell Hit rate fell from 90% to 0%" in text
+    assert not re.search("All logs|now over", text)
+
+
+def test_every_command_in_a_digest_runs_from_another_folder(night, tmp_path):
+    logs = {"a": broken(CALLS, MONDAY + 3 * DAY), "b": CALLS[:9]}
+    mail = night({"all": "", "ann": 'workloads = ["a"]'}, **logs)
+    assert f"The dashboard is at {tmp_path}/reports/index.html" in parts(mail["all"])[0]
+    commands = re.findall(r"^ *(/\S*cachetally (\w+) .*?)\r?$", parts(mail["ann"])[0], re.M)
+    assert {name for _, name in commands} >= {"report"}
+    (tmp_path / "elsewhere").mkdir()
+    for line, _ in commands:
+        subprocess.run(line, shell=True, check=True, cwd=tmp_path / "elsewhere")
+
+
+def test_a_server_that_hangs_on_the_digest_gives_a_timely_error(
+    report, mail_server, monkeypatch, tmp_path
+):
+    mail_server().delay_seconds = 3600
+    monkeypatch.setattr(smtp, "TIMEOUT_SECONDS", 1)
+    assert "did not answer within" in report("--email", "team@example.com", status=1).stderr
+    assert (tmp_path / "reports/index.html").exists()
 
 
 def test_a_failed_send_keeps_the_report_and_hides_the_password(
