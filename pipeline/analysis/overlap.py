@@ -1,79 +1,258 @@
-"""Finds the calls that two layers logged under different ids, and keeps the answer."""
+"""Counts once the calls that two layers logged under different ids.
+
+A day that holds such copies is rewritten with each call's rows merged, as a disposable file that
+stands in for the day's own. So every view and all linking read ordinary days.
+"""
 
 import datetime
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
+import duckdb
+import msgspec
+import xxhash
+from msgspec.structs import replace
+
+from ..config import Config
+from ..parameters import value
 from ..prices.names import undated_name
 from ..progress import progress
+from ..schema import Request, columns
+from ..selection import Selection
+from ..store import Day, Snapshot, Store
 from ..store.engine import open_duckdb
-from .catalog import sql_files
+from ..store.manifest import RequestFile
+from .catalog import SQL_FOLDER
 from .files import select_files, select_requests, write_parquet
-from .literals import case, literal
-from .scope import Scope
+from .literals import case, create_macro, literal, quoted
+from .scope import SHELF, UNUSED_FILE_SECONDS, Scope
 
-COPY_TYPES = {"request_id": "varchar", "layer": "varchar", "layers": "varchar[]"}
+MERGED = "merged-"
+PARAMETERS = ("copy_seconds", "copy_share")
 # Small days are matched together, since each pass has a fixed cost.
 BATCH_ROWS = 500_000
-# A call's copies can fall on either side of midnight.
-MARGIN = datetime.timedelta(minutes=10)
+# The furthest apart that copies can start. A day is matched with twice as much of its neighbours.
+REACH = datetime.timedelta(minutes=10)
+# The caller knows best what a call was for, and the provider what it billed.
+CALLER_FIRST = ("application", "agent", "trace", "gateway", "provider")
+PROVIDER_FIRST = ("provider", "gateway", "application", "agent", "trace")
+BILLED = ("geo", "tier", "region", "web_searches")
+
+
+class Evidence(NamedTuple):
+    """Columns that come from one copy together. Any other is the first value that a copy has."""
+
+    names: tuple[str, ...]
+    # A copy that fails `needs` is the last choice, even if it is of the layer that the config names.
+    needs: str = "true"
+    prefers: str = "true"
+    order: tuple[str, ...] = CALLER_FIRST
+
+
+EVIDENCE = (
+    Evidence(("request_id", "layer", "format"), prefers="prompt is not null"),
+    Evidence(("started_at",), prefers="latency_ms is not null"),
+    Evidence(("source", "line", "mapping", "prompt"), "prompt is not null"),
+    Evidence(("provider", "model", "model_id"), "model is not null", order=PROVIDER_FIRST),
+    # A gateway makes up a session for each request that names none.
+    Evidence(
+        ("session_id", "agent_id"),
+        "session_id is not null",
+        "count(*) over (partition by layer, session_id) > 1",
+    ),
+    Evidence(("prefix_id", "prefix_tokens"), "prefix_id is not null"),
+    Evidence(
+        (
+            *("prompt_tokens", "uncached_tokens", "cache_read_tokens", "cache_write_tokens"),
+            *(f"write_{ttl}_tokens" for ttl in ("5m", "30m", "1h", "12h")),
+            *("context_tokens", "doubtful_tokens", "flag"),
+        ),
+        "cache_read_tokens is not null",
+        "(cache_read_tokens + coalesce(cache_write_tokens, 0), cache_write_tokens is not null,"
+        " coalesce(write_1h_tokens, write_12h_tokens) is not null)",
+        PROVIDER_FIRST,
+    ),
+)
+
+
+def counted_once(store: Store, snapshot: Snapshot, config: Config) -> Snapshot:
+    """Return the state with each day that holds copies replaced by its merged file."""
+    scope = Scope(store, snapshot, config, Selection())
+    if not scope.has_several_layers or _merged_names(snapshot):
+        return snapshot
+    notes = {
+        name: _note_name(scope, name, days)
+        for name in scope.timed_days
+        if len(_layers(days := _with_neighbours(scope, [name]))) > 1
+    }
+    merged = {name: _recall(store, note) for name, note in notes.items()}
+    if missing := [name for name, files in merged.items() if files is None]:
+        store.sweep_cache(set(), SHELF, UNUSED_FILE_SECONDS)
+        with progress("Looking for calls logged twice", len(missing)) as advance:
+            for batch in _batches(scope, missing):
+                for name, files in _merge(scope, batch).items():
+                    merged[name] = files
+                    content = msgspec.json.encode(files)
+                    store.cache(notes[name], partial(Path.write_bytes, data=content), SHELF)
+                advance(len(batch))
+    kept = [file for file in snapshot.request_files if file.day not in merged]
+    files = [file for day in merged.values() for file in day or ()]
+    return replace(snapshot, request_files=kept + files)
 
 
 def select_copies(scope: Scope) -> str:
-    """Return a query for the window's requests that another layer also logged."""
-    batches = [batch for batch in _batches(scope) if scope.days.keys() & batch]
-    paths = []
-    with progress("Looking for calls logged twice", len(batches)) as advance:
-        for batch in batches:
-            paths.append(_match(scope, batch))
-            advance(1)
-    return select_files(filter(None, paths), COPY_TYPES)
+    """Return a query for the window's merged requests, each with the layers that logged it."""
+    wanted = {name for day in scope.days.values() for name in day.files}
+    paths = scope.store.fetch(name for name in _merged_names(scope.snapshot) if name in wanted)
+    rows = select_files(paths, {"request_id": "varchar", "layers": "varchar[]"})
+    return f"select request_id, layers from ({rows}) where layers is not null"
 
 
-def _batches(scope: Scope) -> Iterator[list[str]]:
-    batch: list[str] = []
-    rows = 0
-    for name, (day, _, _) in scope.timed_days.items():
-        if batch and rows + day.rows > BATCH_ROWS:
-            yield batch
-            batch, rows = [], 0
-        batch.append(name)
-        rows += day.rows
-    yield batch
+def _merged_names(snapshot: Snapshot) -> list[str]:
+    return [file.name for file in snapshot.request_files if f"/{MERGED}" in file.name]
 
 
-def _match(scope: Scope, batch: list[str]) -> Path | None:
-    first_at, last_at = scope.timed_days[batch[0]].first_at, scope.timed_days[batch[-1]].last_at
-    start, stop = first_at - MARGIN, last_at + MARGIN
-    days = [
-        day for day, first, last in scope.timed_days.values() if last >= start and first <= stop
-    ]
-    if len({layer for day in days for layer in day.layers}) < 2:
+def _layers(days: Sequence[Day]) -> set[str]:
+    return {layer for day in days for layer in day.layers if layer}
+
+
+def _span(scope: Scope, names: Sequence[str]) -> tuple[datetime.datetime, datetime.datetime]:
+    first, last = scope.timed_days[names[0]], scope.timed_days[names[-1]]
+    return first.first_at - 2 * REACH, last.last_at + 2 * REACH
+
+
+def _with_neighbours(scope: Scope, names: Sequence[str]) -> list[Day]:
+    start, stop = _span(scope, names)
+    days = scope.timed_days.values()
+    return [day for day, first_at, last_at in days if last_at >= start and first_at <= stop]
+
+
+def _note_name(scope: Scope, name: str, days: list[Day]) -> str:
+    """Name the file that says what a day became, by all that this depends on."""
+    settings = scope.config.analysis.layer, scope.config.models
+    inputs = repr((name, [day.files for day in days], settings, _recipe()))
+    return f"copies-{xxhash.xxh3_128_hexdigest(inputs.encode())}.json"
+
+
+def _recall(store: Store, note: str) -> list[RequestFile] | None:
+    if not (path := store.cached(note, SHELF)):
         return None
-    models = sorted({model for day in days for _, model, *_ in day.price_keys if model})
-    names = case(
-        (
-            (f"model = {literal(model)}", undated_name(scope.config.model_name(model) or ""))
-            for model in models
-        ),
-        "''",
+    files = msgspec.json.decode(path.read_bytes(), type=list[RequestFile])
+    for index, file in enumerate(files):
+        if f"/{MERGED}" in file.name:
+            if not (found := store.cached(Path(file.name).name, SHELF)):
+                return None
+            files[index] = replace(file, name=_fetchable(store, found))
+    return files
+
+
+def _fetchable(store: Store, path: Path) -> str:
+    """Someone who cannot write to the store keeps disposable files elsewhere."""
+    return (path.relative_to(store.folder) if path.is_relative_to(store.folder) else path).as_posix()
+
+
+def _batches(scope: Scope, missing: list[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    for name, (day, _, _) in scope.timed_days.items():
+        rows = day.rows + sum(scope.timed_days[each].day.rows for each in batch)
+        if batch and (name not in missing or rows > BATCH_ROWS):
+            yield batch
+            batch = []
+        if name in missing:
+            batch.append(name)
+    if batch:
+        yield batch
+
+
+@cache
+def _recipe() -> tuple[str, tuple[Evidence, ...]]:
+    macros = [create_macro(f"{name}()", literal(value(name))) for name in PARAMETERS]
+    macros.append(create_macro("copy_reach()", f"to_seconds({REACH.seconds})"))
+    steps = [path.read_text("utf-8") for path in sorted((SQL_FOLDER / "copies").glob("*.sql"))]
+    return "\n".join(macros + steps), EVIDENCE
+
+
+def _merge(scope: Scope, batch: list[str]) -> dict[str, list[RequestFile]]:
+    """Return the files that stand for each day: its own, or one in which copies are merged."""
+    days = _with_neighbours(scope, batch)
+    models = {model for day in days for _, model, *_ in day.price_keys if model}
+    names = {model: undated_name(scope.config.model_name(model) or "") for model in models}
+    undated = case(((f"model = {literal(model)}", name) for model, name in names.items()), "''")
+    start, stop = map(literal, _span(scope, batch))
+    files = {name: scope.timed_days[name].day.parts for name in batch}
+    with open_duckdb(scope.config) as connection:
+        connection.execute(f"""
+            set preserve_insertion_order = false;
+            {create_macro("undated_model(model)", undated)}
+            create view requests_to_match as
+            from ({select_requests(scope.store, days)}) where started_at between {start} and {stop};
+            {_recipe()[0]}
+            create table copied_days as
+            select distinct started_at::date::varchar as day from shapes semi join copies using (request_id);
+            drop table shapes;
+        """)
+        copied = {day for (day,) in connection.execute("from copied_days").fetchall()}
+        if changed := [name for name in batch if name in copied]:
+            filled = [name for name in columns(Request) if any(name in d.columns for d in days)]
+            connection.execute(_merging(_layers(days), scope.config.analysis.layer))
+            files |= {name: _write_day(connection, scope, name, filled) for name in changed}
+    return files
+
+
+def _merging(layers: set[str], chosen: str | None) -> str:
+    """Return the SQL that makes the table `merged`, with a row for each call that has copies."""
+
+    def ranked(order: Sequence[str]) -> list[str]:
+        return sorted(sorted(layers, key=order.index), key=lambda layer: layer != chosen)
+
+    scores, winners, values = [], [], {}
+    for number, (names, needs, prefers, order) in enumerate(EVIDENCE):
+        place = f"-list_position({literal(order)}, layer)"
+        is_chosen = f"layer is not distinct from {literal(chosen)}"
+        scores.append(f"({needs}, {is_chosen}, {prefers}, {place}) as score_{number}")
+        winners.append(f"arg_max(layer, score_{number}) as winner_{number}")
+        for name in names:
+            whens = (f"when '{layer}' then {layer}.{quoted(name)}" for layer in layers)
+            values[name] = f"case winner_{number} {' '.join(whens)} end"
+    for name in columns(Request).keys() - values.keys():
+        order = PROVIDER_FIRST if name in BILLED else CALLER_FIRST
+        values[name] = f"coalesce({', '.join(f'{layer}.{quoted(name)}' for layer in ranked(order))})"
+    joins = (
+        f"left join (from copied where layer = '{layer}') as {layer} using (call_id)"
+        for layer in layers
     )
-    matching = sql_files()["matched_copies"].text
+    return f"""
+        create view copied as from requests_to_match join copies using (request_id);
+        create table merged as
+        with
+            scored as (select call_id, layer, {", ".join(scores)} from copied),
+            calls as (
+                select call_id, list_sort(list(layer)) as layers, {", ".join(winners)}
+                from scored group by call_id
+            )
+        select {", ".join(f"{values[name]} as {quoted(name)}" for name in columns(Request))}, layers
+        from calls {" ".join(joins)};
+    """
 
-    def write(path: Path) -> None:
-        with open_duckdb(scope.config) as connection:
-            connection.execute(f"""
-                create macro undated_model(model) as {names};
-                create view requests_to_match as
-                select * from ({select_requests(scope.store, days)})
-                where started_at between {literal(start)} and {literal(stop)};
-                {matching}
-            """)
-            query = f"""
-                select {", ".join(COPY_TYPES)} from matched_copies
-                where started_at between {literal(first_at)} and {literal(last_at)}
-            """
-            write_parquet(connection, query, path)
 
-    inputs = repr((batch, [day.files for day in days], names, matching))
-    return scope.cached("copies-{}.parquet", inputs.encode(), write)
+def _write_day(
+    connection: duckdb.DuckDBPyConnection, scope: Scope, day: str, filled: list[str]
+) -> list[RequestFile]:
+    from ..store.day_files import describe_files
+
+    query = f"""
+        select *, null::varchar[] as layers
+        from ({select_requests(scope.store, [scope.timed_days[day].day])})
+        anti join copies using (request_id)
+        union all
+        from merged where started_at::date = {literal(day)}
+    """
+    # Links name requests by their place in a file, so a file that is made again gets a new name.
+    name = f"{MERGED}{os.urandom(12).hex()}.parquet"
+    path = scope.store.cache(name, partial(write_parquet, connection, query), SHELF)
+    if not connection.execute(f"{select_files([path], {})} limit 1").fetchall():
+        return []
+    return describe_files(connection, scope.store, [(day, _fetchable(scope.store, path), filled)])

@@ -5,24 +5,22 @@ select
     costs.provider,
     costs.model,
     costs.layer,
-    array_to_string(open_copies.layers, ', ') as layers,
+    array_to_string(stored_copies.layers, ', ') as layers,
     count(*) as requests,
-    count(*) filter (where open_copies.is_extra) as extra_requests,
-    sum(if(open_copies.is_extra, costs.total_usd, 0)) as extra_usd
-from open_copies
-inner join costs on open_copies.request_id = costs.request_id
+    sum(len(stored_copies.layers) - 1)::bigint as extra_requests,
+    sum((len(stored_copies.layers) - 1) * costs.total_usd) as extra_usd
+from stored_copies
+inner join costs using (request_id)
 group by all;
 
 comment on view layer_overlaps is
-'One row per day, workload, model and layer whose calls another layer also logged and counts.';
+'One row per day, workload, model and layer whose requests several layers logged. Each counts once.';
 comment on column layer_overlaps.day is 'Day in the chosen time zone.';
 comment on column layer_overlaps.workload is 'The application that made the calls.';
 comment on column layer_overlaps.provider is 'Who bills the calls.';
 comment on column layer_overlaps.model is 'The serving model.';
-comment on column layer_overlaps.layer is 'Who logged the calls.';
-comment on column layer_overlaps.layers is
-'All layers that logged these calls. Set analysis.layer to one of them.';
-comment on column layer_overlaps.requests is 'Requests that another layer also logged.';
-comment on column layer_overlaps.extra_requests is
-'Those beyond the first copy of each call. The sum is the overcount.';
-comment on column layer_overlaps.extra_usd is 'Cost of the extra requests.';
+comment on column layer_overlaps.layer is 'The layer whose id the requests go by.';
+comment on column layer_overlaps.layers is 'All layers that logged these requests.';
+comment on column layer_overlaps.requests is 'Requests that several layers logged.';
+comment on column layer_overlaps.extra_requests is 'Copies of them, which no total includes.';
+comment on column layer_overlaps.extra_usd is 'What the copies would have added to the totals.';

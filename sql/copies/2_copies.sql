@@ -1,0 +1,96 @@
+-- One row per request that another layer also logged, under another id. Copies have one shape and
+-- start close together.
+create table copies as
+with shared_shapes as (
+    select
+        shape,
+        least(
+            to_seconds(copy_seconds() + coalesce(max(latency_ms), 0) / 1000), copy_reach()
+        ) as reach
+    from shapes
+    group by shape
+    having min(layer) != max(layer)
+),
+
+near_other_layer as (
+    select
+        *,
+        started_at - lag(started_at) over (partition by shape order by started_at)
+        > reach as is_after_pause
+    from shapes
+    inner join shared_shapes using (shape)
+    window
+        nearby as (
+            partition by shape
+            order by started_at
+            range between reach preceding and reach following
+        )
+    qualify min(layer) over nearby != max(layer) over nearby
+),
+
+bursts as (
+    select
+        *,
+        count(nullif(is_after_pause, false)) over (partition by shape order by started_at) as burst
+    from near_other_layer
+),
+
+-- Equal calls pair off in order, so that one copy never stands for two calls.
+numbered as (
+    select
+        *,
+        hash((
+            shape,
+            burst || ' '
+            || row_number() over (partition by shape, burst, layer order by started_at, request_id)
+        )) as call_id
+    from bursts
+),
+
+volumes as (
+    select
+        period,
+        stream,
+        count(*) as requests
+    from shapes
+    group by all
+),
+
+pairs as (
+    select
+        own.call_id,
+        own.period,
+        own.stream,
+        other.stream as other_stream,
+        own.request_id,
+        other.request_id as other_id
+    from numbered as own
+    inner join numbered as other on own.call_id = other.call_id and own.layer < other.layer
+    -- One layer may miss a read that the other saw, but two reads of different sizes are two calls.
+    where coalesce(nullif(own.cache_read_tokens, 0) = nullif(other.cache_read_tokens, 0), true)
+),
+
+matches as (
+    select
+        period,
+        stream,
+        other_stream,
+        count(*) as requests
+    from pairs
+    group by all
+),
+
+beyond_chance as (
+    select matches.* exclude (requests)
+    from matches
+    inner join volumes as own using (period, stream)
+    left join volumes as other
+        on matches.period = other.period and matches.other_stream = other.stream
+    where matches.requests >= copy_share() * least(own.requests, coalesce(other.requests, 0))
+)
+
+select distinct
+    call_id,
+    unnest([request_id, other_id]) as request_id
+from pairs
+semi join beyond_chance using (period, stream, other_stream);
