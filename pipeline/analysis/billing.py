@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..config import find_zone
 from ..prices.names import SNAPSHOT, is_covered, is_named, undated_name
 from ..selection import Selection
-from .catalog import sql_files
 from .files import select_files, write_parquet
 from .literals import create_macro, create_table, create_view, is_among, literal
 
@@ -27,6 +26,7 @@ ROW_TYPES = {
 }
 # Reports have no requests or workloads, and always state the cache's counts.
 AS_HOURLY_USAGE = """
+from hourly_sums
 union all by name
 select
     * exclude (token_hit_rate),
@@ -39,7 +39,7 @@ select
     0::bigint as unpriced_requests,
     prompt_tokens as known_prompt_tokens,
     if(input_usd is null, prompt_tokens, 0) as unpriced_tokens
-from billed_usage;
+from billed_usage
 """
 
 
@@ -70,8 +70,7 @@ class Billing:
             "bill_rows": lambda: create_view("bill_rows", self._select_rows()),
         }
         if self.bills and not self.warehouse.snapshot.rows:
-            definition = sql_files()["hourly_usage"].definition.strip().removesuffix(";")
-            provided["hourly_usage"] = lambda: definition + AS_HOURLY_USAGE
+            provided["stored_hours"] = lambda: create_view("stored_hours", AS_HOURLY_USAGE)
         return provided
 
     def _models(self) -> list[BillModel]:
@@ -113,8 +112,7 @@ class Billing:
             last = min(last, self._local_day(until - datetime.timedelta.resolution))
         if first > last:
             return nothing
-        days = Selection(str(first), str(last), "UTC")
-        whole = type(warehouse)(warehouse.store, self.config, days, snapshot=warehouse.snapshot)
+        whole = warehouse.narrowed(Selection(str(first), str(last), "UTC"))
 
         def write(path: Path) -> None:
             whole.materialize("billed_days")
