@@ -120,12 +120,19 @@ class Billing:
             write_parquet(whole.connection, "from compared_bills", path)
 
         with whole.connection:
-            path = warehouse.scope.cached("bills-{}.parquet", whole.script("compared_bills").encode(), write)
+            path = warehouse.scope.cached(
+                "bills-{}.parquet", whole.script("compared_bills").encode(), write
+            )
         tests = ["true"]
         if selection.providers:
             tests.append(is_among("provider", map(str.lower, selection.providers)))
         if selection.models:
-            named = (m.shown for m in self._models() for name in selection.models if is_named(m.model, name))
+            named = (
+                m.shown
+                for m in self._models()
+                for name in selection.models
+                if is_named(m.model, name)
+            )
             tests.append(is_among("model", named))
         return f"{select_files([path], {})} where {' and '.join(tests)}"
 

@@ -94,9 +94,9 @@ def counted_once(store: Store, snapshot: Snapshot, config: Config) -> Snapshot:
         with progress("Looking for calls logged twice", len(missing)) as advance:
             for batch in _batches(scope, missing):
                 for name, files in _merge(scope, batch).items():
-                    merged[name] = files
                     content = msgspec.json.encode(files)
                     store.cache(notes[name], partial(Path.write_bytes, data=content), SHELF)
+                    merged[name] = msgspec.json.decode(content, type=list[RequestFile])
                 advance(len(batch))
     kept = [file for file in snapshot.request_files if file.day not in merged]
     files = [file for day in merged.values() for file in day or ()]
@@ -151,7 +151,9 @@ def _recall(store: Store, note: str) -> list[RequestFile] | None:
 
 def _fetchable(store: Store, path: Path) -> str:
     """Someone who cannot write to the store keeps disposable files elsewhere."""
-    return (path.relative_to(store.folder) if path.is_relative_to(store.folder) else path).as_posix()
+    return (
+        path.relative_to(store.folder) if path.is_relative_to(store.folder) else path
+    ).as_posix()
 
 
 def _batches(scope: Scope, missing: list[str]) -> Iterator[list[str]]:
@@ -219,7 +221,9 @@ def _merging(layers: set[str], chosen: str | None) -> str:
             values[name] = f"case winner_{number} {' '.join(whens)} end"
     for name in columns(Request).keys() - values.keys():
         order = PROVIDER_FIRST if name in BILLED else CALLER_FIRST
-        values[name] = f"coalesce({', '.join(f'{layer}.{quoted(name)}' for layer in ranked(order))})"
+        values[name] = (
+            f"coalesce({', '.join(f'{layer}.{quoted(name)}' for layer in ranked(order))})"
+        )
     joins = (
         f"left join (from copied where layer = '{layer}') as {layer} using (call_id)"
         for layer in layers

@@ -12,7 +12,7 @@ with reports as (
         -- A reply that was not grouped by model is held against all models together.
         count(*) filter (where tokens > 0 and model is null and kind != 'search') = 0 as has_models
     from stored_bills
-    group by all
+    group by provider, day, report
     -- The hours of part of a day cannot be held against a cost report's whole day.
     qualify until - since = max(until - since) over (partition by provider, day)
 )

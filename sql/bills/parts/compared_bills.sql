@@ -36,7 +36,7 @@ by_class as (
         sum(listed) as listed_usd,
         count(rate) > 0 as is_priced,
         -- Tokens that the logs have in another tier or TTL cancel out, and count as a price.
-        weighted_avg(rate, abs(excess)) filter (where excess * sign(net_excess) > 0) as missing_rate,
+        weighted_avg(rate, greatest(excess * sign(net_excess), 0)) as missing_rate,
         sum(counted_plain) / nullif(sum(counted * rate), 0) as counted_plain_multiple,
         sum(charged_plain) / nullif(sum(charged), 0) as charged_plain_multiple,
         sum(coalesce(listed, charged) / nullif(rate, 0)) as implied_tokens
@@ -59,7 +59,7 @@ valued as (
             when is_counted
                 then
                     missing_tokens * coalesce(
-                        missing_rate,
+                        if(isfinite(missing_rate), missing_rate, null),
                         computed_usd / nullif(logged_tokens, 0),
                         charged_usd / nullif(counted_tokens, 0)
                     )
