@@ -11,12 +11,11 @@ NAMED_MODELS = 3
 
 
 def query_caveats(warehouse: Warehouse) -> Iterator[str]:
-    """Say what the views that a query used leave out or count twice."""
+    """Say what the views that a query used leave out."""
     if "rates" in warehouse.created:
         yield from _unpriced_models(warehouse)
     if "is_selected" in warehouse.created:
         yield from selection_caveats(warehouse)
-        yield from _double_counting(warehouse)
 
 
 def selection_caveats(warehouse: Warehouse) -> Iterator[str]:
@@ -36,17 +35,6 @@ def _unpriced_models(warehouse: Warehouse) -> Iterator[str]:
         if more := len(unpriced[NAMED_MODELS:]):
             named += f" and {more} more"
         yield f"No price for {named}: left out of dollars. See [[prices]] in the config."
-
-
-def _double_counting(warehouse: Warehouse) -> Iterator[str]:
-    # The first test is quick, and covers more than the selection.
-    if warehouse.scope.has_several_layers and warehouse.rows("from open_copies limit 1"):
-        sql = "select count(*) as copies from open_copies join requests using (request_id)"
-        if copies := warehouse.rows(sql)[0]["copies"]:
-            yield (
-                f"{copies:,} of these requests were also logged by another layer, so totals over "
-                "both count them twice. See the view layer_overlaps, and set analysis.layer."
-            )
 
 
 def _unused_terms(warehouse: Warehouse) -> Iterator[str]:

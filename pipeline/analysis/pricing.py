@@ -9,7 +9,6 @@ import msgspec
 
 from ..prices.table import Rate, rate_inputs
 from ..schema import PriceKey
-from ..store import Day
 from .literals import create_table
 from .scope import Scope
 
@@ -30,7 +29,8 @@ class Pricing:
     def unpriced(self) -> list[str]:
         """Name the models in the window's days that have no price, or none in a tier they used."""
         priced = {(rate.provider, rate.model, rate.geo, rate.tier) for rate in self._rates}
-        keys = (key for key in self._price_keys(self.scope.days.values()) if key not in priced)
+        used = (key for day in self.scope.days.values() for key in day.price_keys)
+        keys = (key for key in self._named(used) if key not in priced)
         names = (
             f"{key.model or 'calls with no model'}"
             + ("" if key.tier in (None, "standard") else f" ({key.tier})")
@@ -38,17 +38,16 @@ class Pricing:
         )
         return sorted(set(names))
 
-    def _price_keys(self, days: Iterable[Day]) -> list[PriceKey]:
+    def _named(self, stored: Iterable[PriceKey]) -> list[PriceKey]:
         keys = {
             PriceKey(provider, self.config.model_name(model), geo, tier)
-            for day in days
-            for provider, model, geo, tier in day.price_keys
+            for provider, model, geo, tier in stored
         }
         return sorted(keys, key=str)
 
     @cached_property
     def _rates(self) -> list[Rate]:
-        keys = self._price_keys(self.scope.snapshot.days.values())
+        keys = self._named(self.scope.price_keys)
 
         def write(path: Path) -> None:
             from ..prices.rates import rates_table

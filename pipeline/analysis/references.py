@@ -11,6 +11,7 @@ from typing import Any
 import duckdb
 import msgspec
 
+from ..memo import Memo
 from .literals import literal
 
 # The parser gives its tree for queries only, so a definition is cut down to its query.
@@ -19,6 +20,8 @@ DEFINITION = re.compile(
     re.MULTILINE,
 )
 TABLE_OF_CONSTANTS = re.compile(r"create or replace table \w+ \(")
+# A report opens several connections, on the same views. The capacity is in characters.
+PARSED: Memo[str, list[str]] = Memo(capacity=4_000_000)
 TERSE = "skip_null := true, skip_empty := true, skip_default := true"
 
 
@@ -28,8 +31,10 @@ def references(
     """Return the known names that SQL uses as a table or calls as a macro."""
     if TABLE_OF_CONSTANTS.match(sql):
         return []
-    query = DEFINITION.sub(_opening_of_query, sql)
-    return [name for name in dict.fromkeys(_names_in(connection, query)) if name in known]
+    if (names := PARSED.get(sql)) is None:
+        found = dict.fromkeys(_names_in(connection, DEFINITION.sub(_opening_of_query, sql)))
+        names = PARSED.remember(sql, list(found), len(sql))
+    return [name for name in names if name in known]
 
 
 def _opening_of_query(found: re.Match[str]) -> str:

@@ -74,6 +74,8 @@ class Scope:
     @cached_property
     def span(self) -> tuple[datetime.datetime, datetime.datetime] | None:
         """The first and last time of the store's real traffic."""
+        if (bills := self.snapshot.bills) and not self.snapshot.rows:
+            return bills.first_at, bills.last_at
         read_at = max((run.finished_at for run in self.snapshot.runs), default=None)
         days = traffic_days(list(self.timed_days.values()), read_at)
         return (days[0].first_at, days[-1].last_at) if days else None
@@ -81,6 +83,7 @@ class Scope:
     @cached_property
     def price_keys(self) -> list[PriceKey]:
         keys = {key for day in self.snapshot.days.values() for key in day.price_keys}
+        keys.update(self.snapshot.bills.price_keys if self.snapshot.bills else ())
         return sorted(keys, key=str)
 
     @cached_property

@@ -47,7 +47,6 @@ class Settings:
         "default_ttl",
         "token_limit",
         "quotas",
-        "counted_layer",
         "settings",
         "workload_settings",
         "cache_rules",
@@ -176,9 +175,6 @@ class Settings:
             (rule.provider, rule.model, *quota(rule.provider, rule.model)) for rule in self.rules
         )
         return create_table("quotas", types, rows)
-
-    def counted_layer(self) -> str:
-        return create_macro("counted_layer()", f"{literal(self.config.analysis.layer)}::varchar")
 
     def settings(self) -> str:
         scope, window = self.scope, self.scope.window

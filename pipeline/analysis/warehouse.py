@@ -12,13 +12,14 @@ from ..schema import Reject, columns
 from ..selection import Selection
 from ..store import Snapshot, Store
 from ..store.engine import open_duckdb
+from .billing import Billing
 from .catalog import deferred, sql_files
 from .constants import constants
 from .earlier import with_earlier
 from .files import select_files, select_requests
 from .hours import select_hours
 from .literals import create_view
-from .overlap import select_copies
+from .overlap import counted_once, select_copies
 from .pricing import Pricing
 from .references import references
 from .scope import Scope
@@ -44,7 +45,7 @@ class Warehouse:
         self.config = config
         self.selection = selection
         self.cluster = cluster
-        self.snapshot = snapshot or store.snapshot()
+        self.snapshot = counted_once(store, snapshot or store.snapshot(), config)
         self.scope = Scope(store, self.snapshot, config, selection)
         self.window = self.scope.window
         self.connection = open_duckdb(config)
@@ -53,23 +54,27 @@ class Warehouse:
         self._statements: dict[str, str] = {}
         self.settings = Settings(self.scope)
         self.pricing = Pricing(self.scope)
+        # The views that Python writes, by the query behind each.
+        self._queries: dict[str, Callable[[], str]] = {
+            "stored_requests": lambda: select_requests(store, self.scope.days.values()),
+            "stored_strays": lambda: select_requests(store, self.scope.stray_days.values()),
+            "stored_rejects": self._select_rejects,
+            "stored_copies": lambda: select_copies(self.scope),
+            "stored_hours": lambda: select_hours(self),
+            "stored_reuse": lambda: self._derived["reuse"],
+            "stored_gaps": lambda: self._derived["gaps"],
+            "stored_setbacks": lambda: self._derived["setbacks"],
+            "all_hours": lambda: with_earlier(self, "window_hours"),
+            "all_losses": lambda: with_earlier(self, "window_losses"),
+        }
+        # The tables and macros, by the statement that creates each.
         self._provided: dict[str, Callable[[], str]] = {
             "rates": self.pricing.rates,
-            "stored_requests": lambda: self._stored("requests", self._select_requests()),
-            "stored_reuse": lambda: self._stored("reuse", self._derived["reuse"]),
-            "stored_gaps": lambda: self._stored("gaps", self._derived["gaps"]),
-            "stored_setbacks": lambda: self._stored("setbacks", self._derived["setbacks"]),
-            "stored_strays": lambda: create_view(
-                "stored_strays", select_requests(store, self.scope.stray_days.values())
-            ),
-            "stored_hours": lambda: create_view("stored_hours", select_hours(self)),
-            "all_hours": lambda: create_view("all_hours", with_earlier(self, "window_hours")),
-            "all_losses": lambda: create_view("all_losses", with_earlier(self, "window_losses")),
-            "stored_rejects": lambda: create_view("stored_rejects", self._select_rejects()),
-            "stored_copies": lambda: create_view("stored_copies", select_copies(self.scope)),
-        } | {name: getattr(self.settings, name) for name in Settings.NAMES}
-        self._provided |= constants()
-        self._known = self._provided.keys() | sql_files().keys()
+            **{name: getattr(self.settings, name) for name in Settings.NAMES},
+            **constants(),
+            **Billing(self).provided(),
+        }
+        self._known = self._queries.keys() | self._provided.keys() | sql_files().keys()
 
     def narrowed(self, selection: Selection) -> "Warehouse":
         """Return a warehouse on the same snapshot, for another selection."""
@@ -108,7 +113,10 @@ class Warehouse:
                 advice = suggestion(name, self.teams) if self.teams else "No request has a team."
                 raise CachetallyError(f"No team is called '{name}'. {advice}")
         is_chosen = self.selection.is_filtered or not self.window.has_untimed
-        if is_chosen and self.snapshot.rows and not self.rows("select 1 from requests limit 1"):
+        views = ["requests"] * bool(self.snapshot.rows) + ["billed_usage"] * bool(
+            self.snapshot.bills
+        )
+        if is_chosen and views and not any(self.rows(f"from {view} limit 1") for view in views):
             span = self.scope.span
             held = f" The store runs from {span[0].date()} to {span[1].date()}." if span else ""
             raise CachetallyError(f"No stored request matches these options.{held}")
@@ -143,19 +151,17 @@ class Warehouse:
                 continue
             seen.add(name)
             if name not in self._statements:
-                provide = self._provided.get(name)
-                self._statements[name] = provide() if provide else sql_files()[name].definition
+                self._statements[name] = self._statement(name)
             needed = references(self.connection, self._statements[name], self._known)
             yield from self._in_order(needed, seen)
             yield name
 
-    def _stored(self, table: str, query: str) -> str:
-        if self.config.analysis.layer and self.scope.has_several_layers:
-            query += " anti join dropped_copies using (request_id)"
-        return create_view(f"stored_{table}", query)
-
-    def _select_requests(self) -> str:
-        return select_requests(self.store, self.scope.days.values())
+    def _statement(self, name: str) -> str:
+        if provide := self._provided.get(name):
+            return provide()
+        if query := self._queries.get(name):
+            return create_view(name, query())
+        return sql_files()[name].definition
 
     def _select_rejects(self) -> str:
         types = {name: column.sql_type for name, column in columns(Reject).items()}
