@@ -9,6 +9,8 @@ from pathlib import Path
 from .bench import Bench
 from .inputs import Logs, Traffic, records
 from .inputs.bodies import bodies as write_bodies
+from .inputs.spans import spans as write_spans
+from .inputs.trajectories import trajectories as write_trajectories
 from .inputs.transcripts import transcripts as write_transcripts
 from .measure import Contender, Timing, run, run_checked
 
@@ -46,7 +48,7 @@ HARD_SHAPES = {
 
 def transcripts(bench: Bench) -> None:
     """2.5 GB of Claude Code transcripts: first ingest, the same again, and the whole job."""
-    logs = bench.logs(write_transcripts, Traffic(285_000, turns=60))
+    logs = bench.logs(write_transcripts, Traffic(150_000, turns=60))
     first, again, whole, ccusage, kvleak = bench.race(
         "Claude Code transcripts",
         logs,
@@ -101,6 +103,15 @@ def bodies(bench: Bench) -> None:
     ours, floor = bench.race("Calls with request bodies", logs, *contenders)
     bench.at_least("bodies, speed", logs.size / 1e6 / ours.seconds, 400, "MB/s")
     bench.at_least("bodies, speed over the floor", floor.seconds / ours.seconds, 0.6)
+
+
+def nested(bench: Bench) -> None:
+    """1M calls as OpenTelemetry spans, and 1M inside agents' trajectories."""
+    for write, turns in (write_spans, 8), (write_trajectories, 30):
+        logs, name = bench.logs(write, Traffic(MILLION, turns=turns)), write.__name__
+        contenders = bench.reading("ingest", logs), bench.floor(f"msgspec_{name}", logs)
+        ours, floor = bench.race(name.capitalize(), logs, *contenders)
+        bench.at_least(f"{name}, speed over the floor", floor.seconds / ours.seconds, 0.5)
 
 
 def small_files(bench: Bench) -> None:
@@ -256,7 +267,7 @@ def memory_limit(bench: Bench) -> None:
 CASES = {
     case.__name__.replace("_", "-"): case
     for case in (
-        *(start_up, transcripts, dashboard, bedrock, litellm, bodies, small_files),
+        *(start_up, transcripts, dashboard, bedrock, litellm, bodies, nested, small_files),
         *(containers, commands, shapes, memory_limit, growth, night, queries),
     )
 }
