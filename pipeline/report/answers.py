@@ -150,7 +150,7 @@ def stats(usage: Row, is_blind: bool = False) -> list[Stat]:
                 phrase("stat.possible_note", usage)
                 if possible
                 else say("stat.unseen" if possible is None else "stat.no_finding"),
-                usage["weak_saving_usd"] and phrase("stat.weak_note", usage),
+                not possible and usage["weak_saving_usd"] and phrase("stat.weak_note", usage),
             ),
         ),
         "lost": (

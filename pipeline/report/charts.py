@@ -115,8 +115,10 @@ def losses(report: Report) -> Figure | None:
         strip = bars(rows["day"].to_list(), rows["lost_usd"].to_list(), palette.LOST, **tips)
         data.append(strip | {"yaxis": _axis("y", place), "width": 0.75 * DAY_MS})
         layout[_axis("yaxis", place)] = {
+            "domain": _strip(place, len(causes), 0.82),
             "range": [0, top],
-            "showticklabels": False,
+            "tickvals": [0],
+            "ticktext": [say(f"cause.{cause}")],
             "showgrid": False,
         }
     worst = report.days.sort("lost_usd", "day").row(-1, named=True)
@@ -124,9 +126,9 @@ def losses(report: Report) -> Figure | None:
         phrase("daily.lost", worst),
         phrase("daily.lost_note", top_usd=top),
         "select day, cause, sum(lost_usd) as lost_usd from misses group by all order by all",
-        max(64 * len(causes), 130) + 36,
+        max(56 * len(causes), 130) + 36,
         data,
-        _stacked(layout, [say(f"cause.{cause}") for cause in causes], 0.68),
+        layout,
     )
 
 
@@ -171,14 +173,15 @@ def gaps(rows: pl.DataFrame, details: Details, workload: str | None = None) -> F
     )
 
 
-def uses(rows: pl.DataFrame) -> Figure | None:
-    """Draw each use of the largest prefixes. What is marked as a miss is what `misses` lists."""
-    if rows.is_empty():
+def uses(rows: pl.DataFrame, has_misses: bool) -> Figure | None:
+    """Draw each use of a few prefixes. What is marked as a miss is what `misses` lists."""
+    if rows.is_empty() or (has_misses and not rows["misses"].sum()):
         return None
     data: list[Spec] = []
     layout: Spec = {"barmode": "stack", "bargap": 0.15, "showlegend": True}
-    captions = []
-    for place, prefix in enumerate(rows.partition_by("place"), 1):
+    prefixes, captions = rows.partition_by("place"), []
+    corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
+    for place, prefix in enumerate(prefixes, 1):
         numbers = prefix["first_use"].to_list()
         traces = [
             bars(numbers, tokens.to_list(), colour, name=say(f"uses.{part}"), hoverinfo="y+name")
@@ -206,9 +209,10 @@ def uses(rows: pl.DataFrame) -> Figure | None:
             axes = {"xaxis": _axis("x", place), "yaxis": _axis("y", place)}
             data.append(trace | axes | {"showlegend": is_new, "legendgroup": trace["name"]})
         layout[_axis("xaxis", place)] = {"anchor": _axis("y", place), "visible": False}
-        layout[_axis("yaxis", place)] = {"nticks": 3, "tickformat": "~s"}
-        first_at = prefix["local_at"][0]
-        captions.append(phrase("uses.caption", uses=int(prefix["requests"].sum()), at=first_at))
+        domain = _strip(place, len(prefixes), 0.66)
+        layout[_axis("yaxis", place)] = {"domain": domain, "nticks": 3, "tickformat": "~s"}
+        caption = phrase("uses.caption", uses=int(prefix["requests"].sum()), at=prefix["local_at"][0])
+        captions.append(annotation(caption, 0, domain[1], **corner))
     missed_count, causes = int(rows["misses"].sum()), rows["cause"].drop_nulls().mode().sort()
     cause = continued(say(f"cause.{causes[0]}")) if missed_count else ""
     key = "missed" if missed_count else "clean" if rows["read_tokens"].sum() else "never_read"
@@ -218,7 +222,7 @@ def uses(rows: pl.DataFrame) -> Figure | None:
         of_workload(QUERIES["uses"], rows["workload"][0]),
         90 * len(captions) + 40,
         data,
-        _stacked(layout, captions, 0.66),
+        layout | {"annotations": captions},
         "uses",
     )
 
@@ -232,13 +236,7 @@ def _axis(name: str, strip: int) -> str:
     return name if strip == 1 else f"{name}{strip}"
 
 
-def _stacked(layout: Spec, captions: list[str], fill: float) -> Spec:
-    """Return the layout with its y axes above one another, each under a caption."""
-    layout["annotations"] = []
-    corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
-    for strip, caption in enumerate(captions, 1):
-        floor = 1 - strip / len(captions)
-        ceiling = floor + fill / len(captions)
-        layout[_axis("yaxis", strip)]["domain"] = [round(floor, 3), round(ceiling, 3)]
-        layout["annotations"].append(annotation(caption, 0, round(ceiling, 3), **corner))
-    return layout
+def _strip(place: int, strips: int, fill: float) -> list[float]:
+    """Return the bottom and top of one of several charts that stand above one another."""
+    floor = 1 - place / strips
+    return [round(floor, 3), round(floor + fill / strips, 3)]

@@ -55,8 +55,9 @@ class Commands:
         flags = [
             f"--{key}={value}".removesuffix("=") for key, value in self.store + (options or [])
         ]
-        divider = ["--"] if any(argument.startswith("-") for argument in arguments) else []
-        return " ".join(map(_quoted, [*self.program, name, *flags, *divider, *arguments]))
+        is_like_option = any(argument.startswith("-") for argument in arguments)
+        rest = [*flags, "--", *arguments] if is_like_option else [*arguments, *flags]
+        return " ".join(map(_quoted, [*self.program, name, *rest]))
 
     def query(self, sql: str, since: datetime.datetime | None = None) -> str:
         """Return the command for SQL over the report's requests, or over those since a moment."""

@@ -187,7 +187,7 @@ def _view(workload: Row, answers: Answers, details: Details) -> dict[str, Any]:
         "traffic": [
             charts.daily(own["days"], name),
             charts.gaps(own["gaps"], details, name),
-            charts.uses(own["uses"]),
+            charts.uses(own["uses"], has_misses=own["causes"].height > 0),
             panels.deployments(own["deployments"]),
         ],
     }

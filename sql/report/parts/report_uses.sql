@@ -1,26 +1,38 @@
--- The uses of the three prefixes of each workload that carry the most input. A
+-- The uses of the three prefixes of each workload that lost most, else of its largest. A
 -- conversation is a prefix too. Past 60 uses, a row is the mean of several in a row.
 create or replace view report_uses as
-with uses as materialized (
+with missed as (
     select
         request_id,
-        workload,
-        prefix_id,
-        started_at,
-        prompt_tokens,
-        cache_read_tokens,
-        cache_write_tokens
-    from reuse
-    where prefix_id is not null and cache_read_tokens is not null
+        max_by(cause, lost_tokens) as cause,
+        sum(lost_tokens) as lost_tokens
+    from misses
+    group by request_id
 ),
 
-largest as (
+uses as materialized (
+    select
+        reuse.workload,
+        reuse.prefix_id,
+        reuse.started_at,
+        reuse.prompt_tokens,
+        reuse.cache_read_tokens,
+        reuse.cache_write_tokens,
+        missed.cause,
+        missed.lost_tokens
+    from reuse
+    left join missed using (request_id)
+    where reuse.prefix_id is not null and reuse.cache_read_tokens is not null
+),
+
+chosen as (
     select
         workload,
         prefix_id,
         count(*) as uses,
         row_number() over (
-            partition by workload order by sum(prompt_tokens) desc, min(started_at) asc
+            partition by workload
+            order by sum(lost_tokens) desc, sum(prompt_tokens) desc, min(started_at) asc
         ) as place
     from uses
     group by workload, prefix_id
@@ -28,23 +40,15 @@ largest as (
     qualify place <= 3
 ),
 
-missed as (
-    select
-        request_id,
-        max_by(cause, lost_tokens) as cause
-    from misses
-    group by request_id
-),
-
 numbered as (
     select
         *,
         row_number() over (
-            partition by uses.workload, largest.place order by uses.started_at, uses.request_id
+            partition by uses.workload, chosen.place
+            order by uses.started_at, uses.prompt_tokens, uses.cache_read_tokens
         ) as use_number
     from uses
-    inner join largest using (workload, prefix_id)
-    left join missed using (request_id)
+    inner join chosen using (workload, prefix_id)
 )
 
 select

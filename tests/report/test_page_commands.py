@@ -1,0 +1,99 @@
+"""Every command on a page runs as copied, from another folder, and gives the page's numbers."""
+
+import json
+import re
+import shlex
+import subprocess
+
+import pytest
+from click.testing import CliRunner
+
+from cachetally.cli import main
+from cachetally.report.phrasing import cell
+from tests.report.traffic import PREFIX, call, expiring, healthy
+
+DAY = 24 * 60
+EVERY_PART = """() => [document, ...[...document.querySelectorAll("template")].map((t) => t.content)]"""
+PANELS = f"""({EVERY_PART})().flatMap((root) => [...root.querySelectorAll("[data-command]")])
+    .map((button) => [button, button.closest("figure")]).map(([button, figure]) => ({{
+        command: button.dataset.command,
+        cells: [...figure?.querySelectorAll("td.number") ?? []].map((td) => td.textContent.trim()),
+        chart: JSON.parse(figure?.querySelector("script")?.textContent ?? "null"),
+    }}))"""
+LINES = f"""({EVERY_PART})().flatMap((root) => [...root.querySelectorAll("code")])
+    .map((code) => code.textContent).filter((text) => text.includes("--store"))"""
+
+
+def night(days):
+    """A discounted store with older days, untimed calls, a stray, a reject and a quoted name."""
+    records = [call("chat", -40 * DAY, write=PREFIX), call("chat", 90 * DAY, write=PREFIX)]
+    records += [call("chat", 0.5, read=PREFIX, timestamp=None), call("chat", 0.7, read=-5)]
+    for day in range(days):
+        records += healthy("chat", 100, start=day * DAY, team="care", deployment=f"d{day % 2}")
+    return records + expiring("o'brien $HOME", 72 * days, team="data", model="claude-opus-5")
+
+
+@pytest.fixture
+def page(cli, write_log, visit, tmp_path, monkeypatch):
+    """The first night's page, opened after a second night and from a folder with another config."""
+    (tmp_path / "cachetally.toml").write_text(
+        '[[discounts]]\nprovider = "anthropic"\nshare = 0.3\n'
+    )
+    cli("run", write_log(night(2)))
+    opened = visit(tmp_path / "reports/history/2026-11-03.html")
+    cli("ingest", write_log(night(3)))
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere/cachetally.toml").write_text('timezone = "Asia/Tokyo"\n')
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    return opened
+
+
+def output_of(command, *more):
+    words = shlex.split(command)
+    result = CliRunner().invoke(main, [*words[1:], *more], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def test_each_panels_query_gives_its_figures(page):
+    panels = page.evaluate(PANELS)
+    assert sum(bool(panel["chart"]) for panel in panels) >= 8
+    assert sum(bool(panel["cells"]) for panel in panels) >= 10
+    for panel in panels:
+        rows = json.loads(output_of(panel["command"], "--format", "json"))
+        assert rows, panel["command"]
+        values = [pair for row in rows for pair in row.items() if not isinstance(pair[1], list)]
+        texts = {cell(name, value) for name, value in values}
+        figures = {text for text in panel["cells"] if re.search(r"\d", text)}
+        assert figures <= texts, panel["command"]
+        numbers = [abs(value) for _, value in values if isinstance(value, int | float)]
+        for trace in panel["chart"]["data"] if panel["chart"] else []:
+            if trace["type"] == "bar" or "lines" in trace["mode"]:
+                for drawn in trace["x" if trace.get("orientation") == "h" else "y"]:
+                    is_given = any(abs(abs(drawn or 0) - number) < 1e-4 for number in numbers)
+                    assert is_given or not drawn, (drawn, panel["command"])
+
+
+def test_every_other_command_runs(page):
+    printed = [output_of(command) for command in set(page.evaluate(LINES))]
+    assert sum("missed the cache" in text for text in printed) >= 5
+    # The whole store has one write of $0.175 more, 40 days before.
+    assert any("23 Sep \N{EN DASH} 3 Nov 2026, UTC: 346 requests" in text for text in printed)
+
+
+def test_a_command_runs_in_a_shell_that_has_no_path(page):
+    command = next(p["command"] for p in page.evaluate(PANELS) if "brien" in p["command"])
+    done = subprocess.run(command, shell=True, env={"HOME": "."}, capture_output=True, check=True)
+    # 143 expiries at $0.575 each, less the discount.
+    assert b"57.56" in done.stdout
+
+
+def test_with_no_config_a_command_ignores_the_one_in_the_readers_folder(
+    cli, write_log, visit, tmp_path
+):
+    cli("run", write_log(healthy("chat", 2)))
+    page = visit(tmp_path / "reports/index.html")
+    (tmp_path / "cachetally.toml").write_text("not a config")
+    page.locator("#money [data-command]").first.click()
+    rows = json.loads(output_of(page.locator("#sql-command").inner_text(), "--format", "json"))
+    assert rows[0]["input_usd"] == pytest.approx(0.27)
