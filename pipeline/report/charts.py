@@ -48,7 +48,10 @@ def waterfall(report: Report) -> Figure | None:
         phrase("waterfall.with_plan" if has_plan else "waterfall.title", sums),
         say("waterfall.note"),
         "select sum(no_cache_input_usd) as no_cache_input_usd, "
-        "sum(write_premium_usd) as write_premium_usd, sum(input_usd) as input_usd from spend",
+        "sum(saved_usd) + sum(write_premium_usd) as read_saving_usd, "
+        "sum(write_premium_usd) as write_premium_usd, sum(input_usd) as input_usd, "
+        "(select sum(could_save_usd) from report_savings) as could_save_usd, "
+        "sum(input_usd) - could_save_usd as best_input_usd from spend",
         40 * len(steps) + 30,
         [bars(lengths, names, colours, base=starts, orientation="h", hoverinfo="skip")],
         {

@@ -25,6 +25,7 @@ SHARED_VIEWS = (
     "policy_savings",
     "backtest",
     "report_losses",
+    "report_findings",
     "watched_hours",
     "all_losses",
 )
@@ -117,7 +118,7 @@ def gather(warehouse: Warehouse, config_path: Path | None, is_stale: bool = Fals
     daily = _with_losses(usage, losses)
     days = rolled_up(daily.drop_nulls("day"), "day").sort("day")
     causes = by_cause(losses)
-    workloads = _workloads(warehouse, daily, losses, findings)
+    workloads = _workloads(warehouse, daily, losses)
     earlier = _earlier_days(warehouse)
     totals = _usage_totals(daily, workloads, causes) | _plan_totals(findings)
     totals |= _store_totals(warehouse, earlier, is_stale)
@@ -159,13 +160,9 @@ def _with_losses(usage: pl.DataFrame, losses: pl.DataFrame) -> pl.DataFrame:
 
 
 def _workloads(
-    warehouse: Warehouse, daily: pl.DataFrame, losses: pl.DataFrame, findings: pl.DataFrame
+    warehouse: Warehouse, daily: pl.DataFrame, losses: pl.DataFrame
 ) -> pl.DataFrame:
-    advised = findings.group_by("workload").agg(
-        could_save_usd=total(_of("firm", "saving_usd")),
-        could_save_30d_usd=total(_of("firm", "saving_30d_usd")),
-        weak_saving_usd=total(_of("weak", "saving_usd")),
-    )
+    advised = read(warehouse, "from report_savings")
     causes = by_cause(losses, "workload").group_by("workload").agg(top_cause=pl.first("cause"))
     rows = rolled_up(daily, "workload")
     for more in (advised, causes, read(warehouse, "from report_billing")):

@@ -31,10 +31,13 @@ WORKLOAD_FIGURES = [
     "could_save_usd",
 ]
 WORKLOAD_SQL = """
-    select workload, sum(requests) as requests,
-    sum(cache_read_tokens) / nullif(sum(known_prompt_tokens), 0) as token_hit_rate,
-    sum(input_usd) as input_usd, sum(saved_usd) as saved_usd
-    from hourly_usage group by all order by input_usd desc
+    select * exclude (could_save_30d_usd, weak_saving_usd) from (
+        select workload, sum(requests) as requests,
+        sum(cache_read_tokens) / nullif(sum(known_prompt_tokens), 0) as token_hit_rate,
+        sum(input_usd) as input_usd, sum(saved_usd) as saved_usd from hourly_usage group by all
+    )
+    left join (select workload, sum(lost_usd) as lost_usd from misses group by all) using (workload)
+    left join report_savings using (workload) order by input_usd desc
 """
 
 Panels = list[panels.Table | Figure | None]

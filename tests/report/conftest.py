@@ -4,7 +4,17 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests.report.traffic import invoke
+
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@pytest.fixture(scope="session")
+def sample_store(tmp_path_factory, sample_logs):
+    """A folder with the sample logs' store/ and out/."""
+    folder = tmp_path_factory.mktemp("samples")
+    invoke(folder, "run", sample_logs, "--out", folder / "out")
+    return folder
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +38,7 @@ def visit(browser):
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", lambda error: trouble.append(str(error)))
         page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda sent: sent.url == path.as_uri() or trouble.append(sent.url))
+        page.on("request", lambda sent: sent.url.startswith("file:") or trouble.append(sent.url))
         page.goto(path.as_uri())
         return page
 

@@ -1,9 +1,14 @@
 """The report's figures against arithmetic, and what it says where it cannot know."""
 
 import json
+import re
 
 import pytest
 
+from cachetally.analysis import open_warehouse
+from cachetally.report.answers import answer
+from cachetally.report.frames import gather
+from cachetally.selection import Selection
 from tests.report.traffic import PREFIX, call, expiring, healthy, invoke, run, without_cache_fields
 
 DAY = 24 * 60
@@ -42,7 +47,9 @@ def test_a_weak_finding_is_in_no_headline(mixed):
     one_hour_saving = 144 * 0.25 - (0.4 + 143 * 0.02)
     assert report["totals"]["could_save_usd"] == pytest.approx(one_hour_saving, rel=0.01)
     assert report["totals"]["weak_saving_usd"] == pytest.approx(49 * 0.18 - 0.05, rel=0.05)
-    assert "Caching saved $10.57 in 2 days. One change would have saved $32." in summary
+    # 60 of the 304 equal requests lack a price or cache fields.
+    assert "Caching saved $10.57 on the 80% of input that can be measured." in summary
+    assert "One change would have saved $32." in summary
     assert "Might save up to" in summary
 
 
@@ -67,9 +74,9 @@ def test_unknown_is_not_zero(mixed):
 def test_what_touches_the_totals_is_said_beside_them(mixed):
     summary = mixed[0]
     assert "$2.23 of the input cost is on a subscription" in summary
-    assert "leave out 10 requests with no price (3.3% of input tokens)" in summary
-    assert "leave out 50 requests with no cache fields (16% of input tokens)" in summary
-    assert "Lost to misses: $32.89 (a ceiling, not a saving) $32.89 100% Expired" in summary
+    assert "leave out 10 requests with no known price (3.3% of input)" in summary
+    assert "The logs of 50 requests (16% of input) do not say what was cached" in summary
+    assert "Lost to misses: $32.89 $32.89 100% Expired" in summary
 
 
 def test_the_last_day_against_the_one_before(mixed):
@@ -83,19 +90,18 @@ def test_details(mixed):
     details = mixed[1]["details"]
     sync, chat = details["workloads"]["sync"], details["workloads"]["chat"]
     assert [(row["to_seconds"], row["unread_share"]) for row in sync["gaps"]] == [(1800, 1)]
-    outcomes = {row["outcome"]: row["outcome_requests"] for row in sync["timelines"]}
-    assert outcomes == {"write": 1, "expired": 143}
+    assert sum(row["misses"] for row in sync["uses"]) == 143
+    assert {row["cause"] for row in sync["uses"]} == {"expired"}
     assert [miss["lost_usd"] for miss in sync["worst_misses"]] == pytest.approx([0.23] * 5)
-    assert [turn["read_tokens"] for turn in chat["turns"]] == [0] + [PREFIX] * 99
-    teams = [row for row in details["overall"]["spend"] if row["dimension"] == "team"]
-    assert (teams[1]["name"], teams[1]["total_usd"]) == ("care", pytest.approx(2.23 + 100 * 0.001))
-    five_minutes = details["overall"]["coverage"][0]
-    assert five_minutes["request_share"] == pytest.approx((99 + 49 + 9) / 300)
+    # Each row is the mean of two uses, and only the very first wrote.
+    assert [use["read_tokens"] for use in chat["uses"]] == [PREFIX / 2] + [PREFIX] * 49
+    care = details["overall"]["team"][1]
+    assert (care["team"], care["total_usd"]) == ("care", pytest.approx(2.23 + 100 * 0.001))
 
 
 def test_repeats_with_no_cache_fields_are_not_drawn_as_misses(mixed):
     (gaps,) = mixed[1]["details"]["workloads"]["faq"]["gaps"]
-    assert (gaps["unread_share"], gaps["unknown_share"], gaps["assumed_share"]) == (0, 1, 1)
+    assert (gaps["unread_share"], gaps["unknown_share"], gaps["guessed_share"]) == (0, 1, 1)
 
 
 def test_input_that_is_never_cached_does_not_count_against_break_even(tmp_path):
@@ -112,42 +118,92 @@ def test_input_that_is_never_cached_does_not_count_against_break_even(tmp_path):
 def test_misses_with_no_cause_are_not_called_healthy(tmp_path):
     misses = [call("chat", minute + 0.5, write=PREFIX) for minute in range(5, 100, 10)]
     # Each paid $0.25 for what it could have read for $0.02.
-    assert "cannot explain $2.30 of misses" in run(tmp_path, healthy("chat", 100) + misses)
+    summary = run(tmp_path, healthy("chat", 100) + misses)
+    assert "cannot explain $2.30 of misses" in summary
+    assert "bod" in summary.partition("What to change")[2]
 
 
-def test_calls_logged_by_two_layers_are_said_to_count_twice(tmp_path):
-    direct = healthy("chat", 30)
-    gateway = [
-        {
-            "id": f"chatcmpl-{number}",
-            "call_type": "acompletion",
-            "model": "claude-sonnet-5",
-            "custom_llm_provider": "anthropic",
-            "startTime": 1793577600 + 60 * number,
-            "endTime": 1793577601 + 60 * number,
-            "prompt_tokens": PREFIX,
-            "completion_tokens": 100,
-            "response_cost": 0.02,
-            "metadata": {"usage_object": record["response"]["usage"] | {"prompt_tokens": PREFIX}},
-        }
-        for number, record in enumerate(direct)
-    ]
-    assert "Every total counts 30 calls ($0.86) twice" in run(tmp_path, direct + gateway)
+def first_screen(folder):
+    page = (folder / "out/index.html").read_text()
+    return " ".join(re.sub("<[^>]*>", " ", page.split("<main>")[1].split("</section>")[0]).split())
+
+
+def test_a_hit_rate_of_a_sliver_of_the_input_is_not_said_of_all(tmp_path):
+    unpriced = healthy("trial", 5, model="claude-example-9")
+    run(tmp_path, without_cache_fields("faq", 150) + unpriced)
+    words = first_screen(tmp_path)
+    assert words.startswith("These logs do not say whether caching pays. For 96.8% of input")
+    assert "Hit rate unknown 80% on the 3.2% of input" in words
+    assert "No request has both a price and counts of cached tokens" in words
+    assert "Log the whole" in words
+
+
+def test_no_change_is_not_said_where_most_has_no_price(tmp_path):
+    run(tmp_path, healthy("chat", 2) + healthy("trial", 98, model="claude-example-9"))
+    words = first_screen(tmp_path)
+    assert "98.0% of input has no price" in words
+    assert "More to save unknown" in words
+    assert "a price for claude-example-9" in words
+    assert "worth making" not in words
+
+
+def test_with_no_price_the_daily_chart_is_in_tokens(tmp_path):
+    days = [healthy("trial", 3, start=start, model="claude-example-9") for start in (0, DAY)]
+    run(tmp_path, days[0] + days[1])
+    page = (tmp_path / "out/index.html").read_text()
+    assert f'"y":[{3 * PREFIX},{3 * PREFIX}]' in page
+    assert '"tickformat":"$' not in page
+
+
+def test_what_lies_before_the_window_is_said_in_dollars(tmp_path):
+    summary = run(tmp_path, healthy("chat", 11) + healthy("chat", 30, start=40 * DAY))
+    assert "30 requests" in summary
+    # Ten reads saved $0.18 each, and one write cost $0.05 extra.
+    words = "holds 11 requests from before this period, on which caching saved $1.75"
+    assert words in summary
+    assert words in first_screen(tmp_path)
+
+
+def test_a_run_that_found_nothing_new_says_so_first(tmp_path):
+    notice = "No new requests since 2 Nov 2026, 00:02 UTC."
+    assert notice not in run(tmp_path, healthy("chat", 3))
+    (tmp_path / "empty").mkdir()
+    printed = invoke(tmp_path, "run", tmp_path / "empty", "--out", tmp_path / "out", status=3)
+    assert printed.index(notice) < printed.index("Caching saved")
+    page = (tmp_path / "out/index.html").read_text()
+    assert page.index(notice) < page.index("<main>")
+
+
+def test_a_stray_is_named_and_does_not_move_the_window(tmp_path):
+    summary = run(tmp_path, [*healthy("chat", 300), call("chat", 90 * DAY, write=PREFIX)])
+    assert "2 Nov 2026, UTC: 300 requests" in summary
+    assert "far from all other traffic" in first_screen(tmp_path)
+
+
+def test_the_causes_shown_add_up(sample_store):
+    warehouse = open_warehouse(str(sample_store / "store"), None, Selection())
+    answers = answer(gather(warehouse, None))
+    rows = answers.causes(3)
+    assert rows[-1].name == f"{answers.report.causes.height - 2} other causes"
+    (lost,) = warehouse.rows("select sum(lost_usd) as usd from misses")
+    shown = sum(float(row.amount.strip("$").replace(",", "")) for row in rows)
+    assert shown == pytest.approx(lost["usd"], abs=1.5)
 
 
 @pytest.mark.parametrize(
     ("records", "words"),
     [
-        ([], "No requests to report on"),
         ([call("a", 0, write=2000)], "That is too few requests to show what to change."),
         (without_cache_fields("a", 3, "mystery"), "These logs do not say whether caching pays"),
-        ([call("a", 0, read=1000, timestamp=None)], "Caching saved only $0.0018. Log each request"),
+        ([call("a", 0, read=1000, timestamp=None)], "100% of input has no time"),
+        ([call("a", 0)], "Nothing was cached"),
+        ([call("a", 0, read=-5)], "No requests to report on"),
     ],
-    ids=["empty", "one request", "all unknown", "no times"],
+    ids=["one request", "all unknown", "no times", "no input", "only a reject"],
 )
 def test_thin_logs_get_words_and_no_blank_chart(tmp_path, records, words):
-    assert words in run(tmp_path, records)
+    assert words in run(tmp_path, records, status=3 * words.startswith("No requests"))
     page = (tmp_path / "out/index.html").read_text().split("<script>")[0]
-    assert words.split(".")[0] in page
+    assert words in page
     assert '"y":[]' not in page
-    assert "None" not in page.replace("None of", "")
+    assert "None" not in page

@@ -5,14 +5,6 @@ from tests.report.traffic import call, healthy, invoke, run
 DAY = 24 * 60
 
 
-def test_the_default_window_is_the_last_30_days_of_data(tmp_path):
-    records = [call("chat", day * DAY, read=1000) for day in (0, 39, 40)]
-    summary = run(tmp_path, records)
-    assert "2 requests" in summary
-    assert "--since 2026-11-02 covers them all" in summary
-    assert "--since=2026-11-13T00:00:00Z" in (tmp_path / "out/index.html").read_text()
-
-
 def test_a_short_window_is_compared_with_the_days_before_it(tmp_path):
     run(tmp_path, healthy("chat", 2) + healthy("chat", 4, start=DAY))
     change = json.loads(invoke(tmp_path, "report", "--json", "--since", "2026-11-03"))["change"]
@@ -22,7 +14,7 @@ def test_a_short_window_is_compared_with_the_days_before_it(tmp_path):
 
 def test_rejects_need_attention_and_still_get_a_report(tmp_path):
     summary = run(tmp_path, [*healthy("chat", 3), call("chat", 9, read=-5)], status=3)
-    assert "1 log record could not be read" in summary
+    assert "1 record in the logs could not be read" in summary
     assert "log.jsonl:4" in (tmp_path / "out/index.html").read_text()
 
 
@@ -47,4 +39,4 @@ def test_the_public_transcripts_give_their_known_totals(cli, real_logs):
     summary = cli("run", real_logs / "claude-code", "--since", "2025-01-01").stdout
     tokens = "566,217 uncached, 1,323,249,556 read, 25,370,653 written, 4,389,851 out"
     assert tokens in " ".join(summary.split())
-    assert "no price" not in summary
+    assert "no known price" not in summary

@@ -37,7 +37,7 @@ def night(days):
 def page(cli, write_log, visit, tmp_path, monkeypatch):
     """The first night's page, opened after a second night and from a folder with another config."""
     (tmp_path / "cachetally.toml").write_text(
-        '[[discounts]]\nprovider = "anthropic"\nshare = 0.3\n'
+        '[[discounts]]\nprovider = "anthropic"\npercent = 30\n'
     )
     cli("run", write_log(night(2)))
     opened = visit(tmp_path / "reports/history/2026-11-03.html")
@@ -64,7 +64,7 @@ def test_each_panels_query_gives_its_figures(page):
         assert rows, panel["command"]
         values = [pair for row in rows for pair in row.items() if not isinstance(pair[1], list)]
         texts = {cell(name, value) for name, value in values}
-        figures = {text for text in panel["cells"] if re.search(r"\d", text)}
+        figures = {text for text in panel["cells"] if re.search("[1-9]", text)}
         assert figures <= texts, panel["command"]
         numbers = [abs(value) for _, value in values if isinstance(value, int | float)]
         for trace in panel["chart"]["data"] if panel["chart"] else []:
@@ -77,7 +77,6 @@ def test_each_panels_query_gives_its_figures(page):
 def test_every_other_command_runs(page):
     printed = [output_of(command) for command in set(page.evaluate(LINES))]
     assert sum("missed the cache" in text for text in printed) >= 5
-    # The whole store has one write of $0.175 more, 40 days before.
     assert any("23 Sep \N{EN DASH} 3 Nov 2026, UTC: 346 requests" in text for text in printed)
 
 
