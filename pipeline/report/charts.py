@@ -50,8 +50,8 @@ def waterfall(report: Report) -> Figure | None:
         "select sum(no_cache_input_usd) as no_cache_input_usd, "
         "sum(saved_usd) + sum(write_premium_usd) as read_saving_usd, "
         "sum(write_premium_usd) as write_premium_usd, sum(input_usd) as input_usd, "
-        "(select sum(could_save_usd) from report_savings) as could_save_usd, "
-        "sum(input_usd) - could_save_usd as best_input_usd from spend",
+        "any_value(plan_usd) as could_save_usd, sum(input_usd) - could_save_usd as best_input_usd "
+        "from spend, (select sum(could_save_usd) as plan_usd from report_savings)",
         40 * len(steps) + 30,
         [bars(lengths, names, colours, base=starts, orientation="h", hoverinfo="skip")],
         {

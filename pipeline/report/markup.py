@@ -33,11 +33,6 @@ def environment() -> jinja2.Environment:
     templates.filters["script_json"] = script_json
     helpers = (say, phrase, cell, static, script_hash, card_labels)
     templates.globals |= {helper.__name__: helper for helper in helpers} | {"palette": palette}
-    from . import formatting, wording  # until the digest has moved
-
-    for name in ("plural", "day", "label", "error", "compact", "duration"):
-        templates.filters[name] = getattr(formatting, name)
-    templates.globals["wording"] = wording
     return templates
 
 

@@ -13,7 +13,7 @@ from .answers import Answers, answer, headline, stats
 from .caveats import Note, caveats
 from .commands import Commands
 from .details import Details, gather_details
-from .frames import Report, Row, gather, rolled_up
+from .frames import Report, Row, rolled_up
 from .markup import environment
 from .phrasing import cell, phrase
 from .plotting import BASE_LAYOUT, Figure
@@ -66,8 +66,6 @@ class Page(NamedTuple):
 
 def render(warehouse: Warehouse, report: Report, is_one_off: bool = False) -> str:
     """Return the dashboard for a report that was gathered from this warehouse."""
-    if not isinstance(report, Report):  # the digest has not moved yet
-        report = gather(warehouse, None)  # type: ignore[unreachable]
     answers, details = answer(report), gather_details(warehouse, report)
     page = Page(
         report.commands,
@@ -194,7 +192,3 @@ def _view(workload: Row, answers: Answers, details: Details) -> dict[str, Any]:
             panels.deployments(own["deployments"]),
         ],
     }
-
-
-def filter_options(warehouse: Warehouse) -> list[tuple[str, str]]:
-    return Commands.of(warehouse, None).filters

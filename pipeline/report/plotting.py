@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from . import formatting, palette
+from . import palette
 
 Spec = dict[str, Any]
 
@@ -60,11 +60,6 @@ class Figure(msgspec.Struct, frozen=True):
         spec = self.spec()
         spec["layout"] |= {"template": {"layout": BASE_LAYOUT}, "paper_bgcolor": "white"}
         return spec
-
-
-def text(name: str | None, length: int = 24) -> str:
-    """Return a name from a log for a chart, where Plotly would otherwise read tags in it."""
-    return html.escape(formatting.label(name, length), quote=False)
 
 
 def hover(texts: Sequence[str]) -> Spec:

@@ -8,6 +8,7 @@ import subprocess
 import plotly.graph_objects as go
 import pytest
 from playwright.sync_api import expect
+from pypdf import PdfReader
 
 from cachetally.report import page as page_module
 from cachetally.report.plotting import BASE_LAYOUT

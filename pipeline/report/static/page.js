@@ -153,6 +153,7 @@ function foldedRow([name, ...texts], model) {
   const row = model.cloneNode();
   const link = Object.assign(document.createElement("a"), { textContent: name });
   link.href = WORKLOAD + encodeURIComponent(name);
+  row.hidden = false;
   row.append(...[link, ...texts].map((content, index) => {
     const cell = document.createElement(index ? "td" : "th");
     cell.classList.toggle("number", model.cells[index].matches(".number"));
