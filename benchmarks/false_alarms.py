@@ -5,7 +5,7 @@ python -m benchmarks.false_alarms
 
 import tempfile
 from collections import Counter
-from datetime import UTC, datetime
+from datetime import UTC
 from itertools import product
 from pathlib import Path
 from statistics import median
@@ -23,10 +23,6 @@ DROP_AT = MONDAY + 15 * DAY + 10 * HOUR
 HOURS_AFTER = (1, 2, 4, 8, 14, 24, 48)
 
 
-def utc(seconds):
-    return datetime.fromtimestamp(seconds, UTC)
-
-
 def measure_false_alarms(folder, days, seed):
     cases = {
         f"{shape.__name__}/{rhythm.__name__}/{volume}": (shape, volume, rhythm)
@@ -38,10 +34,15 @@ def measure_false_alarms(folder, days, seed):
         for number, (name, case) in enumerate(cases.items())
     )
     alarms = steady.false_alarms(steady.store_of(folder, workloads))
-    workload_days = sum(days + 6 - number % 7 for number in range(len(cases)))
-    print(f"{len(alarms)} false alarms in {workload_days:,} workload-days (limit: 1 per 500)")
-    for (workload, kind), number in Counter((a["workload"], a["kind"]) for a in alarms).items():
-        print(f"  {number} {kind} in {workload}")
+    workload_days = Counter()
+    for number, (shape, _, _) in enumerate(cases.values()):
+        workload_days[shape.__name__] += days + 6 - number % 7
+    raised = Counter(alarm["workload"].split("/")[0] for alarm in alarms if alarm["workload"])
+    print(f"{len(alarms)} false alarms in {workload_days.total():,} workload-days")
+    for shape, number in workload_days.items():
+        print(f"  {shape:<16}{raised[shape]} in {number:,} (limit: {number / 500:.1f})")
+    for alarm in alarms:
+        print("  {kind} in {workload} on {day}".format_map(alarm))
 
 
 def measure_delays(folder, seed):
@@ -62,7 +63,7 @@ def measure_delays(folder, seed):
     store = steady.store_of(folder, workloads)
     delays, errors = {}, {}
     for hours in HOURS_AFTER:
-        until = utc(DROP_AT + hours * HOUR).isoformat()
+        until = steady.utc(DROP_AT + hours * HOUR).isoformat()
         warehouse = Warehouse(store, Config(), Selection(until=until))
         warehouse.materialize("watched_hours")
         for row in warehouse.rows("from drop_episodes(watched_hours) where not has_ended"):

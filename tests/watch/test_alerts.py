@@ -1,6 +1,7 @@
 """One store of 24 days holds a workload for each thing that should alert, and that should not."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
+from functools import partial
 from itertools import product
 
 import pytest
@@ -9,7 +10,7 @@ from cachetally.analysis import Warehouse
 from cachetally.config import Config
 from cachetally.selection import Selection
 from tests.watch import steady
-from tests.watch.steady import DAY, HOUR, MONDAY, Call, broken
+from tests.watch.steady import DAY, HOUR, MONDAY, after, broken, utc
 
 DAYS = 24
 BREAK = MONDAY + 15 * DAY + 14 * HOUR  # Tuesday 17 March, 14:00
@@ -18,13 +19,7 @@ LAST_DAY = date(2026, 3, 25)
 DROP_USD_PER_DAY = 360 * 9000 * 2.3e-6
 
 
-def regular(days=DAYS, pause=240, read=9000, written=0, uncached=1000, **fields):
-    times = range(int(MONDAY), int(MONDAY) + days * DAY, pause)
-    return [Call(at, read, written, uncached, **fields) for at in times]
-
-
-def after(start, calls, stop=float("inf"), **changes):
-    return [call._replace(**changes) if start <= call.at < stop else call for call in calls]
+regular = partial(steady.regular, days=DAYS)
 
 
 def scenarios():
@@ -40,6 +35,7 @@ def scenarios():
     rarely = regular(read=0, written=9000)
     rarely[::20] = [call._replace(read=9000, written=0) for call in rarely[::20]]
     yield "rarely-reads", rarely
+    yield "cut-off", broken(regular(days=14), BREAK - 3 * DAY)
     yield "stops", regular(days=20)
     yield "pauses", [call for call in calls if not BREAK <= call.at < BREAK + 2 * DAY]
     yield "unpriced", regular(pause=DAY, model="example-model-1")
@@ -77,10 +73,6 @@ def alerts(store):
     ]
 
 
-def utc(seconds):
-    return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
-
-
 def test_a_drop_has_its_hour_its_cause_and_its_cost(alerts):
     first = alerts("lasting", "hit_rate_drop")[0]
     assert (first["began_at"], first["cause"]) == (utc(BREAK), "prefix_changed")
@@ -110,9 +102,22 @@ def test_a_nightly_job_costs_one_run_a_day(alerts):
 
 def test_a_mended_drop_is_closed_with_its_total(alerts):
     (row,) = alerts("mended")
-    assert not row["is_open"]
+    assert (row["is_open"], row["ended_at"]) == (False, utc(BREAK + 5 * HOUR))
+    assert row["title"] == "Hit rate fell, now over"
     assert "recovered on 2026-03-17 at 19:00 UTC" in row["message"]
     assert f"It cost ${DROP_USD_PER_DAY * 5 / 24:.2f}, at $7.45 a day." in row["message"]
+
+
+def test_a_drop_whose_logs_stop_stays_open(alerts):
+    for kind in ("hit_rate_drop", "writes_without_reads"):
+        last = alerts("cut-off", kind)[-1]
+        assert (last["day"].day, last["is_open"], last["ended_at"]) == (15, True, None)
+
+
+def test_a_drop_that_became_the_normal_is_not_called_over(tmp_path):
+    store = steady.store_of(tmp_path, [("w", broken(regular(days=40, pause=600), MONDAY + 5 * DAY))])
+    (title,) = {row["title"] for row in alerts_of(store) if row["kind"] == "hit_rate_drop"}
+    assert title == "Hit rate fell, not known to be over"
 
 
 def test_one_incident_does_not_hide_the_next(alerts):
@@ -176,22 +181,58 @@ def test_all_feeds_silent_up_to_until_is_one_alert(store):
     assert {(row["workload"], row["kind"]) for row in rows} == {
         (None, "silent_feed"),
         ("stops", "silent_feed"),
+        ("cut-off", "silent_feed"),
     }
 
 
-@pytest.mark.parametrize(("nights_missed", "is_silent"), [(0.9, False), (2, True)])
-def test_a_store_that_is_fed_every_night_runs_on_the_wall_clock(store, nights_missed, is_silent):
-    warehouse = Warehouse(store, Config(), Selection(workloads=["healthy"]))
+@pytest.mark.parametrize(
+    ("data_days", "runs", "now", "is_silent"),
+    [
+        # Each run is its day, counted from the end of the data, and what it added.
+        (10, [(night - 3.75, 360) for night in range(5)], 1.15, False),
+        (10, [(night - 3.75, 360) for night in range(5)], 2.25, True),
+        (2, [(-0.75, 360), (0.25, 360)], 2.25, True),
+        (1, [(0.25, 360)], 1.15, False),
+        (1, [(0.25, 360)], 2.25, True),
+        (10, [(90, 3600)], 95, False),
+        (10, [(90, 3600), (92, 0)], 92, True),
+    ],
+)
+def test_a_store_that_is_fed_runs_on_the_wall_clock(tmp_path, data_days, runs, now, is_silent):
+    calls = regular(days=data_days, pause=1200)
+    warehouse = Warehouse(steady.store_of(tmp_path, [("w", calls)]), Config())
     warehouse.require("ingest_runs", "utc_now")
-    last_run = utc(MONDAY + DAYS * DAY + 6 * HOUR)
+    end = utc(MONDAY + data_days * DAY)
     warehouse.connection.execute(f"""
         delete from ingest_runs;
-        insert into ingest_runs (finished_at, added)
-        select timestamp '{last_run}' - to_days(night::integer), 360 from range(5) as t (night);
-        create or replace macro utc_now() as timestamp '{last_run + timedelta(nights_missed)}';
+        create or replace macro utc_now() as timestamp '{end + timedelta(now)}';
     """)
-    rows = warehouse.rows("select distinct workload, kind from silence_alerts(watched_hours)")
-    assert rows == [{"workload": "healthy", "kind": "silent_feed"}] * is_silent
+    warehouse.connection.executemany(
+        "insert into ingest_runs (finished_at, added) values (?, ?)",
+        [(end + timedelta(day), added) for day, added in runs],
+    )
+    rows = warehouse.rows("select workload, kind from alerts where is_latest and is_open")
+    assert rows == [{"workload": "w", "kind": "silent_feed"}] * is_silent
+
+
+def test_dollars_in_doubt_are_an_alert_from_a_hundredth_of_the_day(cli, write_log, query):
+    def call(workload, number, cost):
+        return {
+            "request_id": f"{workload}-call-{number}",
+            "timestamp": MONDAY + number,
+            "workload": workload,
+            "model": "claude-sonnet-5",
+            "usage": {"input_tokens": 500_000, "output_tokens": 0},
+            "spend": cost,
+        }
+
+    # Each call costs $1, and the first of each workload claims to cost $2.
+    sizes = {"few": 10, "many": 500}
+    calls = [call(name, n, 1 if n else 2) for name, size in sizes.items() for n in range(size)]
+    cli("ingest", write_log(calls), "--map", "logged_usd=spend")
+    (alert,) = query("from alerts where kind = 'doubtful_usd'")
+    assert (alert["workload"], alert["is_open"]) == ("few", True)
+    assert alert["message"].startswith("$1.00 of its cost on 2026-03-02 (10%) is in doubt")
 
 
 def test_an_unpriced_model_is_named(alerts):

@@ -68,6 +68,27 @@ def test_silence_is_held_against_the_wall_clock(cli, write_log, failures):
     assert "5 hours ago" in failures("--max-silence-hours", 5)["max_silence_hours"]
 
 
+def test_a_stray_record_neither_hides_a_dead_feed_nor_fails_a_live_one(
+    cli, write_log, failures, query
+):
+    start = time.time() - 50 * HOUR
+    calls = [Call(start - step * 60, 9000, 0) for step in range(300)]
+    cli("ingest", write_log(records([*calls, Call(start + 90 * DAY, 9000, 0)])))
+    assert "50 hours ago" in failures("--max-silence-hours", 30)["max_silence_hours"]
+    assert "wrong clock" in cli("check", "--max-silence-hours", 60).stderr
+    assert query("select kind, workload from alerts") == [
+        {"kind": "stray_record", "workload": "chat"}
+    ]
+
+
+def test_rejects_are_held_against_the_new_lines_alone(cli, write_log, failures):
+    log = write_log(records(HEALTHY))
+    cli("ingest", log)
+    log.write_text(log.read_text() + '{"usage": {"input_tokens": \n' * 10)
+    cli("ingest", log, status=3)
+    assert "10 of 10 records (100%)" in failures()["rejects"]
+
+
 def test_no_data_never_passes(cli, write_log, failures):
     assert "ingest" in cli("check", status=1).stderr
     cli("ingest", write_log([]))

@@ -19,6 +19,16 @@ kinds as (
     union all by name
     select * from reject_alerts
     union all by name
+    select
+        max(last_day) as day,
+        'invoice_drift' as kind,
+        min(first_day)::timestamp as began_at,
+        true as is_open,
+        string_agg(summary, ' ' order by provider) as name,
+        ['invoice_drift'] as sentences
+    from invoice_drift
+    having count(*) > 0
+    union all by name
     -- A stray steers nothing, so it is shown and needs no action.
     select
         workload,

@@ -19,9 +19,9 @@ create or replace macro loss_alerts(hours) as table
             count(*) filter (is_good) over so_far as episode,
             min(min(hour)) filter (is_good) over from_now as ended_at,
             count(*) over from_now = 1 as is_last_day,
-            -- A quiet day of a workload that gains over the week is a weekend, not a fault.
+            -- A quiet day of a workload that gains on its busy ones is a weekend, not a fault.
             sum(known_requests) < lull_share() * avg(sum(known_requests)) over nearby
-            and sum(loss_usd) over nearby < 0 as is_lull
+            and bool_or(is_good) over nearby as is_lull
         from query_table(hours)
         where tokens > 0 and day is not null
         group by workload, provider, model, day
