@@ -141,6 +141,10 @@ def stats(usage: Row, is_blind: bool = False) -> list[Stat]:
     possible = usage["could_save_usd"] or (None if is_blind else usage["could_save_usd"])
     is_partial = rate is not None and usage["unknown_share"] > value("blind_share")
     known_share = 1 - (usage["unknown_share"] or 0)
+    rate_note = joined(
+        phrase("stat.partial_rate" if is_partial else "stat.rate_note", usage, share=known_share),
+        usage["break_even_hit_rate"] and phrase("stat.break_even", usage),
+    )
     cause = usage["top_cause"] and continued(say(f"cause.{usage['top_cause']}"))
     figures = {
         "saved": (usd_text(saved), why if saved is None else phrase("stat.saved_note", usage)),
@@ -162,13 +166,7 @@ def stats(usage: Row, is_blind: bool = False) -> list[Stat]:
         ),
         "hit_rate": (
             percent_text(rate) if known_share >= 0.5 else UNKNOWN,
-            why
-            if rate is None
-            else phrase(
-                "stat.partial_rate" if is_partial else "stat.rate_note",
-                usage,
-                known_share=known_share,
-            ),
+            why if rate is None else rate_note,
         ),
     }
     return [Stat(say(f"stat.{key}"), *texts) for key, texts in figures.items()]

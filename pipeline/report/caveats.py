@@ -10,6 +10,8 @@ from .frames import Report, Row
 from .phrasing import phrase
 
 NAMED_MODELS = 3
+LEADING_FINDINGS = 3
+LOGGING_FINDINGS = {"unknown": "log_cache_fields", "unexplained": "log_requests"}
 HALF_CENT = 0.005
 
 
@@ -54,6 +56,11 @@ def blind_spot(report: Report) -> tuple[str | None, Note | None]:
             kind = "unexplained"
         else:
             return None, None
+    # The plan knows the step for this user's provider, gateway or agent.
+    steps = report.findings.with_row_index().filter(kind=LOGGING_FINDINGS.get(kind, ""))
+    if steps.height:
+        step = None if steps["index"][0] < LEADING_FINDINGS else Note(steps["action"][0])
+        return phrase(f"unseen.{kind}", totals), step
     models = (
         report.usage.filter(pl.col("unpriced_requests") > 0)["model"].drop_nulls().unique().sort()
     )

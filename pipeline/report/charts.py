@@ -214,7 +214,9 @@ def uses(rows: pl.DataFrame, has_misses: bool) -> Figure | None:
         layout[_axis("xaxis", place)] = {"anchor": _axis("y", place), "visible": False}
         domain = _strip(place, len(prefixes), 0.66)
         layout[_axis("yaxis", place)] = {"domain": domain, "nticks": 3, "tickformat": "~s"}
-        caption = phrase("uses.caption", uses=int(prefix["requests"].sum()), at=prefix["local_at"][0])
+        caption = phrase(
+            "uses.caption", uses=int(prefix["requests"].sum()), at=prefix["local_at"][0]
+        )
         captions.append(annotation(caption, 0, domain[1], **corner))
     missed_count, causes = int(rows["misses"].sum()), rows["cause"].drop_nulls().mode().sort()
     cause = continued(say(f"cause.{causes[0]}")) if missed_count else ""

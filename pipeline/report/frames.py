@@ -137,7 +137,7 @@ def gather(warehouse: Warehouse, config_path: Path | None, is_stale: bool = Fals
         findings=findings,
         alerts=read(warehouse, "from report_alerts"),
         fixes=read(warehouse, "from fixes order by realised_usd desc, workload, fixed_at"),
-        invoices=pl.DataFrame(),
+        invoices=read(warehouse, "from invoices") if warehouse.snapshot.bills else pl.DataFrame(),
         usage=usage,
         losses=losses,
         worst_misses=worst,
@@ -159,9 +159,7 @@ def _with_losses(usage: pl.DataFrame, losses: pl.DataFrame) -> pl.DataFrame:
     return daily.with_columns(pl.col("lost_usd").fill_null(nothing))
 
 
-def _workloads(
-    warehouse: Warehouse, daily: pl.DataFrame, losses: pl.DataFrame
-) -> pl.DataFrame:
+def _workloads(warehouse: Warehouse, daily: pl.DataFrame, losses: pl.DataFrame) -> pl.DataFrame:
     advised = read(warehouse, "from report_savings")
     causes = by_cause(losses, "workload").group_by("workload").agg(top_cause=pl.first("cause"))
     rows = rolled_up(daily, "workload")
@@ -203,7 +201,8 @@ def _usage_totals(daily: pl.DataFrame, workloads: pl.DataFrame, causes: pl.DataF
         top_cause=pl.first("cause"),
     )
     row = pl.concat([sums, span, billed, unexplained], how="horizontal").row(0, named=True)
-    return row | {"workloads": workloads.height}
+    break_even = workloads["break_even_hit_rate"].item() if workloads.height == 1 else None
+    return row | {"workloads": workloads.height, "break_even_hit_rate": break_even}
 
 
 def _plan_totals(findings: pl.DataFrame) -> Row:

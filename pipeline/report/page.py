@@ -125,11 +125,13 @@ def _sections(answers: Answers, details: Details) -> dict[str, Panels]:
         sections["money"] = [
             charts.waterfall(report),
             charts.trend(report),
+            *map(panels.invoice, report.invoices.iter_rows(named=True)),
             panels.token_classes(report.totals),
             *(panels.spend(overall[by], by, report.totals) for by in ("team", "model", "provider")),
             panels.limits(details),
             panels.first_tokens(details),
         ]
+    if report.totals["requests"]:
         sections["workloads"] = []
     sections["trust"] = [panels.evidence(details), panels.rejects(details, report)]
     return sections | {"words": []}

@@ -33,6 +33,7 @@ class Table(NamedTuple):
     sql: str
     rows: pl.DataFrame
     sampled: str = ""
+    config_lines: str | None = None
 
 
 def of_workload(sql: str, workload: str | None, model: Row | None = None) -> str:
@@ -116,6 +117,21 @@ def spend(rows: pl.DataFrame, dimension: str, totals: Row) -> Table | None:
         f"select {dimension}, sum(total_usd) as total_usd, sum(saved_usd) as saved_usd "
         "from spend group by all order by total_usd desc",
         _named(shown, names).select("name", *_bar("total_usd", "plain"), *figures),
+    )
+
+
+def invoice(row: Row) -> Table | None:
+    """Return the steps from the logs' cost to what one provider billed."""
+    if row["billed_usd"] is None or not row["computed_usd"]:
+        return None
+    steps = ("computed_usd", "missing_traffic_usd", "price_difference_usd", "billed_usd")
+    names = [say(f"invoice_gap.{step}") for step in steps]
+    return Table(
+        phrase("invoice_gap.title", row),
+        phrase("invoice_gap.note", row),
+        f"select {', '.join(steps)} from invoices where provider = {literal(row['provider'])}",
+        pl.DataFrame({"name": names, "amount_usd": [row[step] for step in steps]}),
+        config_lines=row["config_lines"],
     )
 
 

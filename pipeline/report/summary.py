@@ -85,6 +85,11 @@ def summary(answers: Answers, width: int) -> Iterator[str]:
             )
             yield from _more(len(lines))
 
+    invoices = answers.report.invoices.rows(named=True)
+    for config_lines in (row["config_lines"] for row in invoices if row["config_lines"]):
+        yield f"  {say('invoice_gap.config')}"
+        yield from (f"    {printable(line)}" for line in config_lines.splitlines())
+
     if notes := [note.text for note in answers.caveats if not note.command]:
         yield "\n" + click.style(paragraph(" ".join(notes)), dim=True)
     for note in answers.caveats:

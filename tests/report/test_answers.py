@@ -9,6 +9,7 @@ from cachetally.analysis import open_warehouse
 from cachetally.report.answers import answer
 from cachetally.report.frames import gather
 from cachetally.selection import Selection
+from tests.bills.provider_reports import anthropic_usage
 from tests.report.traffic import PREFIX, call, expiring, healthy, invoke, run, without_cache_fields
 
 DAY = 24 * 60
@@ -178,6 +179,26 @@ def test_a_stray_is_named_and_does_not_move_the_window(tmp_path):
     summary = run(tmp_path, [*healthy("chat", 300), call("chat", 90 * DAY, write=PREFIX)])
     assert "2 Nov 2026, UTC: 300 requests" in summary
     assert "far from all other traffic" in first_screen(tmp_path)
+
+
+def test_a_providers_report_alone_gives_hit_rate_savings_and_break_even(tmp_path):
+    kinds = {"read": (9_000_000, 1.8), "write_5m": (1_000_000, 2.5), "output": (1000, 0.01)}
+    sums = {(day, "claude-sonnet-5"): kinds for day in ("2026-11-02", "2026-11-03")}
+    summary = run(tmp_path, [anthropic_usage(sums)])
+    # Each day's 10 million tokens cost $4.30, and would have cost $20.
+    assert "Caching saved $31.40 in 2 days. A provider's report cannot show" in summary
+    words = first_screen(tmp_path)
+    assert "Hit rate 90%" in words
+    assert "breaks even at 22%" in words
+    assert "Lost to misses unknown" in words
+    assert "Add logs of single requests" in words
+
+
+def test_the_invoice_and_the_teams_are_on_the_samples_page(sample_store):
+    assert "the rest of the gap is a 12% discount" in first_screen(sample_store)
+    page = (sample_store / "out/index.html").read_text()
+    assert "percent = 12" in page
+    assert "By team" in page
 
 
 def test_the_causes_shown_add_up(sample_store):

@@ -118,7 +118,9 @@ def test_a_workloads_tab_and_address_name_it_and_an_unknown_one_says_so(visit, s
     expect(page).to_have_title(title)
     for address in ("#workload/gone", "#w-0123456789ab", "#workload/%E0%A4%A"):
         page.goto(samples.as_uri() + address)
-        expect(page.locator("#workload-view")).to_contain_text("no workload or section of that name")
+        expect(page.locator("#workload-view")).to_contain_text(
+            "no workload or section of that name"
+        )
 
 
 def test_back_closes_the_dialog_and_closing_it_leaves_no_step_behind(visit, samples):

@@ -1,11 +1,13 @@
 """The nightly page belongs to the nightly run."""
 
 import re
+import shlex
 import shutil
 
 import pytest
 
 from tests.report.traffic import expiring, healthy
+from tests.store.test_s3 import bucket, running_server, server  # noqa: F401
 
 DAY = 24 * 60
 NARROWINGS = [
@@ -92,3 +94,21 @@ def test_each_night_is_listed_with_its_figures_and_links_back(cli, write_log, tm
     # 9 reads at $0.18 less 4 write premiums at $0.05, then 19 more reads and one more write.
     assert "$1.42" in index
     assert "$4.79" in index
+
+
+def test_reports_on_s3_keep_their_places_and_commands(cli, log, server, bucket, tmp_path):  # noqa: F811
+    def stored(address):
+        found = server.client.get_object(Bucket=bucket[5:], Key=address[len(bucket) + 1 :])
+        assert found["ContentType"].startswith("text/html")
+        return found["Body"].read().decode()
+
+    places = ["--store", f"{bucket}/store", "--out", f"{bucket}/out"]
+    nightly = stored(printed_page(cli("run", log, *places)))
+    one_off = printed_page(cli("report", *places, "--workload", "sync"))
+    assert one_off.startswith(f"{bucket}/out/history/2026-11-02-")
+    assert stored(f"{bucket}/out/index.html") == nightly
+    assert stored(f"{bucket}/out/history/index.html").count(">one-off<") == 1
+    assert ">one-off<" in stored(one_off)
+    assert ">one-off<" not in nightly
+    command = re.search(r"<code>\S+ (explain .*?)</code>", stored(one_off))[1]
+    assert "missed the cache" in cli(*shlex.split(command)).stdout

@@ -13,7 +13,9 @@ from cachetally.report.phrasing import cell
 from tests.report.traffic import PREFIX, call, expiring, healthy
 
 DAY = 24 * 60
-EVERY_PART = """() => [document, ...[...document.querySelectorAll("template")].map((t) => t.content)]"""
+EVERY_PART = (
+    """() => [document, ...[...document.querySelectorAll("template")].map((t) => t.content)]"""
+)
 PANELS = f"""({EVERY_PART})().flatMap((root) => [...root.querySelectorAll("[data-command]")])
     .map((button) => [button, button.closest("figure")]).map(([button, figure]) => ({{
         command: button.dataset.command,
