@@ -60,8 +60,9 @@ def _months(scope: Scope) -> list[Month]:
     recipe = (scope.config, filters, prices_version(), [file.text for file in sql_files().values()])
     seed = xxhash.xxh3_64_intdigest(msgspec.json.encode(recipe))
     months = []
-    for year_month in sorted({day.first_at.timetuple()[:2] for day in days if day.first_at < end}):
-        since = datetime.datetime(*year_month, 1)
+    firsts = {day.first_at.date().replace(day=1) for day in days if day.first_at < end}
+    for first in sorted(firsts):
+        since = datetime.datetime.combine(first, datetime.time())
         until = min((since + 31 * ONE_DAY).replace(day=1), end)
         files = [day.day.files for day in days if since - LINK_REACH <= day.first_at < until]
         key = xxhash.xxh3_128_hexdigest(msgspec.json.encode((since, until, files)), seed)

@@ -57,7 +57,7 @@ def audiences(mailing: Mailing, recipients: Sequence[Recipient]) -> dict[Limit, 
 
 
 def _merged(limits: list[Limit]) -> list[Limit]:
-    """Join one address's lists of workloads. Teams get a digest each, as a join could widen them."""
+    """Join one address's lists of workloads. Teams stay apart, as a join could widen them."""
     workloads = frozenset(name for limit in limits if not limit.teams for name in limit.workloads)
     by_team = list(dict.fromkeys(limit for limit in limits if limit.teams))
     return [Limit(workloads), *by_team] if workloads or not by_team else by_team

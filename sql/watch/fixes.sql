@@ -37,7 +37,10 @@ by_model as (
                 or read_tokens_soon > read_tokens_before * more_reads_factor()
             )
             -- nor did a crowd keep the cache warm.
-            and (cause not in ('rerouted', 'concurrent') or tokens_soon < tokens_before * busier_factor())
+            and (
+                cause not in ('rerouted', 'concurrent')
+                or tokens_soon < tokens_before * busier_factor()
+            )
         )
 ),
 
@@ -92,5 +95,6 @@ comment on column fixes.promised_30d_usd is
 comment on column fixes.realised_usd is
 'What the fix has saved, against the same traffic unfixed. Rows can be added.';
 comment on column fixes.expected_usd is 'The promise, over the time that the fix has held.';
-comment on column fixes.reopened_at is 'When the fault came back, in UTC. Null while the fix holds.';
+comment on column fixes.reopened_at is
+'When the fault came back, in UTC. Null while the fix holds.';
 comment on column fixes.message is 'The fix and its saving, in words.';

@@ -101,7 +101,7 @@ def test_a_limit_and_a_filter_with_nothing_in_common_send_nothing(report, mail_s
 
 @pytest.fixture
 def night(cli, write_log, mail_server, monkeypatch, tmp_path):
-    """Deliver some workloads' logs, run with these recipients, and return the mail by local part."""
+    """Deliver some workloads' logs, run with these recipients, and return each one's mail."""
     monkeypatch.setattr(pictures, "find_spec", lambda name: None)
     mailbox = mail_server()
 

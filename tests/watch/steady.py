@@ -58,7 +58,7 @@ def arrivals(random, per_day, rhythm, days):
 
 
 def tenants(random, per_day, rhythm, days, number=30, long_from=math.inf):
-    """Each tenant has a prefix, and a few send most requests. The TTL is an hour from `long_from`."""
+    """Each tenant has a prefix, and a few send most requests. From `long_from` it lasts 1 hour."""
     sizes = [int(1500 + random.lognormvariate(8.3, 0.7)) for _ in range(number)]
     weights = [1 / rank for rank in range(1, number + 1)]
     times = list(arrivals(random, per_day, rhythm, days))

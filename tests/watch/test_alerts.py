@@ -115,7 +115,9 @@ def test_a_drop_whose_logs_stop_stays_open(alerts):
 
 
 def test_a_drop_that_became_the_normal_is_not_called_over(tmp_path):
-    store = steady.store_of(tmp_path, [("w", broken(regular(days=40, pause=600), MONDAY + 5 * DAY))])
+    store = steady.store_of(
+        tmp_path, [("w", broken(regular(days=40, pause=600), MONDAY + 5 * DAY))]
+    )
     (title,) = {row["title"] for row in alerts_of(store) if row["kind"] == "hit_rate_drop"}
     assert title == "Hit rate fell, not known to be over"
 

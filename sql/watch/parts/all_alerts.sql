@@ -64,6 +64,12 @@ episodes as (
     window episode as (
         partition by workload, began_at, replace(kind, 'writes_without_reads', 'below_break_even')
     )
+),
+
+alert_wording as (
+    select map(list(key), list(text)) as words
+    from wording
+    where starts_with(key, 'alert')
 )
 
 select
@@ -98,4 +104,4 @@ select
         else words['alert_titles.ended']
     end as title
 from episodes
-cross join (select map(list(key), list(text)) as words from wording where key like 'alert%');
+cross join alert_wording;

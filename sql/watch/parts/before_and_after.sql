@@ -70,9 +70,9 @@ create or replace macro before_and_after(changed_at) as table
             coalesce(max(requests) filter (not is_after), 0) as before_requests,
             coalesce(max(requests) filter (is_after), 0) as after_requests,
             max(columns('^(days|hit_rate|usd_per_mtok|lost_.*|cause.*)$'))
-            filter (not is_after) as "before_\1",
+            filter (not is_after) as "before_\1",  -- noqa: RF05
             max(columns('^(days|hit_rate|usd_per_mtok|lost_.*|cause.*)$'))
-            filter (is_after) as "after_\1",
+            filter (is_after) as "after_\1",  -- noqa: RF05
             if(count(plain_rate) = 2, max(plain_rate) / min(plain_rate) - 1 > same_gain(), null)
                 as has_other_prices,
             sum(if(is_after, gain, -gain)) as change,

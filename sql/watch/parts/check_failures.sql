@@ -78,8 +78,9 @@ create or replace macro check_failures(days, min_hit_rate, max_lost_usd, max_sil
         select
             'max_silence_hours' as kind,
             if(ends_at is null, 'unknown_age', 'old') as key,
-            map { 'newest': moment_text(ends_at), 'hours': count_text(floor(silent_seconds / 3600)) }
-                as fillers
+            map {
+                'newest': moment_text(ends_at), 'hours': count_text(floor(silent_seconds / 3600))
+            } as fillers
         from period
         where
             max_silence_hours is not null

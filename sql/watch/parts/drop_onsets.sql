@@ -17,7 +17,7 @@ create or replace macro drop_onsets(compared) as table
         group by workload, day
         window earlier as (
             partition by workload order by day
-            range between baseline_days() preceding and 1 preceding
+            range between baseline_days() preceding and 1 preceding  -- noqa: PRS
         )
     ),
 
@@ -32,11 +32,11 @@ create or replace macro drop_onsets(compared) as table
         window
             nightly as (
                 partition by workload, hour(local_time(hour)) order by day
-                range between baseline_days() preceding and 1 preceding
+                range between baseline_days() preceding and 1 preceding  -- noqa: PRS
             ),
             weekly as (
                 partition by workload, hour(local_time(hour)), dayofweek(day) order by day
-                range between baseline_days() preceding and 1 preceding
+                range between baseline_days() preceding and 1 preceding  -- noqa: PRS
             )
     ),
 
@@ -45,7 +45,8 @@ create or replace macro drop_onsets(compared) as table
         select * from hours
         qualify
             sum(weight * pow(greatest(net_fall, 0), 2)) over (
-                partition by workload order by hour range to_hours(drop_hours()) preceding
+                partition by workload order by hour
+                range to_hours(drop_hours()) preceding  -- noqa: PRS
             ) >= pow(drop_deviations(), 2)
     ),
 

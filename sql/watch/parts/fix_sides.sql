@@ -8,8 +8,9 @@ create or replace macro fix_sides(hours) as table
             list(if(symptom = 'short_ttl', 'expired', symptom)) over nearby as causes
         from symptom_ends(hours)
         window nearby as (
-            partition by workload, provider, model order by last_hour range
-            between to_hours(same_fix_hours()) preceding and to_hours(same_fix_hours()) following
+            partition by workload, provider, model order by last_hour
+            range between to_hours(same_fix_hours()) preceding  -- noqa: PRS
+            and to_hours(same_fix_hours()) following
         )
         qualify symptom = main[3]
     ),
@@ -78,10 +79,10 @@ create or replace macro fix_sides(hours) as table
             ) as gain_error,
             count(*) filter (is_before) as hours_before,
             count(*) filter (is_soon) as hours_soon,
-            avg(columns('^(tokens|read_tokens|write_tokens|long_write_tokens|saved_usd|plain_usd)$'))
-            filter (is_before) as "\1_before",
+            avg(columns('^(tokens|read_tokens|write_tokens|saved_usd)$'))
+            filter (is_before) as "\1_before",  -- noqa: RF05
             avg(columns('^(tokens|read_tokens|write_tokens|long_write_tokens)$'))
-            filter (is_soon) as "\1_soon",
+            filter (is_soon) as "\1_soon",  -- noqa: RF05
             sum(write_premium_usd) filter (is_before) as premium_usd
         from spanned_hours
         group by workload, provider, model, last_hour, symptom, reopened_at, first_hour

@@ -31,7 +31,7 @@ create or replace macro silence_alerts(hours) as table
         group by workload, pause_day
         window earlier as (
             partition by workload order by pause_day
-            range between watched_days() preceding and 1 preceding
+            range between watched_days() preceding and 1 preceding  -- noqa: PRS
         )
     ),
 

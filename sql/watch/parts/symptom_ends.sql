@@ -34,27 +34,20 @@ create or replace macro symptom_ends(hours) as table
         having sum(lost_tokens) > proof and min(day_share) < dividing_share
     ),
 
-    -- Walk through the hours, gathering evidence against the state that holds, as a share of what
-    -- would prove it wrong. At 1 the state has flipped, after the last hour at which there was none.
     walks as (
         select
             * exclude (each_hour),
-            list_reduce(
-                list_transform(each_hour, lambda one: {
-                    'hour': one.hour,
-                    'evidence': (one.lost - dividing_share * one.tokens) / proof,
-                    'flips': []::timestamp[]
-                }),
-                lambda held, one: list_transform(
-                    [held.evidence + one.evidence * if(len(held.flips) % 2 = 0, 1, -1)],
-                    lambda evidence: case
-                        when evidence <= 0 then { 'hour': one.hour, 'evidence': 0, 'flips': held.flips }
-                        when evidence < 1 then { 'hour': held.hour, 'evidence': evidence, 'flips': held.flips }
-                        else { 'hour': one.hour, 'evidence': 0, 'flips': held.flips || [held.hour] }
-                    end
-                )[1],
-                { 'hour': each_hour[1].hour - interval 1 hour, 'evidence': 0::double, 'flips': []::timestamp[] }
-            )['flips'] as flips
+            []::timestamp[] as no_flips,
+            list_transform(each_hour, lambda one: struct_pack(
+                hour := one['hour'],
+                evidence := (one['lost'] - dividing_share * one['tokens']) / proof,
+                flips := no_flips
+            )) as steps,
+            struct_pack(
+                hour := steps[1]['hour'] - interval 1 hour, evidence := 0::double, flips := no_flips
+            ) as absent,
+            list_reduce(steps, lambda held, one: weigh_hour(held, one), absent) as walked,
+            walked['flips'] as flips
         from series
     )
 

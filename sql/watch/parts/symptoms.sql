@@ -27,7 +27,8 @@ create or replace macro symptoms(hours) as table
                 when long_write_tokens > 0 then 'long_ttl'
                 when write_tokens > 0 then 'short_ttl'
                 when read_tokens = 0 then 'off'
-            end ignore nulls) over (partition by workload, provider, model order by hour) as symptom,
+            end ignore nulls) over (partition by workload, provider, model order by hour)
+                as symptom,
             tokens as lost_tokens
         from query_table(hours)
         qualify symptom != 'off'
