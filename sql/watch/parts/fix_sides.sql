@@ -7,11 +7,12 @@ create or replace macro fix_sides(hours) as table
             min((ends_with(symptom, '_ttl'), symptom = 'unexplained', symptom)) over nearby as main,
             list(if(symptom = 'short_ttl', 'expired', symptom)) over nearby as causes
         from symptom_ends(hours)
+        -- noqa: disable=LT02
         window nearby as (
-            partition by workload, provider, model order by last_hour
-            range between to_hours(same_fix_hours()) preceding  -- noqa: PRS
-            and to_hours(same_fix_hours()) following
+            partition by workload, provider, model order by epoch(last_hour) / 3600
+            range between same_fix_hours() preceding and same_fix_hours() following  -- noqa: PRS
         )
+        -- noqa: enable=LT02
         qualify symptom = main[3]
     ),
 

@@ -46,7 +46,8 @@ create or replace macro symptom_ends(hours) as table
             struct_pack(
                 hour := steps[1]['hour'] - interval 1 hour, evidence := 0::double, flips := no_flips
             ) as absent,
-            list_reduce(steps, lambda held, one: weigh_hour(held, one), absent) as walked,
+            list_reduce(steps, lambda held, one: weigh_hour(held, one), absent)  -- noqa: PRS
+                as walked,
             walked['flips'] as flips
         from series
     )
