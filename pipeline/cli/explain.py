@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..report.formatting import count, duration, plural
 from ..terminal import printable
+from ..wording import count_text, duration_text, plural
 from .options import store_options
 from .output import readable
 
@@ -91,7 +91,7 @@ def verdict(explanation: "Explanation") -> Iterator[str]:
         verb = "should have matched" if explanation.misses else "repeats"
         yield (
             f"It {verb} {reuse['previous_request_id']} (evidence: {reuse['evidence']}). "
-            f"Gap: {duration(reuse['gap_seconds'])}. TTL: {duration(reuse['ttl_seconds'])}."
+            f"Gap: {duration_text(reuse['gap_seconds'])}. TTL: {duration_text(reuse['ttl_seconds'])}."
         )
 
 
@@ -100,9 +100,9 @@ def why_no_miss(explanation: "Explanation") -> str:
     if read is None:
         return "its log has no cache fields, so whether it hit is unknown."
     if explanation.request["started_at"] is None:
-        return f"it read {count(read)} tokens. Its log has no time, so it cannot be compared."
+        return f"it read {count_text(read)} tokens. Its log has no time, so it cannot be compared."
     if read:
-        return f"no miss. It read {count(read)} tokens from the cache."
+        return f"no miss. It read {count_text(read)} tokens from the cache."
     if reuse and reuse["previous_request_id"]:
         return "it read nothing, but too little of it was sent recently to count as a miss."
     return "no miss. No earlier request is known to have sent its prefix."
@@ -124,7 +124,7 @@ def side_by_side(explanation: "Explanation") -> Iterator[str]:
 
 
 def cell(value: Any) -> str:
-    return count(value) if value is None or isinstance(value, int) else printable(str(value))
+    return count_text(value) if value is None or isinstance(value, int) else printable(str(value))
 
 
 def first_difference(explanation: "Explanation") -> Iterator[str]:
@@ -145,7 +145,7 @@ def first_difference(explanation: "Explanation") -> Iterator[str]:
         yield (
             f"First difference: in the {divergence.part}, after "
             f"{plural(divergence.shared_blocks, 'equal block')} of about "
-            f"{count(divergence.shared_tokens)} tokens."
+            f"{count_text(divergence.shared_tokens)} tokens."
         )
         if explanation.missing_log:
             yield f"No bytes to show: {explanation.missing_log} no longer holds the request."
