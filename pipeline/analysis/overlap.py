@@ -46,7 +46,7 @@ class Evidence(NamedTuple):
     """Columns that come from one copy together. Any other is the first value that a copy has."""
 
     names: tuple[str, ...]
-    # A copy that fails `needs` is the last choice, even if it is of the layer that the config names.
+    # A copy that fails `needs` is the last choice, even in the layer that the config names.
     needs: str = "true"
     prefers: str = "true"
     order: tuple[str, ...] = CALLER_FIRST
@@ -193,7 +193,8 @@ def _merge(scope: Scope, batch: list[str]) -> dict[str, list[RequestFile]]:
             from ({select_requests(scope.store, days)}) where started_at between {start} and {stop};
             {_recipe()[0]}
             create table copied_days as
-            select distinct started_at::date::varchar as day from shapes semi join copies using (request_id);
+            select distinct started_at::date::varchar
+            from shapes semi join copies using (request_id);
             drop table shapes;
         """)
         copied = {day for (day,) in connection.execute("from copied_days").fetchall()}

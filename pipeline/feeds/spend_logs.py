@@ -35,7 +35,9 @@ and has_column_privilege(attrelid, attnum, 'select')
 """
 # Most of a row is a copy of LiteLLM's price list for the model.
 SLIM_METADATA = """
-case jsonb_typeof(metadata) when 'object' then metadata - 'model_map_information' else metadata end
+case jsonb_typeof(metadata)
+    when 'object' then metadata #- '{model_map_information,model_map_value}' else metadata
+end
 """
 # Set in each transaction, since a connection pooler refuses options and shares sessions.
 SETTINGS = (

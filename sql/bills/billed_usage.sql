@@ -2,7 +2,7 @@ create or replace view billed_usage as
 with amounts as (
     select
         *,
-        coalesce(billed_usd, if(is_priced, coalesce(computed_usd, 0) + missing_traffic_usd, null)) as usd,
+        coalesce(billed_usd, if(is_priced, computed_usd + missing_traffic_usd, null)) as usd,
         is_tokens and token_class != 'output' as is_input
     from bill_rows
     where estimated_tokens > 0 or billed_usd != 0

@@ -39,7 +39,7 @@ terms as (
 described as (
     select
         *,
-        coalesce(has_all_traffic and not has_other_prices and unpriced_usd is null, false) as is_matched,
+        (has_all_traffic and not has_other_prices and unpriced_usd is null) is true as is_matched,
         [
             case
                 when logged_days = 0 then 'no_logs'
@@ -85,13 +85,21 @@ described as (
     left join terms using (provider)
 ),
 
+clauses as (
+    select
+        provider,
+        'invoice.' || unnest(clauses) as key,
+        generate_subscripts(clauses, 1) as place
+    from described
+),
+
 sentences as (
     select
-        described.provider,
-        string_agg(wording.text, ' ' order by list_position(described.clauses, wording.key[9:])) as template
-    from described
-    inner join wording on starts_with(wording.key, 'invoice.') and list_contains(described.clauses, wording.key[9:])
-    group by all
+        provider,
+        string_agg(text, ' ' order by place) as template
+    from clauses
+    inner join wording using (key)
+    group by provider
 )
 
 select

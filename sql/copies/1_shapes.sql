@@ -38,10 +38,9 @@ cached as (
 completed as (
     select
         unstated.request_id,
-        least(
-            if(earlier.layer != unstated.layer, (unstated.started_at - earlier.started_at, earlier.prompt_tokens), null),
-            if(later.layer != unstated.layer, (later.started_at - unstated.started_at, later.prompt_tokens), null)
-        ) as nearest
+        if(earlier.layer != unstated.layer, unstated.started_at - earlier.started_at, null) as back,
+        if(later.layer != unstated.layer, later.started_at - unstated.started_at, null) as ahead,
+        if(back = least(back, ahead), earlier.prompt_tokens, later.prompt_tokens) as whole_tokens
     from unstated
     asof left join cached as earlier
         on
@@ -53,7 +52,7 @@ completed as (
             unstated.answer = later.answer
             and unstated.prompt_tokens = later.uncached_tokens
             and unstated.started_at <= later.started_at
-    where nearest[1] <= to_seconds(copy_seconds())
+    where least(back, ahead) <= to_seconds(copy_seconds())
 )
 
 select
@@ -64,6 +63,6 @@ select
     calls.stream,
     calls.cache_read_tokens,
     calls.latency_ms,
-    hash(calls.answer, coalesce(completed.nearest[2], calls.prompt_tokens)) as shape
+    hash(calls.answer, coalesce(completed.whole_tokens, calls.prompt_tokens)) as shape
 from calls
 left join completed using (request_id);

@@ -14,7 +14,7 @@ inner join costs using (request_id)
 group by all;
 
 comment on view layer_overlaps is
-'One row per day, workload, model and layer whose requests several layers logged. Each counts once.';
+'One row per day, workload, model and layer whose requests were logged twice, and count once.';
 comment on column layer_overlaps.day is 'Day in the chosen time zone.';
 comment on column layer_overlaps.workload is 'The application that made the calls.';
 comment on column layer_overlaps.provider is 'Who bills the calls.';

@@ -36,7 +36,7 @@ covered as ( -- noqa: ST03
 select
     cells.day,
     cells.provider,
-    if(cells.has_models and cells.kind not in ('search', 'other'), bill_models.shown, null) as model,
+    if(has_models and cells.kind not in ('search', 'other'), bill_models.shown, null) as model,
     split_part(cells.kind, '_', 1) as token_class,
     cells.input_rate,
     case cells.kind

@@ -53,7 +53,8 @@ valued as (
     select
         *,
         -- Only Anthropic's usage counts searches, and no usage counts embeddings or code execution.
-        counted_by is not null and (counted_tokens is not null or charged_usd is null) as is_counted,
+        counted_by is not null
+        and (counted_tokens is not null or charged_usd is null) as is_counted,
         case
             when is_counted and missing_tokens = 0 then 0
             when is_counted

@@ -7,7 +7,7 @@ with graded as (
         (
             not is_partial,
             billed_usd is not null,
-            count(missing_traffic_usd) filter (where is_tokens) over (partition by provider, day) > 0
+            bool_or(is_tokens and missing_traffic_usd is not null) over (partition by provider, day)
         ) as grade
     from bill_rows
 )

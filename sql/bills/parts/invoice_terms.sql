@@ -11,12 +11,12 @@ with plain_rates as (
         row_number() over (
             partition by bill_models.provider, bill_models.shown
             order by
-                rates.input_rate is null,
-                coalesce(rates.tier, 'standard') != 'standard',
-                rates.from_date > current_date,
-                rates.from_tokens,
+                rates.input_rate is null asc,
+                coalesce(rates.tier, 'standard') != 'standard' asc,
+                rates.from_date > current_date asc,
+                rates.from_tokens asc,
                 rates.from_date desc,
-                rates.input_rate
+                rates.input_rate asc
         ) = 1
 ),
 
@@ -53,9 +53,17 @@ models as (
         sum(beyond_rounding(billed_usd - provider_factor * size)) <= allowed_usd as fits_provider,
         sum(beyond_rounding(billed_usd - model_factor * size)) <= allowed_usd as fits_model,
         sum(beyond_rounding(billed_usd - class_factor * size)) <= allowed_usd as fits_classes,
-        map_from_entries(list(distinct (token_class, class_factor))) as by_class,
+        map_from_entries(list_distinct(list((token_class, class_factor)))) as by_class,
         any_value(if(is_priced, list_multiple, null)) as multiple,
-        any_value([input_rate, output_rate, read_rate, write_5m_rate, write_1h_rate, write_30m_rate, write_12h_rate]) as rates
+        any_value([
+            input_rate,
+            output_rate,
+            read_rate,
+            write_5m_rate,
+            write_1h_rate,
+            write_30m_rate,
+            write_12h_rate
+        ]) as rates
     from factors
     group by provider, model
 ),
@@ -64,7 +72,8 @@ prices as (
     select
         provider,
         model,
-        unnest(['input', 'output', 'read', 'write_5m', 'write_1h', 'write_30m', 'write_12h']) as name,
+        unnest(['input', 'output', 'read', 'write_5m', 'write_1h', 'write_30m', 'write_12h'])
+            as name,
         unnest(['uncached', 'output', 'read', 'write', 'write', 'write', 'write']) as token_class,
         unnest(rates) * multiple as list_rate,
         is_priced,
@@ -84,7 +93,8 @@ price_lines as (
             *,
             case
                 when is_priced then list_rate * by_class[token_class]
-                when token_class != 'write' then coalesce(by_class[token_class], by_class['uncached'])
+                when token_class != 'write'
+                    then coalesce(by_class[token_class], by_class['uncached'])
                 when name = if(provider = 'openai', 'write_30m', 'write_5m') then by_class['write']
             end as price
         from prices
@@ -96,14 +106,19 @@ price_lines as (
 select
     provider,
     model,
-    bool_and(fits_provider and own_terms is null) filter (where is_priced) over (partition by provider) as is_one_factor,
+    bool_and(fits_provider and own_terms is null) filter (where is_priced)
+        over (partition by provider) as is_one_factor,
     format('provider = {}' || chr(10), to_json(provider)) as provider_line,
     format('model = {}' || chr(10), to_json(config_name)) as model_line,
     case
         when is_priced and is_one_factor and provider_factor <= 1
-            then '[[discounts]]' || chr(10) || provider_line || 'percent = ' || round(100 * (1 - provider_factor), 2)
+            then
+                '[[discounts]]' || chr(10) || provider_line
+                || 'percent = ' || round(100 * (1 - provider_factor), 2)
         when is_priced and fits_model and model_factor <= 1 and own_terms is distinct from 'price'
-            then '[[discounts]]' || chr(10) || provider_line || model_line || 'percent = ' || round(100 * (1 - model_factor), 2)
+            then
+                '[[discounts]]' || chr(10) || provider_line || model_line
+                || 'percent = ' || round(100 * (1 - model_factor), 2)
         when fits_classes
             then '[[prices]]' || chr(10) || provider_line || model_line || price_lines.lines
     end as config_lines

@@ -1,3 +1,3 @@
 -- The name of whoever sends a provider's invoice.
 create or replace macro provider_title(provider) as
-map { 'anthropic': 'Anthropic', 'openai': 'OpenAI', 'bedrock': 'AWS' }[provider];
+case provider when 'anthropic' then 'Anthropic' when 'openai' then 'OpenAI' else 'AWS' end;
