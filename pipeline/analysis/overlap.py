@@ -31,6 +31,7 @@ from .literals import case, create_macro, literal, quoted
 from .scope import SHELF, UNUSED_FILE_SECONDS, Scope
 
 MERGED = "merged-"
+COPIED_DAYS = "select distinct day::varchar from (select distinct day from copies)"
 PARAMETERS = ("copy_seconds", "copy_share")
 # Small days are matched together, since each pass has a fixed cost.
 BATCH_ROWS = 500_000
@@ -46,7 +47,7 @@ class Evidence(NamedTuple):
     """Columns that come from one copy together. Any other is the first value that a copy has."""
 
     names: tuple[str, ...]
-    # A copy that fails `needs` is the last choice, even in the layer that the config names.
+    # Copies rank by `needs`, then by being of the layer that the config names, then by the rest.
     needs: str = "true"
     prefers: str = "true"
     order: tuple[str, ...] = CALLER_FIRST
@@ -61,7 +62,7 @@ EVIDENCE = (
     Evidence(
         ("session_id", "agent_id"),
         "session_id is not null",
-        "count(*) over (partition by layer, session_id) > 1",
+        "count(*) over (partition by session_id) > 1",
     ),
     Evidence(("prefix_id", "prefix_tokens"), "prefix_id is not null"),
     Evidence(
@@ -71,8 +72,8 @@ EVIDENCE = (
             *("context_tokens", "doubtful_tokens", "flag"),
         ),
         "cache_read_tokens is not null",
-        "(cache_read_tokens + coalesce(cache_write_tokens, 0), cache_write_tokens is not null,"
-        " coalesce(write_1h_tokens, write_12h_tokens) is not null)",
+        """4 * (cache_read_tokens + coalesce(cache_write_tokens, 0))
+        + if(cache_write_tokens is null, 0, 2) + if(write_1h_tokens is null, 0, 1)""",
         PROVIDER_FIRST,
     ),
 )
@@ -107,7 +108,7 @@ def select_copies(scope: Scope) -> str:
     """Return a query for the window's merged requests, each with the layers that logged it."""
     wanted = {name for day in scope.days.values() for name in day.files}
     paths = scope.store.fetch(name for name in _merged_names(scope.snapshot) if name in wanted)
-    rows = select_files(paths, {"request_id": "varchar", "layers": "varchar[]"})
+    rows = select_files(paths, {"request_id": "varchar", "layers": "varchar"})
     return f"select request_id, layers from ({rows}) where layers is not null"
 
 
@@ -115,8 +116,8 @@ def _merged_names(snapshot: Snapshot) -> list[str]:
     return [file.name for file in snapshot.request_files if f"/{MERGED}" in file.name]
 
 
-def _layers(days: Sequence[Day]) -> set[str]:
-    return {layer for day in days for layer in day.layers if layer}
+def _layers(days: Sequence[Day]) -> list[str]:
+    return sorted({layer for day in days for layer in day.layers if layer})
 
 
 def _span(scope: Scope, names: Sequence[str]) -> tuple[datetime.datetime, datetime.datetime]:
@@ -192,54 +193,47 @@ def _merge(scope: Scope, batch: list[str]) -> dict[str, list[RequestFile]]:
             create view requests_to_match as
             from ({select_requests(scope.store, days)}) where started_at between {start} and {stop};
             {_recipe()[0]}
-            create table copied_days as
-            select distinct started_at::date::varchar
-            from shapes semi join copies using (request_id);
             drop table shapes;
         """)
-        copied = {day for (day,) in connection.execute("from copied_days").fetchall()}
+        copied = {day for (day,) in connection.execute(COPIED_DAYS).fetchall()}
         if changed := [name for name in batch if name in copied]:
             filled = [name for name in columns(Request) if any(name in d.columns for d in days)]
-            connection.execute(_merging(_layers(days), scope.config.analysis.layer))
+            connection.execute(_merging(_layers(days), filled, scope.config.analysis.layer))
             files |= {name: _write_day(connection, scope, name, filled) for name in changed}
     return files
 
 
-def _merging(layers: set[str], chosen: str | None) -> str:
+def _merging(layers: list[str], filled: list[str], chosen: str | None) -> str:
     """Return the SQL that makes the table `merged`, with a row for each call that has copies."""
-
-    def ranked(order: Sequence[str]) -> list[str]:
-        return sorted(sorted(layers, key=order.index), key=lambda layer: layer != chosen)
-
-    scores, winners, values = [], [], {}
+    values = {}
+    for name in filled:
+        order = sorted(layers, key=(PROVIDER_FIRST if name in BILLED else CALLER_FIRST).index)
+        order.sort(key=lambda layer: layer != chosen)
+        values[name] = f"coalesce({', '.join(f'{layer}.{quoted(name)}' for layer in order)})"
+    scores: dict[str, list[str]] = {layer: [] for layer in layers}
     for number, (names, needs, prefers, order) in enumerate(EVIDENCE):
-        place = f"-list_position({literal(order)}, layer)"
-        is_chosen = f"layer is not distinct from {literal(chosen)}"
-        scores.append(f"({needs}, {is_chosen}, {prefers}, {place}) as score_{number}")
-        winners.append(f"arg_max(layer, score_{number}) as winner_{number}")
-        for name in names:
-            whens = (f"when '{layer}' then {layer}.{quoted(name)}" for layer in layers)
-            values[name] = f"case winner_{number} {' '.join(whens)} end"
-    for name in columns(Request).keys() - values.keys():
-        order = PROVIDER_FIRST if name in BILLED else CALLER_FIRST
-        values[name] = (
-            f"coalesce({', '.join(f'{layer}.{quoted(name)}' for layer in ranked(order))})"
-        )
-    joins = (
-        f"left join (from copied where layer = '{layer}') as {layer} using (call_id)"
+        best = f"greatest({', '.join(f'{layer}.score_{number}' for layer in layers)})"
+        for layer in layers:
+            # One integer that sorts by each of these in turn, which is far quicker than a struct.
+            ranks = [f"({needs})::bigint << 61", f"{int(layer == chosen)}::bigint << 60"]
+            ranks += [f"coalesce(({prefers})::bigint, 0) << 3", str(-order.index(layer))]
+            scores[layer].append(f"({') + ('.join(ranks)}) as score_{number}")
+        for name in set(names).intersection(filled):
+            whens = (f"when {layer}.score_{number} then {layer}.{quoted(name)}" for layer in layers)
+            values[name] = f"case {best} {' '.join(whens)} end"
+    first, *others = (
+        f"""(
+            select *, {", ".join(scores[layer])}
+            from requests_to_match join copies using (request_id, layer) where layer = '{layer}'
+        ) as {layer}"""
         for layer in layers
     )
     return f"""
-        create view copied as from requests_to_match join copies using (request_id);
         create table merged as
-        with
-            scored as (select call_id, layer, {", ".join(scores)} from copied),
-            calls as (
-                select call_id, list_sort(list(layer)) as layers, {", ".join(winners)}
-                from scored group by call_id
-            )
-        select {", ".join(f"{values[name]} as {quoted(name)}" for name in columns(Request))}, layers
-        from calls {" ".join(joins)};
+        select
+            {", ".join(f"{value} as {quoted(name)}" for name, value in values.items())},
+            concat_ws(', ', {", ".join(f"{layer}.layer" for layer in layers)}) as layers
+        from {first} {" ".join(f"full join {other} using (call_id)" for other in others)};
     """
 
 
@@ -249,10 +243,10 @@ def _write_day(
     from ..store.day_files import describe_files
 
     query = f"""
-        select *, null::varchar[] as layers
+        select *, null::varchar as layers
         from ({select_requests(scope.store, [scope.timed_days[day].day])})
-        anti join copies using (request_id)
-        union all
+        anti join (from copies where day = {literal(day)}) using (request_id)
+        union all by name
         from merged where started_at::date = {literal(day)}
     """
     # Links name requests by their place in a file, so a file that is made again gets a new name.

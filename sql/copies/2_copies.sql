@@ -62,8 +62,8 @@ pairs as (
         own.period,
         own.stream,
         other.stream as other_stream,
-        own.request_id,
-        other.request_id as other_id
+        own.layer,
+        other.layer as other_layer
     from numbered as own
     inner join numbered as other on own.call_id = other.call_id and own.layer < other.layer
     -- One layer may miss a read that the other saw, but two reads of different sizes are two calls.
@@ -87,10 +87,20 @@ beyond_chance as (
     left join volumes as other
         on matches.period = other.period and matches.other_stream = other.stream
     where matches.requests >= copy_share() * least(own.requests, coalesce(other.requests, 0))
+),
+
+matched as (
+    select
+        call_id,
+        unnest([layer, other_layer]) as layer
+    from pairs
+    semi join beyond_chance using (period, stream, other_stream)
 )
 
-select distinct
+select
     call_id,
-    unnest([request_id, other_id]) as request_id
-from pairs
-semi join beyond_chance using (period, stream, other_stream);
+    request_id,
+    layer,
+    started_at::date as day
+from numbered
+semi join matched using (call_id, layer);

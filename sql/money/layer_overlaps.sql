@@ -5,10 +5,10 @@ select
     costs.provider,
     costs.model,
     costs.layer,
-    array_to_string(stored_copies.layers, ', ') as layers,
+    stored_copies.layers,
     count(*) as requests,
-    sum(len(stored_copies.layers) - 1)::bigint as extra_requests,
-    sum((len(stored_copies.layers) - 1) * costs.total_usd) as extra_usd
+    sum(len(string_split(stored_copies.layers, ',')) - 1)::bigint as extra_requests,
+    sum((len(string_split(stored_copies.layers, ',')) - 1) * costs.total_usd) as extra_usd
 from stored_copies
 inner join costs using (request_id)
 group by all;

@@ -20,7 +20,7 @@ numbers = itertools.count()
 
 @contextmanager
 def running_server(programs):
-    """Yield the port of a new server. It refuses to run as root, and needs a folder it can reach."""
+    """Yield the port of a new server. It will not run as root, so it gets its own folder."""
     owner = {"user": "nobody"} if os.geteuid() == 0 else {}
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]

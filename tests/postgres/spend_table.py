@@ -39,7 +39,8 @@ class Database:
     name: str
 
     def address(self, user="admin", password=PASSWORD, port=None):
-        return f"postgresql://{user}:{quote(password, safe='')}@127.0.0.1:{port or self.port}/{self.name}"
+        login = f"{user}:{quote(password, safe='')}"
+        return f"postgresql://{login}@127.0.0.1:{port or self.port}/{self.name}"
 
     def add(self, count, first="2026-12-01 00:00", step="1 hour"):
         self.connection.execute(ROWS, {"count": count, "first": first, "step": step})

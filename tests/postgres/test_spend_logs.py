@@ -181,8 +181,8 @@ def test_a_role_that_may_read_only_some_columns_is_enough(database, cli, query):
     role = f"reader_{database.name}"
     database.run(f"""
         create role {role} login password 'secret';
-        grant select (request_id, call_type, "startTime", spend, prompt_tokens, completion_tokens, model, metadata)
-        on LOGS to {role}
+        grant select (request_id, call_type, "startTime", spend, prompt_tokens, completion_tokens,
+        model, metadata) on LOGS to {role}
     """)
     cli("ingest", database.address(role, "secret"))
     assert query(COUNT) == [{"n": 3}]
