@@ -207,9 +207,9 @@ def _merging(layers: list[str], filled: list[str], chosen: str | None) -> str:
     """Return the SQL that makes the table `merged`, with a row for each call that has copies."""
     values = {}
     for name in filled:
-        order = sorted(layers, key=(PROVIDER_FIRST if name in BILLED else CALLER_FIRST).index)
-        order.sort(key=lambda layer: layer != chosen)
-        values[name] = f"coalesce({', '.join(f'{layer}.{quoted(name)}' for layer in order)})"
+        ranked = sorted(layers, key=(PROVIDER_FIRST if name in BILLED else CALLER_FIRST).index)
+        ranked.sort(key=lambda layer: layer != chosen)
+        values[name] = f"coalesce({', '.join(f'{layer}.{quoted(name)}' for layer in ranked)})"
     scores: dict[str, list[str]] = {layer: [] for layer in layers}
     for number, (names, needs, prefers, order) in enumerate(EVIDENCE):
         best = f"greatest({', '.join(f'{layer}.score_{number}' for layer in layers)})"

@@ -77,10 +77,7 @@ def _field(table: pa.Table, field: str) -> pa.ChunkedArray:
     choices = [pa.chunked_array([pa.nulls(len(table), pa.string())])]
     for name in (name for name in COLUMNS[field] if name in table.column_names):
         column = table[name]
-        if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
-            pairs = [dict(map(dict.values, row or ())) for row in column.to_pylist()]
-            column = pa.chunked_array([[row.get("product_name") for row in pairs]], pa.string())
-        elif pa.types.is_map(column.type):
+        if pa.types.is_map(column.type):
             column = pc.map_lookup(column, "product_name", "first")
         elif pa.types.is_struct(column.type):
             column = pc.struct_field(column, "product_name")

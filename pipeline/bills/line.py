@@ -57,7 +57,7 @@ def number(row: Row, name: str) -> float | None:
     if isinstance(value, str):
         value = value.replace(",", "" if GROUPED_DIGITS.fullmatch(value) else ".")
     try:
-        amount = float(value)  # type: ignore[arg-type]
+        amount = float(value)
     except (TypeError, ValueError):
         amount = math.nan
     if not abs(amount) < 2**53:

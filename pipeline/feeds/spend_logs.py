@@ -58,7 +58,7 @@ ONE_DAY = timedelta(days=1)
 EARLIEST, LATEST = map(datetime.fromisoformat, ("1970-01-01", "9999-01-01"))
 
 Result = TypeVar("Result")
-Database = psycopg.Connection[tuple[Any, ...]]
+Database = psycopg.Connection[Any]
 Period = tuple[datetime, datetime]
 
 
