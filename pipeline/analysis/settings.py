@@ -11,6 +11,7 @@ import msgspec
 from ..config import Workload
 from ..prices import CacheRule, rules_table
 from ..prices.names import is_named
+from ..prices.rules import RULE_TYPES
 from ..prices.table import overrides, prices_version, quota
 from ..selection import ONE_DAY, utc_offsets
 from ..store.manifest import Tally
@@ -18,19 +19,6 @@ from .literals import case, create_macro, create_table, is_among, literal
 from .scope import Scope
 
 UNLABELLED = "unlabelled"
-RULE_TYPES = {
-    "provider": "varchar",
-    "model": "varchar",
-    "mechanism": "varchar",
-    "min_tokens": "bigint",
-    "step_tokens": "bigint",
-    "interval_tokens": "bigint",
-    "default_ttl_seconds": "bigint",
-    "ttl_choices": "bigint[]",
-    "lookback_blocks": "bigint",
-    "can_prewarm": "boolean",
-    "reads_count_against_limit": "boolean",
-}
 
 
 class Settings:

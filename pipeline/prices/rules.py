@@ -13,6 +13,24 @@ from ..config import Config
 from .names import undated_name
 
 RULES_PATH = Path(__file__).with_name("rules.toml")
+# The columns of the table `cache_rules`.
+RULE_TYPES = {
+    "provider": "varchar",
+    "model": "varchar",
+    "undated_model": "varchar",
+    "mechanism": "varchar",
+    "promises_hits": "boolean",
+    "min_tokens": "bigint",
+    "max_tokens": "bigint",
+    "step_tokens": "bigint",
+    "interval_tokens": "bigint",
+    "default_ttl_seconds": "bigint",
+    "long_ttl_seconds": "bigint",
+    "ttl_choices": "bigint[]",
+    "lookback_blocks": "bigint",
+    "can_prewarm": "boolean",
+    "reads_count_against_limit": "boolean",
+}
 
 
 class CacheRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -21,7 +39,9 @@ class CacheRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     provider: str | None
     model: str | None
     mechanism: Literal["marked", "implicit", "automatic", "none", "unknown"] = "unknown"
+    promises_hits: bool = False
     min_tokens: int = 0
+    max_tokens: int | None = None
     step_tokens: int = 1
     interval_tokens: int = 1
     default_ttl_seconds: int = 300
@@ -33,6 +53,16 @@ class CacheRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def ttl_choices(self) -> list[int]:
         return sorted(self.write_multiples)
+
+    @property
+    def long_ttl_seconds(self) -> int:
+        """The TTL of a write that is billed as long-lived, whether or not it is on offer here."""
+        return 43200 if self.default_ttl_seconds == 1800 else 3600
+
+    @property
+    def undated_model(self) -> str:
+        """The name that the model has at every provider."""
+        return undated_name(self.model or "")
 
 
 def matches(entry: dict[str, Any], **names: str | None) -> bool:

@@ -1,4 +1,13 @@
 create or replace view evidence_mix as
+with parts as (
+    select
+        * replace (if(evidence = 'provider', 'session', evidence) as evidence),
+        -- A request's last part ends where its prompt does.
+        requests * end_tokens as prompt_tokens
+    from link_totals
+    where part = 'tail'
+)
+
 select
     workload,
     provider,
@@ -6,7 +15,7 @@ select
     evidence,
     sum(requests)::bigint as requests,
     sum(prompt_tokens)::bigint as prompt_tokens
-from reuse_totals
+from parts
 group by all;
 
 comment on view evidence_mix is

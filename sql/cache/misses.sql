@@ -5,7 +5,7 @@ select
     detail,
     lost_tokens,
     lost_usd,
-    evidence,
+    if(evidence = 'provider' and cause = 'expired', 'session', evidence) as evidence,
     sign,
     previous_request_id,
     gap_seconds,
@@ -14,19 +14,22 @@ select
     workload,
     provider,
     model,
-    deployment
-from losses;
+    deployment,
+    team,
+    factor,
+    is_guess
+from with_previous_id(priced_losses);
 
 comment on view misses is
 'One row per request and cause: tokens that it was expected to read and did not.';
 comment on column misses.request_id is 'The request. Give it to `cachetally explain`.';
 comment on column misses.cause is
-'The first that fits of model_switched, compacted, too_short, not_enabled, expired, '
-'prefix_changed, breakpoint, rerouted, concurrent and unexplained.';
+'model_switched, compacted, too_short, not_enabled, expired, prefix_changed, breakpoint, '
+'rerouted, concurrent, best_effort or unexplained.';
 comment on column misses.detail is
-'For prefix_changed: timestamp, random_id, tool_order, key_order, tools, system, history or '
-'settings; null where only counts show it. For breakpoint: after_varying_content, '
-'beyond_lookback or unmarked.';
+'For prefix_changed: timestamp, random_id, nonce, tool_order, key_order, tools, system, '
+'history or settings; null where only counts show it. For breakpoint: after_varying_content, '
+'beyond_lookback, unmarked or growing_message. For not_enabled: markers_dropped.';
 comment on column misses.lost_tokens is 'Tokens lost to this cause.';
 comment on column misses.lost_usd is
 'What was paid for them, less their read price. A ceiling, not a saving. Null if unpriced.';
@@ -42,3 +45,8 @@ comment on column misses.workload is 'The application.';
 comment on column misses.provider is 'Who bills the call.';
 comment on column misses.model is 'The serving model.';
 comment on column misses.deployment is 'The deployment that a gateway chose.';
+comment on column misses.team is 'The team that is charged.';
+comment on column misses.factor is
+'What came before the miss and goes with misses beyond chance. See `miss_factors`.';
+comment on column misses.is_guess is
+'True if the link or the cause is a guess from token counts, and not evidence.';

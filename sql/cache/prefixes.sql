@@ -14,25 +14,36 @@ with resent as (
     group by all
 ),
 
+links as (
+    select * from named_parts
+    where is_link and longest_name is not null
+),
+
+ttl_links as (
+    select * from with_write_ttls(links)
+),
+
 -- A request's dollars go to one prefix, the longest that it is known to have, so they add up.
 owned as (
     select
         workload,
         provider,
         model,
-        prefix_id,
+        longest_name as prefix_id,
         count(*) as requests,
         max(cacheable_tokens) as tokens,
         bool_and(cache_read_tokens is null) as is_unknown,
         sum(cache_read_tokens)
         / nullif(sum(prompt_tokens) filter (cache_read_tokens is not null), 0) as token_hit_rate,
-        sum(billed_input_usd(
-            prompt_tokens, input_rate, read_tokens, read_rate,
-            long_write_tokens, long_write_rate, short_write_tokens, short_write_rate
-        )) as input_usd,
+        sum(
+            uncached_tokens * input_rate
+            + coalesce(cache_read_tokens * read_rate, 0)
+            + coalesce(cache_write_tokens * write_rate, 0)
+            + coalesce(write_1h_tokens * (write_1h_rate - write_rate), 0)
+            + coalesce(write_12h_tokens * (write_12h_rate - write_rate), 0)
+        ) as input_usd,
         sum(prompt_tokens * input_rate) as no_cache_input_usd
-    from priced_links(stored_reuse)
-    where prefix_id is not null
+    from priced(ttl_links)
     group by all
 )
 

@@ -3,26 +3,26 @@ select
     request_id,
     started_at,
     local_day(started_at) as day,
-    workload_name(workload) as workload,
+    workload,
     provider,
-    model_name(model) as model,
+    model,
     session_id,
     agent_id,
     deployment,
-    prefix_id,
-    evidence,
+    longest_name as prefix_id,
+    if(evidence = 'provider', if(is_conversation, 'session', 'none'), evidence) as evidence,
     caching,
     previous_request_id,
     gap_seconds,
-    turn_gap_seconds,
+    if(turn_gap_ms = -1, gap_ms, turn_gap_ms) / 1000 as turn_gap_seconds,
     ttl_seconds,
     prompt_tokens,
     cache_read_tokens,
     cache_write_tokens,
-    expected_tokens,
-    predicted_read_tokens
-from stored_reuse
-where is_selected(started_at, workload, provider, model);
+    nullif(to_tokens, 0) as expected_tokens,
+    greatest(to_tokens - coalesce(unreadable_tokens, 0), 0) as predicted_read_tokens
+from named_parts
+where is_link;
 
 comment on view reuse is
 'One row per request: the earlier request that it repeats most of, and what it could have read.';
@@ -49,4 +49,4 @@ comment on column reuse.prompt_tokens is 'All input.';
 comment on column reuse.cache_read_tokens is 'Input read from the cache.';
 comment on column reuse.cache_write_tokens is 'Input written to the cache.';
 comment on column reuse.expected_tokens is 'Tokens that a cache with no limits would have held.';
-comment on column reuse.predicted_read_tokens is 'Tokens that the cache model says were readable.';
+comment on column reuse.predicted_read_tokens is 'Tokens that the published rules say were readable.';

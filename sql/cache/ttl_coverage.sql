@@ -1,22 +1,50 @@
 create or replace view ttl_coverage as
-with covered as (
+with parts as (
     select
-        reuse_totals.workload,
-        reuse_totals.provider,
-        reuse_totals.model,
-        ttl_grid.ttl_seconds,
-        any_value(reuse_totals.overall) as overall,
-        sum(reuse_totals.requests_with_gaps)::bigint as requests_with_gaps,
-        sum(reuse_totals.sent_tokens) as sent_tokens,
-        sum(reuse_totals.reusable_tokens) as reusable_tokens,
-        sum(reuse_totals.cacheable_tokens) as cacheable_tokens,
-        coalesce(sum(reuse_totals.late_requests[ttl_grid.position]), 0) as late_requests,
-        coalesce(sum(reuse_totals.late_tokens[ttl_grid.position]), 0) as late_tokens,
-        coalesce(sum(reuse_totals.late_reusable_tokens[ttl_grid.position]), 0) as cold_tokens
-    from reuse_totals
-    cross join ttl_grid
-    where reuse_totals.caching != 'untimed'
+        workload,
+        provider,
+        model,
+        evidence,
+        to_seconds,
+        to_seconds is not null
+        and break_cause is null
+        and not (evidence = 'body' and change_detail is not null) as is_sent,
+        sum(tokens) as tokens,
+        sum(if(is_link, requests, 0)) as links,
+        sum(if(part = 'new', requests, 0)) as requests
+    from link_totals
+    where caching != 'untimed' and part != 'tail'
     group by all
+),
+
+weighed as (
+    select
+        *,
+        if(is_sent, tokens, 0) as sent_tokens,
+        if(is_sent, links, 0) as sent_links,
+        sum(sent_tokens) over (partition by workload, provider, model, evidence) as evidence_tokens
+    from parts
+),
+
+covered as (
+    select
+        workload,
+        provider,
+        model,
+        ttls.ttl_seconds,
+        sum(if(to_seconds <= ttls.ttl_seconds, sent_links, 0)) as warm_links,
+        sum(if(to_seconds <= ttls.ttl_seconds, sent_tokens, 0)) as warm_tokens,
+        sum(sent_links)::bigint as requests_with_gaps,
+        nullif(sum(sent_tokens), 0) as all_sent_tokens,
+        nullif(sum(tokens), 0) as cacheable_tokens,
+        coalesce(arg_max(evidence, (evidence_tokens, evidence)) filter (evidence != 'none'), 'none')
+            as main_evidence,
+        sum(if(evidence = 'none', requests, 0)) / sum(requests) as unlinked_share,
+        sum(if(evidence = 'assumed', sent_tokens, 0)) / all_sent_tokens as assumed_share,
+        sum(if(evidence = 'tokens', sent_tokens, 0)) / all_sent_tokens as counted_share
+    from weighed
+    cross join unnest(coverage_ttls()) as ttls (ttl_seconds)
+    group by workload, provider, model, ttls.ttl_seconds
 )
 
 select
@@ -24,19 +52,16 @@ select
     covered.provider,
     covered.model,
     covered.ttl_seconds,
-    1 - covered.late_requests / nullif(covered.requests_with_gaps, 0) as request_share,
-    1 - covered.late_tokens / nullif(covered.sent_tokens, 0) as token_share,
-    (covered.reusable_tokens - covered.cold_tokens) / nullif(covered.cacheable_tokens, 0)
-        as expected_hit_rate,
+    covered.warm_links / nullif(covered.requests_with_gaps, 0) as request_share,
+    covered.warm_tokens / covered.all_sent_tokens as token_share,
+    covered.warm_tokens / covered.cacheable_tokens as expected_hit_rate,
     break_even.hit_rate as break_even_hit_rate,
     covered.requests_with_gaps,
-    covered.overall.evidence,
-    covered.overall.unlinked_share,
+    covered.main_evidence as evidence,
+    covered.unlinked_share,
     case
-        when covered.overall.assumed_share > 0.1
-            then 'an upper bound: it assumes that the requests share one prefix'
-        when covered.overall.counted_share > 0.1
-            then 'an optimistic estimate: counts alone find hits and lose some misses'
+        when covered.assumed_share > biased_share() then sentence('coverage.assumed')
+        when covered.counted_share > biased_share() then sentence('coverage.counted')
     end as bound
 from covered
 left join break_even using (provider, model, ttl_seconds);
@@ -48,7 +73,7 @@ comment on column ttl_coverage.provider is 'Who bills the calls.';
 comment on column ttl_coverage.model is 'The serving model.';
 comment on column ttl_coverage.ttl_seconds is '300, 1800, 3600, 43200 or 86400.';
 comment on column ttl_coverage.request_share is
-'Of requests with a gap, those whose every stretch of 128 tokens or more is within the TTL.';
+'Of requests with a gap, those whose longest repeated prefix comes back within the TTL.';
 comment on column ttl_coverage.token_share is
 'Of the tokens in `gaps`, those within the TTL. A ceiling: first sights do not count.';
 comment on column ttl_coverage.expected_hit_rate is

@@ -1,0 +1,164 @@
+"""Runs the steps in sql/link/ over batches of days, here or on a cluster."""
+
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from threading import Event
+
+import duckdb
+
+from ..errors import CachetallyError
+from ..parameters import parameters
+from ..store import Day, Store
+from ..store.engine import open_duckdb
+from .catalog import SQL_FOLDER, sql_files
+from .files import select_files, select_requests, write_parquet
+from .literals import case, create_macro, literal
+
+LAST_USES = "last_uses"
+LINK_TABLES = ("links", "losses")
+SUM_TABLES = ("link_sums", "trial_sums")
+# A request's key is its day, the file within that day, and its row there.
+ROW_BITS, FILE_BITS = 28, 12
+SHARED_MACROS = (
+    "written_at",
+    "with_write_ttls",
+    "ruled_cause",
+    "shortfall_band",
+    "band_end",
+    "factor_names",
+)
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that a worker needs to build some of the files of one batch."""
+
+    store: Store
+    setup: str
+    days: dict[int, Day]
+    earlier_files: list[str]
+    earlier_since: int
+    files: dict[str, str]
+    wanted: frozenset[str]
+
+
+def build(task: Task) -> None:
+    with _own_day(task, lanes=1) as connection:
+        _finish(task, connection)
+
+
+def build_on(cluster: Executor, tasks: list[Task]) -> Iterator[None]:
+    return (done.result() for done in as_completed([cluster.submit(build, t) for t in tasks]))
+
+
+def build_here(tasks: list[Task], lanes: int) -> Iterator[None]:
+    """Build batches in order, since each leaves the last uses that the next one needs."""
+    summarised = [Event() for _ in tasks]
+
+    def build_in_turn(position: int) -> None:
+        try:
+            connection = _own_day(tasks[position], lanes)
+        finally:
+            summarised[position].set()
+        with connection:
+            for earlier in summarised[:position]:
+                earlier.wait()
+            _finish(tasks[position], connection)
+
+    with ThreadPoolExecutor(lanes) as threads:
+        yield from threads.map(build_in_turn, range(len(tasks)))
+
+
+def _own_day(task: Task, lanes: int) -> duckdb.DuckDBPyConnection:
+    """Open a connection with a share of the machine, and run what needs only the batch's days."""
+    connection = open_duckdb(task.store.config, lanes=lanes)
+    # A checkpoint would compress tables that are about to be thrown away.
+    connection.execute(f"set checkpoint_threshold = '1TB'; {terms()} {task.setup}")
+    if task.wanted & {LAST_USES, *LINK_TABLES}:
+        requests = select_requests(task.store, task.days.values(), with_key=True)
+        first_keys = [number << ROW_BITS for number in file_numbers(task.days)] or [0]
+        key = f"({first_keys}::bigint[])[(request_key >> 32) + 1] + (request_key & {2**32 - 1})"
+        connection.execute(f"""
+            create view batch_requests as select * replace ({key} as request_key) from ({requests});
+            {steps("own_day")}
+        """)
+        _keep(task, connection, [LAST_USES])
+    return connection
+
+
+def _finish(task: Task, connection: duckdb.DuckDBPyConnection) -> None:
+    if task.wanted & set(LINK_TABLES):
+        earlier = "from last_uses where false"
+        if task.earlier_files:
+            since_us = task.earlier_since * 86_400_000_000
+            earlier = f"{select_cached(task.store, task.earlier_files)} where started_us >= {since_us}"
+        connection.execute(f"create view earlier_uses as {earlier}; {steps('with_week')}")
+        _keep(task, connection, LINK_TABLES)
+    if task.wanted & set(SUM_TABLES):
+        links = select_links(task.store, list(task.days.values()), [task.files["links"]])
+        connection.execute(f"""
+            create view stored_links as {links};
+            {sql_files()["linked_parts"].definition}
+            {steps("totals")}
+        """)
+        _keep(task, connection, SUM_TABLES)
+
+
+def _keep(task: Task, connection: duckdb.DuckDBPyConnection, tables: Sequence[str]) -> None:
+    for table in task.wanted.intersection(tables):
+        task.store.cache(task.files[table], partial(write_parquet, connection, f"from {table}"))
+
+
+def file_numbers(days: dict[int, Day]) -> list[int]:
+    """Return a number for each request file of these days that no other file of the store has."""
+    return [
+        (number << FILE_BITS) + place for number, day in days.items() for place in range(len(day.files))
+    ]
+
+
+def select_links(store: Store, days: list[Day], link_files: Sequence[str]) -> str:
+    """Return a query for the requests of these days, each beside its link."""
+    has_blocks = "prompt is not null" if any("prompt" in day.columns for day in days) else "false"
+    return f"""
+        select *, {has_blocks} as has_blocks
+        from ({select_requests(store, days)}) positional join ({select_cached(store, link_files)})
+    """
+
+
+def select_cached(store: Store, names: Sequence[str]) -> str:
+    paths: list[Path] = []
+    for name in names:
+        if not (path := store.cached(name)):
+            raise CachetallyError(f"{name} vanished from the store's derived files. Try again.")
+        paths.append(path)
+    return select_files(paths, {})
+
+
+@cache
+def steps(folder: str) -> str:
+    paths = sorted((SQL_FOLDER / "link" / folder).glob("*.sql"))
+    return "\n".join(path.read_text(encoding="utf-8") for path in paths)
+
+
+@cache
+def terms() -> str:
+    """Return the SQL that creates the parameters and the shared macros which the steps call."""
+    shared = "\n".join(sql_files()[name].definition for name in SHARED_MACROS)
+    every_step = "".join(map(steps, ("own_day", "with_week", "totals")))
+    called = set(re.findall(r"(\w+)\(\)", shared + every_step))
+    values = parameters()
+    # Spelled out, as a search of a list for each request is several times slower.
+    gap_bands = ((f"gap_ms <= {edge * 1000}", edge) for edge in values["gap_edges"])
+    size_bands = ((f"tokens >= {edge}", edge) for edge in reversed(values["size_edges"]))
+    return "\n".join(
+        [
+            *(create_macro(f"{name}()", literal(values[name])) for name in values if name in called),
+            create_macro("gap_band(gap_ms)", case(gap_bands, "null")),
+            create_macro("size_band(tokens)", case(size_bands, "0")),
+            shared,
+        ]
+    )

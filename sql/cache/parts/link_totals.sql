@@ -1,0 +1,28 @@
+-- The parts of the window's prompts, summed by day and by all that decides what they cost under any
+-- policy. Every token is in one part: head, prefix or conversation if it was sent before, else new
+-- up to where the last marker belongs, and tail after that. Each request has one new row.
+create or replace view link_totals as
+with sums as (
+    select
+        * exclude (token_seconds, price_band, end_band, link_band)
+        replace (link_tokens / requests as link_tokens, end_tokens / requests as end_tokens)
+        rename (link_seconds as link_gap_seconds),
+        if(to_seconds is null, null, least(token_seconds / tokens, to_seconds)) as gap_seconds,
+        (tokens - read_tokens - long_write_tokens - short_write_tokens) * input_rate
+        + read_tokens * coalesce(read_rate, input_rate)
+        + long_write_tokens * long_write_rate
+        + short_write_tokens * short_write_rate as input_usd,
+        caching != 'unknown' and (caching != 'off' or to_seconds <= ttl_seconds) as can_lose
+    from priced_sums(link_sums)
+)
+
+select
+    * exclude (can_lose) replace (if(lost_tokens > 0, cause, null) as cause),
+    if(lost_tokens > 0, input_usd - tokens * coalesce(read_rate, input_rate), 0) as lost_usd
+from (
+    select
+        *,
+        if(can_lose and cause is not null and shortfall_tokens > 0, tokens - read_tokens, 0)
+            as lost_tokens
+    from with_causes(sums)
+) as caused;

@@ -1,0 +1,46 @@
+-- Terms that the steps share. The steps run in the order of their names, over `batch_requests`:
+-- one or more whole UTC days. Those in this folder see nothing else.
+
+-- Kinds of evidence, from the weakest to the strongest.
+create type link_kind as enum(
+    'provider', 'assumed', 'head', 'resumed', 'size', 'loose', 'key', 'turn', 'block'
+);
+create type caching_state as enum('untimed', 'unknown', 'off', 'automatic', 'on');
+create type prompt_part as enum('head', 'prefix', 'conversation');
+create type break_kind as enum('model_switched', 'compacted');
+create type route_kind as enum('provider', 'deployment', 'region', 'upstream');
+create type change_kind as enum(
+    'unknown', 'timestamp', 'random_id', 'nonce', 'tool_order', 'key_order', 'tools', 'system',
+    'history', 'settings'
+);
+create type marker_fault_kind as enum(
+    'after_varying_content', 'beyond_lookback', 'unmarked', 'growing_message'
+);
+create type sign_kind as enum('shrank', 'fell_back', 'always_rewritten', 'marked_too_late');
+create type evidence_kind as enum('none', 'assumed', 'tokens', 'session', 'key', 'body', 'provider');
+
+create macro is_caching(caching) as caching >= 'automatic'::caching_state;
+
+create macro gap_ms(earlier_us, later_us) as (later_us - earlier_us + 999) // 1000;
+
+-- The TTL of what a call wrote up to `tokens`. Null where it only read that far.
+-- Long-lived entries come first in a prompt.
+create macro ttl_written(tokens, written_from, long_to, short_ttl, long_ttl) as
+case
+    when tokens <= written_from then null
+    when tokens <= long_to then long_ttl
+    else short_ttl
+end;
+
+-- A place is one cache. Its key has 16 bits for each thing that can set two caches apart.
+create macro place_of(provider, deployment, region, upstream) as
+(provider >> 48 << 48) + (deployment >> 48 << 32) + (region >> 48 << 16) + (upstream >> 48);
+
+create macro route_change(place_key, other_key) as
+case
+    when place_key = other_key then null
+    when xor(place_key, other_key) >> 48 > 0 then 'provider'
+    when xor(place_key, other_key) >> 32 > 0 then 'deployment'
+    when xor(place_key, other_key) >> 16 > 0 then 'region'
+    else 'upstream'
+end::route_kind;

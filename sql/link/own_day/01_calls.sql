@@ -1,0 +1,143 @@
+-- One row per request, reduced to what decides whether it shares a cache with another.
+create view keyed_requests as
+with named as (
+    select
+        * replace (model_name(model) as model),
+        epoch_us(started_at) as started_us
+    from batch_requests
+)
+
+select
+    timed.*,
+    cache_rules.* exclude (provider, model),
+    (timed.started_us // 86400000000)::integer as day_number,
+    hash(cache_rules.undated_model) as model_key,
+    -- A gateway may send one prompt to several providers. Two layers never repeat each other.
+    hash(timed.layer, timed.account, model_key, if(timed.layer = 'gateway', null, timed.provider))
+        as scope_key,
+    hash(scope_key, timed.workload, timed.agent_id is null) as stream_key,
+    if(
+        timed.session_id is null,
+        null,
+        hash(timed.layer, timed.workload, timed.session_id, timed.agent_id)
+    ) as thread_key
+from with_write_ttls(named) as timed
+inner join cache_rules
+    on
+        timed.provider is not distinct from cache_rules.provider
+        and timed.model is not distinct from cache_rules.model
+where timed.started_at is not null;
+
+-- Some logs give every write as 0. Reads that grow with nothing written show it, and a coding
+-- agent always caches.
+create table unlogged_writes as
+with silent_streams as (
+    select
+        day_number,
+        stream_key
+    from keyed_requests
+    group by all
+    having max(cache_write_tokens) = 0
+),
+
+threads as (
+    select
+        day_number,
+        stream_key,
+        bool_or(layer = 'agent' and mechanism != 'marked')
+        or count(distinct nullif(cache_read_tokens, 0))
+        >= if(thread_key is null, unlogged_write_sizes(), 2) as is_growing
+    from keyed_requests
+    semi join silent_streams using (day_number, stream_key)
+    group by day_number, stream_key, thread_key
+)
+
+select distinct
+    day_number,
+    stream_key
+from threads
+where is_growing;
+
+create view lone_calls as
+with classified as (
+    select
+        keyed_requests.*,
+        -- With server tools the counts add up several passes over one prompt.
+        least(coalesce(context_tokens, prompt_tokens), 2000000000)::integer as size_tokens,
+        least(coalesce(cache_read_tokens, 0), size_tokens)::integer as read_tokens,
+        case
+            when cache_read_tokens is null then 'unknown'::caching_state
+            when cache_write_tokens > 0 then 'on'::caching_state
+            when cache_write_tokens is null and mechanism = 'marked' and read_tokens = 0
+                then 'unknown'::caching_state
+            when
+                (
+                    cache_write_tokens is null
+                    or mechanism = 'automatic'
+                    or unlogged_writes.stream_key is not null
+                )
+                and (read_tokens > 0 or size_tokens >= min_tokens)
+                then 'automatic'::caching_state
+            when read_tokens > 0 then 'on'::caching_state
+            else 'off'::caching_state
+        end as caching,
+        coalesce(write_1h_tokens + write_12h_tokens, 0) as long_write_tokens
+    from keyed_requests
+    left join unlogged_writes using (day_number, stream_key)
+)
+
+select
+    request_key,
+    day_number,
+    started_us,
+    -- Within one tick of the log's clock, a writer comes before its readers.
+    (least(read_tokens, 8000000)::bigint << 40) + (least(size_tokens, 8000000)::bigint << 16)
+    + (hash(request_id) >> 48)::bigint as tick_order,
+    -- The latest moment at which the response can have begun.
+    least(greatest(coalesce(ttft_ms, latency_ms, assumed_first_token_ms()), 0), 86400000)::integer
+        as wait_ms,
+    ttft_ms is not null as is_wait_logged,
+    model_key,
+    scope_key,
+    stream_key,
+    thread_key,
+    place_of(hash(provider, account, model), hash(deployment), hash(region), hash(upstream))
+        as place_key,
+    if(prefix_id is null, null, hash(prefix_id)) as prefix_key,
+    if(client_version is null, null, hash(client_version)) as version_key,
+    prompt is not null as has_blocks,
+    caching,
+    size_tokens,
+    read_tokens,
+    least(prefix_tokens, size_tokens)::integer as prefix_tokens,
+    if(caching = 'automatic', step_tokens, 1)::smallint as step_tokens,
+    -- The part of the prompt that is in the cache afterwards, or would be with caching on.
+    case caching
+        when 'on' then least(read_tokens + cache_write_tokens, size_tokens)
+        when 'automatic' then greatest(read_tokens, size_tokens // step_tokens * step_tokens)
+        else size_tokens
+    end::integer as cached_tokens,
+    if(caching = 'on', read_tokens, 0) as written_from,
+    if(long_write_tokens > 0, least(read_tokens + long_write_tokens, size_tokens), 0)::integer
+        as long_to,
+    default_ttl_seconds::integer as short_ttl,
+    long_ttl_seconds::integer as long_ttl,
+    min_tokens::smallint as min_tokens,
+    greatest(if(caching = 'automatic', interval_tokens, 0), rounding_tokens())::smallint
+        as slack_tokens,
+    lookback_blocks::smallint as lookback_blocks,
+    promises_hits,
+    -- What the log says of the request itself.
+    case
+        when miss_reason = 'model_changed' then 'model_switched'::break_kind
+        when miss_reason = 'context_compacted' or is_after_compaction then 'compacted'::break_kind
+    end as stated_break,
+    case
+        when miss_reason = 'system_changed' then 'system'::change_kind
+        when miss_reason = 'tools_changed' then 'tools'::change_kind
+        when miss_reason in ('messages_changed', 'input_changed') then 'history'::change_kind
+        when miss_reason != 'model_changed' and ends_with(miss_reason, '_changed')
+            then 'settings'::change_kind
+    end as stated_change,
+    if(miss_reason is null, null, least(missed_tokens, size_tokens))::integer as missed_tokens
+from classified;

@@ -1,0 +1,149 @@
+-- Picks among the candidates. A prompt is cut into parts where a candidate ends. Each part takes
+-- the best candidate that covers it, and the gap of the best one with no fault.
+create table choices as
+with found as not materialized (
+    select * from judged
+    where is_plausible and tokens > 0
+    union all by name
+    select * from older_entries
+),
+
+offered as materialized (
+    select
+        request_key,
+        previous_key,
+        kind,
+        depth,
+        part,
+        tokens,
+        read_tokens,
+        caching,
+        gap_ms,
+        ttl_seconds,
+        change_detail,
+        marker_fault,
+        route_change,
+        break_cause,
+        is_too_short,
+        is_estimate,
+        is_continuation,
+        growth_tokens,
+        has_new_version,
+        has_new_key,
+        coalesce(is_concurrent, false) as is_concurrent,
+        coalesce(is_guess, false) as is_guess,
+        has_shrunk and body_change is null and stated_change is null as has_shrunk,
+        stated_change is not null and body_change is null as is_stated,
+        is_body and (depth > 0 or is_comparable) as is_from_body
+    from found
+),
+
+-- Of a run of blocks with the same past, only the deepest matters.
+runs as (
+    select *
+    from offered
+    where depth > 0
+    qualify
+        depth = max(depth) over (
+            partition by request_key, kind, previous_key, marker_fault, part
+        )
+        -- A match but for a detail counts only where it reaches further than an exact one.
+        and (
+            kind = 'block'
+            or depth > max(
+                if(kind = 'block' and gap_ms <= ttl_seconds * 1000, depth, 0)
+            ) over (partition by request_key)
+        )
+),
+
+-- A read near an estimated size is that block, and shows its true size.
+resized as (
+    select
+        * replace (
+            if(
+                is_estimate
+                and kind = 'block'
+                and marker_fault is null
+                and read_tokens between tokens / size_estimate_factor() and tokens * size_estimate_factor()
+                and abs(tokens - read_tokens) = min(abs(tokens - read_tokens)) filter (
+                    kind = 'block' and marker_fault is null
+                ) over (partition by request_key),
+                read_tokens,
+                tokens
+            ) as tokens
+        )
+    from runs
+
+    union all
+
+    select * from offered
+    where depth = 0
+)
+
+select
+    *,
+    (change_detail is not null)::integer + (marker_fault is not null)::integer
+    + (route_change is not null)::integer + is_concurrent::integer
+    + (break_cause is not null)::integer as faults,
+    -- Least is best: in time, then a single fix from a read, then recent, faultless and well known.
+    -- A marker is blamed last, since mending a longer prefix also brings back the shorter.
+    (coalesce(gap_ms > ttl_seconds * 1000, true)::bigint << 50) + (greatest(faults, 1)::bigint << 45)
+    + ((marker_fault is not null)::bigint << 44)
+    + (coalesce(gap_ms, 1 << 30) << 10) + (faults << 5) - enum_code(kind) as demerit
+from resized;
+
+create table parts as
+with edges as (
+    select
+        request_key,
+        tokens as to_tokens,
+        bool_or(is_too_short) as is_too_short
+    from choices
+    group by all
+),
+
+covered as (
+    select
+        edges.request_key,
+        edges.to_tokens,
+        arg_min(choices.rowid, choices.demerit) filter (choices.tokens >= edges.to_tokens)
+            as choice_id,
+        min(choices.gap_ms) filter (choices.tokens >= edges.to_tokens and choices.faults = 0)
+            as clear_gap_ms,
+        bool_or(choices.tokens >= edges.to_tokens and choices.part = 'head') as is_head,
+        coalesce(
+            max(choices.tokens) filter (choices.tokens < edges.to_tokens and not choices.is_too_short),
+            0
+        ) as from_tokens,
+        max(choices.tokens) as link_tokens,
+        -- No policy changes a request that came back at once and read all that it repeats.
+        max(choices.tokens) filter (
+            choices.faults = 0 and choices.gap_ms <= shortest_ttl_seconds() * 1000
+        ) = link_tokens
+        and any_value(choices.read_tokens) + rounding_tokens() > link_tokens as is_whole
+    from edges
+    inner join choices using (request_key)
+    group by edges.request_key, edges.to_tokens, edges.is_too_short
+    -- A head that is too short to be cached alone shares the fate of what follows it.
+    having edges.to_tokens = link_tokens or not (edges.is_too_short or is_whole is true)
+),
+
+merged as (
+    select
+        choice_id,
+        clear_gap_ms,
+        is_head,
+        link_tokens,
+        min(if(is_whole, 0, from_tokens)) as from_tokens,
+        max(to_tokens) as to_tokens
+    from covered
+    group by all
+)
+
+select
+    choices.* exclude (tokens, part, demerit, depth, is_estimate),
+    merged.* exclude (choice_id, is_head),
+    if(merged.is_head, 'head'::prompt_part, choices.part) as part,
+    merged.to_tokens = merged.link_tokens as is_link
+from merged
+inner join choices on merged.choice_id = choices.rowid;

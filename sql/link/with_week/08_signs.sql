@@ -1,0 +1,114 @@
+-- Guesses from a call's own read, where there is no body. They name only a miss that nothing else
+-- explains, and stay marked as guesses.
+create table picked as
+with linked as not materialized (
+    select
+        parts.*,
+        calls.day_number,
+        calls.stream_key,
+        calls.started_us,
+        calls.started_us // 3600000000 as hour_number,
+        calls.promises_hits,
+        calls.has_blocks,
+        calls.is_conversation,
+        calls.size_tokens,
+        calls.cached_tokens - calls.prefix_tokens as past_prefix_tokens,
+        calls.read_tokens + calls.slack_tokens <= parts.link_tokens as is_missed,
+        -- A turn that adds many blocks outruns the look-back, and falls back to the head too.
+        parts.growth_tokens < calls.lookback_blocks * min_block_tokens() as is_small_turn,
+        is_missed
+        and (calls.read_tokens = 0 or is_small_turn or not calls.is_conversation) as has_failed
+    from parts
+    inner join calls using (request_key)
+),
+
+due_reads as (
+    select
+        day_number,
+        stream_key,
+        hour_number,
+        promises_hits,
+        started_us,
+        has_failed,
+        if(caching = 'on' and not is_conversation, past_prefix_tokens, null) as past_prefix_tokens
+    from linked
+    where
+        is_link
+        and is_caching(caching)
+        and not (has_blocks or is_too_short)
+        -- First turns read only the head, which may well be stable.
+        and not (is_conversation and part = 'head')
+        and clear_gap_ms <= if(promises_hits, ttl_seconds, shortest_ttl_seconds()) * 1000
+
+    union all
+
+    select
+        day_number,
+        stream_key,
+        started_us // 3600000000 as hour_number,
+        promises_hits,
+        started_us,
+        false as has_failed,
+        null as past_prefix_tokens
+    from calls
+    where is_plain
+),
+
+-- Where nearly every read that was due fails, the prefix is not what its ids or counts say.
+hours as (
+    select
+        stream_key,
+        hour_number,
+        count(*) as reads,
+        count(*) filter (has_failed) as failures,
+        (reads >= failing_reads() and failures >= reads * failing_share())
+        or (
+            sum(reads) over whole_day >= if(promises_hits, failing_promised_reads(), failing_reads())
+            and sum(failures) over whole_day >= sum(reads) over whole_day * failing_share()
+        ) as is_failing,
+        -- A release or a fix can come in the middle of an hour.
+        min(started_us) filter (not has_failed) as first_hit_us,
+        max(started_us) filter (not has_failed) as last_hit_us,
+        (max(started_us, failing_reads()) filter (has_failed))[failing_reads()] > last_hit_us
+            as fails_since,
+        (min(started_us, failing_reads()) filter (has_failed))[failing_reads()] < first_hit_us
+            as fails_until,
+        -- Writes of ever-changing size past a stated prefix: the marker is on the question.
+        min(past_prefix_tokens) >= 0
+        and max(past_prefix_tokens) - min(past_prefix_tokens) > min_block_tokens()
+            as is_marked_too_late
+    from due_reads
+    group by stream_key, day_number, hour_number, promises_hits
+    window whole_day as (partition by stream_key, day_number)
+)
+
+select
+    linked.*,
+    case
+        when linked.has_shrunk then 'shrank'
+        when linked.has_blocks or not linked.is_missed or not is_caching(linked.caching) then null
+        when
+            linked.has_failed
+            and (
+                hours.is_failing
+                or (hours.fails_since and linked.started_us > hours.last_hit_us)
+                or (hours.fails_until and linked.started_us < hours.first_hit_us)
+            )
+            then if(hours.is_marked_too_late, 'marked_too_late', 'always_rewritten')
+        when
+            linked.caching = 'on'
+            and linked.part = 'conversation'
+            and linked.is_small_turn
+            and linked.read_tokens between 1 and linked.link_tokens * compacted_share()
+            then 'fell_back'
+    end::sign_kind as sign,
+    case
+        when linked.is_from_body then 'body'
+        when linked.kind = 'provider' or linked.is_stated then 'provider'
+        when linked.kind in ('block', 'key') then 'key'
+        when linked.kind = 'assumed' then 'assumed'
+        when linked.kind = 'turn' or linked.is_conversation then 'session'
+        else 'tokens'
+    end::evidence_kind as evidence
+from linked
+left join hours using (stream_key, hour_number);
