@@ -7,7 +7,7 @@ Late data therefore rebuilds just what it can affect, and nothing needs a lock.
 import datetime
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
-from functools import cached_property
+from functools import cached_property, partial
 
 import duckdb
 import xxhash
@@ -31,7 +31,7 @@ from .linker import (
     steps,
     terms,
 )
-from .literals import create_macro, create_view, literal
+from .literals import create_macro, literal
 from .pricing import Pricing
 from .settings import Settings
 
@@ -44,20 +44,6 @@ ROWS_PER_BODY = 30
 HALF_MEMORY_ROWS = 600_000
 
 Batch = tuple[int, ...]
-
-
-def linked_tables(
-    settings: Settings, pricing: Pricing, cluster: Executor | None
-) -> dict[str, Callable[[], str]]:
-    """Return, by name, a function that gives the SQL to create each view on derived files."""
-    links = Links(settings, pricing, cluster)
-    return {
-        "stored_links": lambda: create_view("stored_links", links.beside_requests()),
-        "stored_losses": lambda: create_view("stored_losses", links.select("losses")),
-        "link_sums": lambda: create_view("link_sums", links.select("link_sums")),
-        "trial_sums": lambda: create_view("trial_sums", links.select("trial_sums")),
-        "request_ids": lambda: create_view("request_ids", links.request_ids()),
-    }
 
 
 def day_number(day: str) -> int:
@@ -92,6 +78,16 @@ class Links:
         self.settings, self.pricing, self.cluster = settings, pricing, cluster
         self.scope = settings.scope
         self.store = self.scope.store
+
+    def queries(self) -> dict[str, Callable[[], str]]:
+        """Return, by name, a function that gives the query of each view on derived files."""
+        return {
+            "stored_links": self.beside_requests,
+            "stored_losses": partial(self.select, "losses"),
+            "link_sums": partial(self.select, "link_sums"),
+            "trial_sums": partial(self.select, "trial_sums"),
+            "request_ids": self.request_ids,
+        }
 
     def select(self, table: str) -> str:
         return select_cached(self.store, [self._files[batch][table] for batch in self._built])

@@ -18,7 +18,7 @@ from .constants import constants
 from .earlier import with_earlier
 from .files import select_files, select_requests
 from .hours import select_hours
-from .links import linked_tables
+from .links import Links
 from .literals import create_view
 from .overlap import counted_once, select_copies
 from .pricing import Pricing
@@ -67,6 +67,7 @@ class Warehouse:
             "stored_setbacks": lambda: self._derived["setbacks"],
             "all_hours": lambda: with_earlier(self, "window_hours"),
             "all_losses": lambda: with_earlier(self, "window_losses"),
+            **Links(self.settings, self.pricing, cluster).queries(),
         }
         # The tables and macros, by the statement that creates each.
         self._provided: dict[str, Callable[[], str]] = {
@@ -76,22 +77,6 @@ class Warehouse:
             **Billing(self).provided(),
         }
         self._known = self._queries.keys() | self._provided.keys() | sql_files().keys()
-            "stored_requests": lambda: self._stored("requests", self._select_requests()),
-            "stored_reuse": lambda: self._stored("reuse", self._derived["reuse"]),
-            "stored_gaps": lambda: self._stored("gaps", self._derived["gaps"]),
-            "stored_setbacks": lambda: self._stored("setbacks", self._derived["setbacks"]),
-            "stored_strays": lambda: create_view(
-                "stored_strays", select_requests(store, self.scope.stray_days.values())
-            ),
-            "stored_hours": lambda: create_view("stored_hours", select_hours(self)),
-            "all_hours": lambda: create_view("all_hours", with_earlier(self, "window_hours")),
-            "all_losses": lambda: create_view("all_losses", with_earlier(self, "window_losses")),
-            "stored_rejects": lambda: create_view("stored_rejects", self._select_rejects()),
-            "stored_copies": lambda: create_view("stored_copies", select_copies(self.scope)),
-            "earlier_usage": lambda: create_view("earlier_usage", self._select_earlier_usage()),
-        } | {name: getattr(self.settings, name) for name in Settings.NAMES}
-        self._provided |= linked_tables(self.settings, self.pricing, cluster)
-        self._known = self._provided.keys() | sql_files().keys()
 
     def narrowed(self, selection: Selection) -> "Warehouse":
         """Return a warehouse on the same snapshot, for another selection."""

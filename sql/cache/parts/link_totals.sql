@@ -12,7 +12,8 @@ with sums as (
         + read_tokens * coalesce(read_rate, input_rate)
         + long_write_tokens * long_write_rate
         + short_write_tokens * short_write_rate as input_usd,
-        caching != 'unknown' and (caching != 'off' or to_seconds <= ttl_seconds) as can_lose
+        caching != 'unknown'
+        and not ((caching = 'off' or is_too_short) and to_seconds > ttl_seconds) as can_lose
     from priced_sums(link_sums)
 )
 

@@ -14,16 +14,26 @@ with short_parts as (
         link_tokens >= read_tokens + rounding_tokens()
         and part_lost_tokens > 0
         and caching != 'unknown'
-        -- With caching off, only what came back within the default TTL counts.
-        and (caching != 'off' or gap_ms <= ttl_seconds * 1000)
+        -- What was never cached counts only if it came back within the TTL.
+        and not ((caching = 'off' or is_too_short) and gap_ms > ttl_seconds * 1000)
 ),
 
+deepest as (
+    select
+        request_key,
+        cause as deepest_cause
+    from short_parts
+    where is_link and cause != 'expired'
+),
+
+-- Whatever spoiled the deepest part also explains a nearer one, unless that was only time.
 merged as (
     select
         *,
         sum(part_lost_tokens) over same_cause::integer as lost_tokens
     from short_parts
-    window same_cause as (partition by request_key, cause)
+    left join deepest using (request_key)
+    window same_cause as (partition by request_key, coalesce(cause, deepest_cause))
     qualify to_tokens = max(to_tokens) over same_cause and lost_tokens >= rounding_tokens()
 )
 
