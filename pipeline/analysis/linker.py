@@ -95,7 +95,9 @@ def _finish(task: Task, connection: duckdb.DuckDBPyConnection) -> None:
         earlier = "from last_uses where false"
         if task.earlier_files:
             since_us = task.earlier_since * 86_400_000_000
-            earlier = f"{select_cached(task.store, task.earlier_files)} where started_us >= {since_us}"
+            earlier = (
+                f"{select_cached(task.store, task.earlier_files)} where started_us >= {since_us}"
+            )
         connection.execute(f"create view earlier_uses as {earlier}; {steps('with_week')}")
         _keep(task, connection, LINK_TABLES)
     if task.wanted & set(SUM_TABLES):
@@ -116,7 +118,9 @@ def _keep(task: Task, connection: duckdb.DuckDBPyConnection, tables: Sequence[st
 def file_numbers(days: dict[int, Day]) -> list[int]:
     """Return a number for each request file of these days that no other file of the store has."""
     return [
-        (number << FILE_BITS) + place for number, day in days.items() for place in range(len(day.files))
+        (number << FILE_BITS) + place
+        for number, day in days.items()
+        for place in range(len(day.files))
     ]
 
 
@@ -156,7 +160,11 @@ def terms() -> str:
     size_bands = ((f"tokens >= {edge}", edge) for edge in reversed(values["size_edges"]))
     return "\n".join(
         [
-            *(create_macro(f"{name}()", literal(values[name])) for name in values if name in called),
+            *(
+                create_macro(f"{name}()", literal(values[name]))
+                for name in values
+                if name in called
+            ),
             create_macro("gap_band(gap_ms)", case(gap_bands, "null")),
             create_macro("size_band(tokens)", case(size_bands, "0")),
             shared,

@@ -65,7 +65,11 @@ def group_days(days: Mapping[int, Day]) -> list[Batch]:
         return [tuple(sorted(days))]
     bit = ((min(days) - UNTIMED_NUMBER) ^ (max(days) - UNTIMED_NUMBER)).bit_length() - 1
     halves = (
-        {number: day for number, day in days.items() if (number - UNTIMED_NUMBER) >> bit & 1 == half}
+        {
+            number: day
+            for number, day in days.items()
+            if (number - UNTIMED_NUMBER) >> bit & 1 == half
+        }
         for half in (0, 1)
     )
     return [batch for half in halves for batch in group_days(half)]
@@ -94,7 +98,9 @@ class Links:
 
     def beside_requests(self) -> str:
         days = [self._days[number] for batch in self._built for number in batch]
-        query = select_links(self.store, days, [self._files[batch]["links"] for batch in self._built])
+        query = select_links(
+            self.store, days, [self._files[batch]["links"] for batch in self._built]
+        )
         return query if UNTIMED in self.scope.days else f"{query} where started_at is not null"
 
     def request_ids(self) -> str:
@@ -164,7 +170,9 @@ class Links:
                 is_small = all(weight(task.days.values()) <= HALF_MEMORY_ROWS for task in tasks)
                 # DuckDB leaves a core idle while it plans, and on a batch of ordinary size.
                 lanes = 2 if len(tasks) > 1 and is_small else 1
-                for _ in build_on(self.cluster, tasks) if self.cluster else build_here(tasks, lanes):
+                for _ in (
+                    build_on(self.cluster, tasks) if self.cluster else build_here(tasks, lanes)
+                ):
                     advance(1)
         self.store.sweep_cache({name for files in self._files.values() for name in files.values()})
 
@@ -173,7 +181,9 @@ class Links:
         tasks = []
         for batch in sorted(batches):
             files = self._files[batch]
-            if wanted := frozenset(table for table in tables if not self.store.cached(files[table])):
+            if wanted := frozenset(
+                table for table in tables if not self.store.cached(files[table])
+            ):
                 days = {number: self._days[number] for number in batch}
                 earlier = [self._files[other][LAST_USES] for other in self._context(batch)]
                 since = min(self._week_before(batch), default=0)
@@ -183,7 +193,9 @@ class Links:
 
     @cached_property
     def _setup(self) -> str:
-        return self.settings.cache_rules() + self.settings.default_ttl() + self.settings.model_name()
+        return (
+            self.settings.cache_rules() + self.settings.default_ttl() + self.settings.model_name()
+        )
 
     def _sum_setup(self, batch: Batch) -> str:
         """Return the macros that say which of a batch's requests to sum, and which to keep apart.
@@ -195,7 +207,10 @@ class Links:
         tests = [
             f"started_at {sign} {literal(at)}"
             for sign, at in ((">=", window.since), ("<", window.until))
-            if at and any(day.first_at and day.last_at and day.first_at < at <= day.last_at for day in days)
+            if at
+            and any(
+                day.first_at and day.last_at and day.first_at < at <= day.last_at for day in days
+            )
         ]
         tests = [f"coalesce({test}, true)" for test in tests]
         if not chosen.issuperset(batch):
@@ -216,7 +231,9 @@ class Links:
         return [earlier for earlier in self._files if week.intersection(earlier)]
 
     def _week_before(self, batch: Batch) -> list[int]:
-        first = min((number for number in batch if number != UNTIMED_NUMBER), default=UNTIMED_NUMBER)
+        first = min(
+            (number for number in batch if number != UNTIMED_NUMBER), default=UNTIMED_NUMBER
+        )
         week = range(first - parameters.value("followed_days"), first)
         return [number for number in week if number in self._days]
 
