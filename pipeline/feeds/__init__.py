@@ -44,7 +44,7 @@ def feed_at(address: str, config: Config) -> Feed:
         raise CachetallyError(
             "Reading PostgreSQL needs its driver: pip install 'cachetally[postgres]'"
         ) from error
-    return SpendLogFeed(rest)
+    return SpendLogFeed(rest, config.mapping)
 
 
 def since_option(text: str | None) -> datetime | None:

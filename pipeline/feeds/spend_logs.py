@@ -14,6 +14,7 @@ import msgspec
 import psycopg
 from psycopg import sql
 
+from ..config import Mapping
 from ..errors import CachetallyError
 from ..parameters import value
 from . import Feed, since_option
@@ -21,7 +22,7 @@ from . import Feed, since_option
 TABLE = "LiteLLM_SpendLogs"
 REQUIRED = ("request_id", "startTime", "spend", "prompt_tokens", "completion_tokens")
 # Each is read if this version of the table has it and the role may see it. Keys and callers'
-# addresses never leave the database.
+# addresses stay in the database, unless a mapping names them.
 OPTIONAL = (
     *("call_type", "total_tokens", "endTime", "completionStartTime", "request_duration_ms"),
     *("model", "model_id", "model_group", "custom_llm_provider", "api_base", "status"),
@@ -33,12 +34,25 @@ select attname, format_type(atttypid, null) from pg_attribute
 where attrelid = %s::regclass and attnum > 0 and not attisdropped
 and has_column_privilege(attrelid, attnum, 'select')
 """
-# Most of a row is a copy of LiteLLM's price list for the model.
-SLIM_METADATA = """
-case jsonb_typeof(metadata)
-    when 'object' then metadata #- '{model_map_information,model_map_value}' else metadata
-end
-"""
+# The rest of `metadata` is mostly a copy of LiteLLM's price list, some 10 KB in every row.
+METADATA = (
+    *("usage_object", "additional_usage_values", "spend_logs_metadata"),
+    *(f"user_api_key_{name}" for name in ("alias", "team_id", "team_alias", "user_id")),
+)
+SLIM_METADATA = """(
+    select case when jsonb_typeof(whole) = 'object' then json_build_object(
+        'model_map_information',
+        json_build_object('model_map_key', whole #> '{{model_map_information,model_map_key}}'),
+        'cost_breakdown',
+        json_build_object(
+            'service_tier', whole #> '{{cost_breakdown,service_tier}}',
+            'data_residency', whole #> '{{cost_breakdown,data_residency}}'
+        ),
+        {members}
+    ) else whole::json end
+    -- Unpacks the stored value once, and not once for each member.
+    from (select metadata #> '{{}}' as whole offset 0) as unpacked
+)"""
 # Set in each transaction, since a connection pooler refuses options and shares sessions.
 SETTINGS = (
     "set local timezone = 'UTC'; set local datestyle = iso; set local statement_timeout = '10min'"
@@ -70,7 +84,8 @@ class Cursor(msgspec.Struct):
 
 
 class SpendLogFeed(Feed):
-    def __init__(self, rest: str) -> None:
+    def __init__(self, rest: str, mapping: Mapping) -> None:
+        self.mapped = [path.split(".") for path in mapping.fields.values()]
         self.options, schema, self.since = _parse(rest)
         place = ":".join(self.options[key] for key in ("host", "port") if key in self.options)
         self.source = f"postgresql://{place}/{self.options.get('dbname', '')}"
@@ -133,11 +148,14 @@ class SpendLogFeed(Feed):
         types = dict(database.execute(READABLE_COLUMNS, [self.table.as_string()]).fetchall())
         if missing := [name for name in REQUIRED if name not in types]:
             raise psycopg.ProgrammingError(f"this role can read no {missing[0]} in {TABLE}")
+        wanted = (*REQUIRED, *OPTIONAL, *(path[0] for path in self.mapped))
         columns: dict[str, sql.Composable] = {
-            name: sql.Identifier(name) for name in (*REQUIRED, *OPTIONAL) if name in types
+            name: sql.Identifier(name) for name in wanted if name in types
         }
         if types.get("metadata") == "jsonb":
-            columns["metadata"] = sql.SQL(SLIM_METADATA)
+            keys = [path[1] for path in self.mapped if path[0] == "metadata" and path[1:]]
+            members = (sql.SQL("{0}, whole -> {0}").format(key) for key in (*METADATA, *keys))
+            columns["metadata"] = sql.SQL(SLIM_METADATA).format(members=sql.SQL(", ").join(members))
         return columns
 
     def _survey(self, before: Cursor | None, database: Database) -> Cursor | None:

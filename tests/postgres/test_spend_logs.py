@@ -188,6 +188,15 @@ def test_a_role_that_may_read_only_some_columns_is_enough(database, cli, query):
     assert query(COUNT) == [{"n": 3}]
 
 
+def test_a_mapping_can_name_what_is_not_read_otherwise(database, cli, query):
+    database.add(1)
+    database.run(
+        """update LOGS set organization_id = 'acme', metadata = metadata || '{"app": "x"}'"""
+    )
+    cli("ingest", database.address(), "--map=team=organization_id", "--map=workload=metadata.app")
+    assert query("select team, workload from requests") == [{"team": "acme", "workload": "x"}]
+
+
 def test_the_session_cannot_write(database, cli):
     database.add(3)
     database.run("""
