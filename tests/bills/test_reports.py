@@ -206,6 +206,7 @@ def test_a_day_that_was_still_going_on_is_left_out_of_the_summary(cli, query):
 
 def test_an_aws_delivery_s_parts_add_up_and_replace_the_whole_month(cli, billed):
     Path("cur").mkdir()
+    save("cur/export-Manifest.json", {"exportArn": "arn:aws:bcm-data-exports", "dataFiles": []})
     as_csv(reports.cur(output(d1=1, d2=2)), "cur/export-00001.csv")
     cli("ingest", "cur")
     as_csv(reports.cur(output(d2=4, d9=9)), "cur/export-00002.csv")

@@ -15,19 +15,27 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 AWS_SIGNS = ({"lineitemusagestartdate"}, {"chargeperiodstart", "billedcost"})
+AWS_MANIFEST_SIGNS = ({"exportarn", "datafiles"}, {"assemblyid", "reportkeys"})
 SIGNS = (
     {"data", "hasmore", "nextpage"},
     {"results", "startingat"},
-    {"results", "starttime", "endtime"},
     {"starttime", "endtime", "nummodelrequests"},
     {"starttime", "endtime", "amountvalue"},
     {"usagedateutc"},
     *AWS_SIGNS,
+    *AWS_MANIFEST_SIGNS,
 )
+# A harness's log can have these names too, among others.
+OPENAI_BUCKET = {"results", "starttime", "endtime"}
+OPENAI_BUCKET_EXTRAS = {"object", "starttimeiso", "endtimeiso"}
 
 
-def is_report(names: Collection[str], signs: Sequence[set[str]] = SIGNS) -> bool:
+def is_report(names: Collection[str]) -> bool:
     """Tell a report by a table's column names, or by the keys of a page or bucket."""
+    return _has(names, SIGNS) or set(map(plain_name, names)) - OPENAI_BUCKET_EXTRAS == OPENAI_BUCKET
+
+
+def _has(names: Collection[str], signs: Sequence[set[str]]) -> bool:
     plain = set(map(plain_name, names))
     return any(sign <= plain for sign in signs)
 
@@ -47,15 +55,15 @@ def _lines(batch: "pa.Table | Sequence[bytes]") -> Iterator[BillLine]:
 
     if not isinstance(batch, pa.Table):
         rows: list[Any] = [msgspec.json.decode(record) for record in batch]
-        if rows and is_report(rows[0], AWS_SIGNS):
+        if rows and _has(rows[0], AWS_SIGNS):
             names = {name for row in rows for name in row}
             batch = pa.table({name: [_text(row.get(name)) for row in rows] for name in names})
     if isinstance(batch, pa.Table):
-        if is_report(batch.column_names, AWS_SIGNS):
+        if _has(batch.column_names, AWS_SIGNS):
             yield from export_lines(batch)
             return
         rows = batch.to_pylist()
-    for record in rows:
+    for record in (record for record in rows if not _has(record, AWS_MANIFEST_SIGNS)):
         for row in record.get("data", [record]):
             yield from _row_lines({name.strip().lower(): cell for name, cell in row.items()})
 

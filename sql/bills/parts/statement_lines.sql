@@ -46,7 +46,8 @@ logged as (
 gaps as (
     select
         provider,
-        sum(billed_usd - coalesce(computed_usd, 0)) as gap
+        sum(billed_usd - coalesce(computed_usd, 0)) as gap,
+        bool_and(missing_traffic_usd is not null and computed_usd is not null) as is_traffic
     from bill_rows
     where billed_usd is not null
     group by provider
@@ -55,11 +56,11 @@ gaps as (
 select * from logged
 union all by name
 select
-    sentence('statement.not_logged') as team,
+    sentence(if(gaps.is_traffic, 'statement.not_logged', 'statement.unsplit')) as team,
     provider,
     0 as usd,
     gaps.gap - coalesce(sum(logged.adjustment), 0) as adjustment
 from gaps
 left join logged using (provider)
-group by provider, gaps.gap
+group by provider, gaps.gap, gaps.is_traffic
 having abs(gaps.gap - coalesce(sum(logged.adjustment), 0)) >= rounding_usd();
