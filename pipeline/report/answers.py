@@ -81,7 +81,11 @@ class Answers:
 def answer(report: Report) -> Answers:
     totals, commands = report.totals, report.commands
     unseen, next_step = blind_spot(report)
-    worthwhile = report.findings.filter(pl.col("standing") != "small")
+    keys = ["workload", "cause"]
+    examples = report.worst_misses.group_by(keys).agg(pl.first("request_id"))
+    worthwhile = report.findings.filter(pl.col("standing") != "small").join(
+        examples, keys, "left", maintain_order="left"
+    )
     return Answers(
         report=report,
         headline=headline(totals),
@@ -95,7 +99,10 @@ def answer(report: Report) -> Answers:
         change=_change(report.change) if report.change else None,
         caveats=[*caveats(totals), *_store_caveats(report)],
         next_step=next_step,
-        findings=[advice(row, report) for row in worthwhile.rows(named=True)],
+        findings=[
+            advice(row, row["request_id"] and commands.line("explain", row["request_id"]))
+            for row in worthwhile.rows(named=True)
+        ],
         small_findings=phrase("finding.small", totals, changes=_changes(totals["small_findings"]))
         if totals["small_findings"]
         else None,
@@ -172,7 +179,7 @@ def stats(usage: Row, is_blind: bool = False) -> list[Stat]:
     return [Stat(say(f"stat.{key}"), *texts) for key, texts in figures.items()]
 
 
-def advice(finding: Row, report: Report) -> Advice:
+def advice(finding: Row, command: str | None) -> Advice:
     is_firm = finding["confidence"] == "firm"
     amount, saving = None, ""
     if finding["saving_usd"] is not None:
@@ -187,7 +194,6 @@ def advice(finding: Row, report: Report) -> Advice:
             and phrase("finding.range", finding),
         )
     evidence = finding["evidence"] and continued(say(f"evidence.{finding['evidence']}"))
-    request_id = report.examples.get((finding["workload"], finding["cause"]))
     return Advice(
         finding["workload"],
         continued(finding["headline"]) if finding["workload"] else finding["headline"],
@@ -205,7 +211,7 @@ def advice(finding: Row, report: Report) -> Advice:
         ),
         finding["action"],
         phrase("finding.confirm", finding) if finding["confirm_with"] else "",
-        report.commands.line("explain", request_id) if request_id else None,
+        command,
         is_firm,
     )
 

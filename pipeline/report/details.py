@@ -18,6 +18,8 @@ QUERIES = {
     "gaps": "from report_gaps",
     "uses": "from report_uses",
     "evidence": "select evidence, sum(requests) as requests from evidence_mix group by all",
+    "lifetimes": "from report_lifetimes",
+    "factors": "from report_factors",
     "backtest": "from backtest",
     "policies": "select *, input_usd as planned_input_usd, is_best as is_planned from policies",
     "checks": "from checklist",
@@ -84,11 +86,14 @@ def gather_details(warehouse: Warehouse, report: Report) -> Details:
         "gaps": _gap_shares(frames["gaps"], "workload"),
         "days": rolled_up(report.usage.drop_nulls("day"), "workload", "day").sort("day"),
         "models": models,
+        "factors": frames["factors"],
         "policies": frames["policies"].sort("planned_input_usd", "policy"),
         "uses": frames["uses"],
         "deployments": _busiest(frames["deployments"], "deployment"),
     }
     overall = {
+        "factors": frames["factors"].filter(pl.col("workload").is_null()),
+        "lifetimes": frames["lifetimes"],
         "gaps": _gap_shares(frames["gaps"]),
         "evidence": _busiest(frames["evidence"], "evidence").with_columns(
             share=ratio("requests", pl.sum("requests"))
@@ -123,7 +128,7 @@ def _busiest(rows: pl.DataFrame, *names: str) -> pl.DataFrame:
 
 
 def _gap_shares(gaps: pl.DataFrame, *keys: str) -> pl.DataFrame:
-    sums = gaps.group_by(*keys, "to_seconds").agg(SUMMED.sum()).sort("to_seconds")
+    sums = gaps.group_by(*keys, "within_seconds").agg(SUMMED.sum()).sort("within_seconds")
     group = keys or pl.lit(0)
     sent = pl.col("sent_tokens")
     everything = sent.sum().over(group)

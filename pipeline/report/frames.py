@@ -23,8 +23,12 @@ SHARED_VIEWS = (
     "losses",
     "loss_totals",
     "policy_savings",
+    "cache_lifetimes",
+    "caches",
+    "factor_effects",
+    "link_totals",
+    "hourly_losses",
     "backtest",
-    "report_losses",
     "report_findings",
     "watched_hours",
     "all_losses",
@@ -52,8 +56,6 @@ class Report:
     usage: pl.DataFrame
     losses: pl.DataFrame
     worst_misses: pl.DataFrame
-    # The id of a recent, costly miss, by workload and cause.
-    examples: dict[tuple[str, str], str]
     commands: Commands
     config_path: Path | None
 
@@ -109,11 +111,8 @@ def gather(warehouse: Warehouse, config_path: Path | None, is_stale: bool = Fals
             advance(1)
     usage = read(warehouse, "from report_daily")
     losses = read(warehouse, "from report_losses")
-    worst = losses.select("day", "workload", "cause", "detail", "worst").explode("worst")
-    worst = weightiest(worst.unnest("worst"), "lost_usd", "lost_tokens", ("request_id",))
-    newest = worst.sort("day", maintain_order=True, descending=True).unique(
-        ("workload", "cause"), keep="first"
-    )
+    worst = read(warehouse, "from report_worst_misses")
+    worst = weightiest(worst, "lost_usd", "lost_tokens", ("request_id",))
     findings = read(warehouse, "from report_findings")
     daily = _with_losses(usage, losses)
     days = rolled_up(daily.drop_nulls("day"), "day").sort("day")
@@ -141,9 +140,6 @@ def gather(warehouse: Warehouse, config_path: Path | None, is_stale: bool = Fals
         usage=usage,
         losses=losses,
         worst_misses=worst,
-        examples={
-            (row["workload"], row["cause"]): row["request_id"] for row in newest.rows(named=True)
-        },
         commands=Commands.of(warehouse, config_path),
         config_path=config_path,
     )

@@ -117,6 +117,8 @@ def _sections(answers: Answers, details: Details) -> dict[str, Panels]:
     misses = [
         panels.causes(report.causes),
         charts.losses(report),
+        panels.factors(overall["factors"]),
+        panels.lifetimes(overall["lifetimes"]),
         charts.gaps(overall["gaps"], details),
     ]
     if any(misses):
@@ -183,7 +185,7 @@ def _view(workload: Row, answers: Answers, details: Details) -> dict[str, Any]:
         "alerts": [row for row in answers.alerts if row.workload == name and row.is_open],
         "findings": [row for row in answers.findings if row.workload == name][:SHOWN_ITEMS],
         "fixes": answers.report.fixes.filter(workload=name)["message"].to_list(),
-        "misses": [panels.causes(own["causes"], name)],
+        "misses": [panels.causes(own["causes"], name), panels.factors(own["factors"], name)],
         "worst_misses": own["worst_misses"].rows(named=True),
         "models": [(model, items) for model, items in models if any(items)],
         "model_count": own["models"].height,

@@ -74,6 +74,45 @@ def causes(rows: pl.DataFrame, workload: str | None = None) -> Table | None:
     )
 
 
+def factors(rows: pl.DataFrame, workload: str | None = None) -> Table | None:
+    rows = rows.head(6)
+    if rows.is_empty():
+        return None
+    found = [row | {"event": say(f"factor.{row['factor']}")} for row in rows.rows(named=True)]
+    notes = [
+        joined(
+            phrase("factors.count", row),
+            not row["cause"] and say("factors.association"),
+        )
+        for row in found
+    ]
+    named = _named(rows, [phrase("factors.after", row) for row in found], notes)
+    return Table(
+        phrase("factors.title", found[0]),
+        say("factors.note"),
+        f"{QUERIES['factors']} where workload is not distinct from {literal(workload)}",
+        named.select("name", "note", "miss_rate", "other_rate", "excess_usd"),
+    )
+
+
+def lifetimes(rows: pl.DataFrame) -> Table | None:
+    rows = rows.head(SHOWN_ROWS)
+    measured = rows.drop_nulls("lifetime_seconds")
+    if measured.is_empty():
+        return None
+    share = pl.col("lifetime_seconds") / pl.col("ttl_seconds")
+    # Gaps are measured in bands, so a cache may seem to outlast its TTL by one of them.
+    odd = pl.concat([measured.filter(share < 1), measured.filter(share >= 2)]).rows(named=True)
+    return Table(
+        phrase("lifetimes.odd", odd[0]) if odd else say("lifetimes.title"),
+        say("lifetimes.note"),
+        QUERIES["lifetimes"],
+        rows.select(
+            "ttl_seconds", "lifetime_seconds", "inside_rate", name="model", note="provider"
+        ),
+    )
+
+
 def token_classes(totals: Row) -> Table:
     rows = pl.DataFrame(
         [

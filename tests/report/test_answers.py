@@ -90,7 +90,7 @@ def test_the_last_day_against_the_one_before(mixed):
 def test_details(mixed):
     details = mixed[1]["details"]
     sync, chat = details["workloads"]["sync"], details["workloads"]["chat"]
-    assert [(row["to_seconds"], row["unread_share"]) for row in sync["gaps"]] == [(1800, 1)]
+    assert [(row["within_seconds"], row["unread_share"]) for row in sync["gaps"]] == [(1800, 1)]
     assert sum(row["misses"] for row in sync["uses"]) == 143
     assert {row["cause"] for row in sync["uses"]} == {"expired"}
     assert [miss["lost_usd"] for miss in sync["worst_misses"]] == pytest.approx([0.23] * 5)

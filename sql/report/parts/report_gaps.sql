@@ -2,18 +2,13 @@
 create or replace view report_gaps as
 select
     workload,
-    case
-        when gap_seconds <= 10 then 10
-        when gap_seconds <= 60 then 60
-        when gap_seconds <= 300 then 300
-        when gap_seconds <= 1800 then 1800
-        when gap_seconds <= 3600 then 3600
-        when gap_seconds <= 43200 then 43200
-        else 604800
-    end as to_seconds,
+    list_filter([60, 300, 1800, 3600, 43200, 604800], lambda edge: edge >= to_seconds)[1]
+        as within_seconds,
     sum(tokens) as sent_tokens,
-    coalesce(sum(gaps.read_tokens), 0) as read_tokens,
-    coalesce(sum(tokens - gaps.read_tokens), 0) as unread_tokens,
+    coalesce(sum(link_totals.read_tokens) filter (caching != 'unknown'), 0) as read_tokens,
+    coalesce(sum(tokens - link_totals.read_tokens) filter (caching != 'unknown'), 0)
+        as unread_tokens,
     sum(if(evidence in ('assumed', 'tokens'), tokens, 0)) as guessed_tokens
-from gaps
+from link_totals
+where gap_seconds is not null
 group by all;
