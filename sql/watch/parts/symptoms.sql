@@ -3,49 +3,30 @@
 --
 -- Expiry is judged by the TTL, since denser traffic ends it too, and that is no fix.
 create or replace macro symptoms(hours) as table
-    with touched as materialized (
-        select
-            workload,
-            provider,
-            model,
-            hour,
-            cause as symptom,
-            sum(lost_tokens) as lost_tokens
-        from all_losses
-        where cause not in ('expired', 'compacted', 'model_switched', 'best_effort')
-        group by all
+    select
+        workload,
+        provider,
+        model,
+        hour,
+        cause as symptom,
+        sum(lost_tokens) as lost_tokens
+    from all_losses
+    where cause not in ('expired', 'compacted', 'model_switched', 'best_effort')
+    group by all
 
-        union all
-
-        select
-            workload,
-            provider,
-            model,
-            hour,
-            -- An hour that only reads is still under the TTL of the last write.
-            last_value(case
-                when long_write_tokens > 0 then 'long_ttl'
-                when write_tokens > 0 then 'short_ttl'
-                when read_tokens = 0 then 'off'
-            end ignore nulls) over (partition by workload, provider, model order by hour)
-                as symptom,
-            tokens as lost_tokens
-        from query_table(hours)
-        qualify symptom != 'off'
-    ),
-
-    series as (select distinct * exclude (hour, lost_tokens) from touched)
+    union all
 
     select
         workload,
         provider,
         model,
-        symptom,
         hour,
-        day,
-        known_requests,
-        tokens,
-        coalesce(lost_tokens, 0) as lost_tokens
+        -- An hour that only reads is still under the TTL of the last write.
+        last_value(case
+            when long_write_tokens > 0 then 'long_ttl'
+            when write_tokens > 0 then 'short_ttl'
+            when read_tokens = 0 then 'off'
+        end ignore nulls) over (partition by workload, provider, model order by hour) as symptom,
+        tokens as lost_tokens
     from query_table(hours)
-    inner join series using (workload, provider, model)
-    left join touched using (workload, provider, model, hour, symptom);
+    qualify symptom != 'off';
