@@ -22,7 +22,7 @@ from .scope import SHELF, Scope
 if TYPE_CHECKING:
     from .warehouse import Warehouse
 
-VIEWS = ("window_hours", "window_losses")
+VIEWS = ("window_hours", "window_losses", "window_ttl_gains")
 # Whether a request missed depends on what was sent in the week before it.
 LINK_REACH = 7 * ONE_DAY
 

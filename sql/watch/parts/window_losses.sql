@@ -4,11 +4,11 @@ select
     workload,
     provider,
     model,
-    date_trunc('hour', started_at) as hour,
+    hour,
     cause,
     detail,
     sum(lost_tokens)::double as lost_tokens,
     -- A longer TTL saves only the expiries that it reaches.
-    sum(lost_usd) filter (cause != 'expired' or gap_seconds <= 3600) as avoidable_usd
-from misses
+    sum(if(cause = 'expired', within_hour_usd, lost_usd)) as avoidable_usd
+from hourly_losses
 group by all;
