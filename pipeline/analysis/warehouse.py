@@ -66,6 +66,7 @@ class Warehouse:
             "stored_gaps": lambda: self._derived["gaps"],
             "stored_setbacks": lambda: self._derived["setbacks"],
             "all_hours": lambda: with_earlier(self, "window_hours"),
+            "all_ttl_gains": lambda: with_earlier(self, "window_ttl_gains"),
             "all_losses": lambda: with_earlier(self, "window_losses"),
             **Links(self.settings, self.pricing, cluster).queries(),
         }
