@@ -14,6 +14,8 @@ from .errors import CachetallyError
 STDIN = "-"
 # Every store has this file, which keeps a search for logs out of it.
 STORE_LOCK = "cachetally.lock"
+# In the name of every file that a store may delete by itself. No such file is taken for a log.
+OWN_MARK = ".cachetally."
 
 
 def is_remote(location: str) -> bool:
@@ -24,8 +26,8 @@ def absolute(location: str) -> str:
     """Return the one spelling of a location that holds in any working directory."""
     if is_remote(location):
         return location.rstrip("/")
-    if re.match(r"\w\w+://", location):
-        raise CachetallyError(f"{location}: only local paths and s3:// addresses are supported")
+    if scheme := re.match(r"\w[\w+]+://", location):  # the rest may hold a password
+        raise CachetallyError(f"{scheme[0]}...: only local paths and s3:// addresses are supported")
     return os.path.realpath(os.path.expanduser(location))
 
 
@@ -56,7 +58,7 @@ def write_bytes(location: str, data: bytes, config: Config) -> None:
 def write_atomically(path: Path, write: Callable[[Path], object]) -> None:
     """Have `write` fill a draft, which then takes the path's name in one step."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.urandom(8).hex()}.draft")
+    draft = path.with_name(f".{os.urandom(8).hex()}{OWN_MARK}draft")
     try:
         write(draft)
         with draft.open("r+b") as written:

@@ -5,20 +5,30 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
+from email.utils import parsedate_to_datetime
 from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
+import botocore.config
 import botocore.session
-from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
-from obstore import exceptions
-from obstore.store import S3Store
+from botocore.exceptions import BotoCoreError, ClientError
 
 from .config import S3
 
 SCHEME = "s3://"
 SMALL_OBJECT_BYTES = 1 << 20
+CLIENT_SETTINGS = botocore.config.Config(
+    retries={"mode": "standard", "max_attempts": 6},
+    connect_timeout=10,
+    max_pool_connections=32,
+    parameter_validation=False,
+    # Not every server that speaks S3 knows the newer checksums.
+    request_checksum_calculation="when_required",
+    response_checksum_validation="when_required",
+)
+LOST_RACE = ("PreconditionFailed", "ConditionalRequestConflict")
 # Or each of a pool's threads would ask for credentials.
 _CONNECTING = threading.Lock()
 
@@ -32,156 +42,127 @@ class Object(NamedTuple):
 
 def list_objects(folder: str, settings: S3) -> Iterator[Object]:
     """Yield every object below a folder, at any depth."""
-    with _connect(folder, settings) as (bucket, key):
-        for page in bucket.list(key, chunk_size=1000):
-            for meta in page:
-                yield _describe(folder, meta)
+    with _connect(folder.rstrip("/"), settings) as (client, at):
+        listing = client.get_paginator("list_objects_v2")
+        for page in listing.paginate(Bucket=at["Bucket"], Prefix=at["Key"] and f"{at['Key']}/"):
+            for found in page.get("Contents", []):
+                address = f"{SCHEME}{at['Bucket']}/{found['Key']}"
+                yield Object(address, found["Size"], found["ETag"], found["LastModified"])
 
 
 def find_object(address: str, settings: S3) -> Object | None:
     try:
-        with _connect(address, settings) as (bucket, key):
-            return _describe(address, bucket.head(key)) if key else None
+        with _connect(address, settings) as (client, at):
+            if not at["Key"]:
+                return None
+            found = client.head_object(**at)
     except FileNotFoundError:
         return None
+    return Object(address, found["ContentLength"], found["ETag"], found["LastModified"])
 
 
 def read(address: str, settings: S3) -> tuple[bytes, str | None]:
     """Return an object's bytes and ETag."""
-    with _connect(address, settings) as (bucket, key):
-        response = bucket.get(key)
-        etag = response.meta["e_tag"]
-        return bytes(response.bytes()), etag
+    with _connect(address, settings) as (client, at):
+        response = client.get_object(**at)
+        return response["Body"].read(), response["ETag"]
 
 
 def open_object(address: str, settings: S3) -> BinaryIO:
     """Return a small object whole, and a large one as a stream."""
-    with _connect(address, settings) as (bucket, key):
-        response = bucket.get(key)
-        if response.meta["size"] <= SMALL_OBJECT_BYTES:
-            return io.BytesIO(response.bytes())
-        return io.BufferedReader(_Download(address, iter(response.stream(SMALL_OBJECT_BYTES))))
+    with _connect(address, settings) as (client, at):
+        response = client.get_object(**at)
+        if response["ContentLength"] <= SMALL_OBJECT_BYTES:
+            return io.BytesIO(response["Body"].read())
+        return io.BufferedReader(_Download(address, response["Body"]), SMALL_OBJECT_BYTES)
 
 
 def write(address: str, content: bytes | Path, settings: S3) -> None:
-    with _connect(address, settings) as (bucket, key):
-        # Without its type, a browser would download a report instead of showing it.
-        attributes = {"Content-Type": "text/html; charset=utf-8"} if key.endswith(".html") else {}
-        bucket.put(key, content, attributes=attributes)
+    # Without its type, a browser would download a report instead of showing it.
+    kind = {"ContentType": "text/html; charset=utf-8"} if address.endswith(".html") else {}
+    with (
+        content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as body,
+        _connect(address, settings) as (client, at),
+    ):
+        client.put_object(**at, **kind, Body=body)
 
 
 def replace(address: str, content: bytes, etag: str | None, settings: S3) -> bool:
     """Write only if the object still has this ETag (None: is absent). Return whether it had."""
-    with _connect(address, settings) as (bucket, key):
+    condition = {"IfMatch": etag} if etag else {"IfNoneMatch": "*"}
+    with _connect(address, settings) as (client, at):
         try:
-            bucket.put(key, content, mode={"e_tag": etag} if etag else "create")
-        except (exceptions.AlreadyExistsError, exceptions.PreconditionError):
-            return False
-        return True
+            client.put_object(**at, **condition, Body=content)
+        except ClientError as error:
+            if error.response["Error"]["Code"] in LOST_RACE:
+                return False
+            raise
+    return True
 
 
 def delete(address: str, settings: S3) -> None:
-    with _connect(address, settings) as (bucket, key):
-        bucket.delete(key)
+    with _connect(address, settings) as (client, at):
+        client.delete_object(**at)
 
 
 class _Download(io.RawIOBase):
-    def __init__(self, address: str, chunks: Iterator[bytes]) -> None:
+    def __init__(self, address: str, body: Any) -> None:
         self.address = address
-        self.chunks = chunks
-        self.rest = memoryview(b"")
+        self.body = body
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        if not self.rest:
-            with _named_errors(self.address):
-                self.rest = memoryview(next(self.chunks, b""))
-        size = min(len(buffer), len(self.rest))
-        buffer[:size], self.rest = self.rest[:size], self.rest[size:]
-        return size
+        with _named_errors(self.address):
+            content = self.body.read(len(buffer))
+        buffer[: len(content)] = content
+        return len(content)
 
-
-def _split(address: str) -> tuple[str, str]:
-    bucket, _, key = address.removeprefix(SCHEME).partition("/")
-    return bucket, key.strip("/")
-
-
-def _describe(address: str, meta: Any) -> Object:
-    return Object(
-        f"{SCHEME}{_split(address)[0]}/{meta['path']}",
-        meta["size"],
-        meta["e_tag"] or "",
-        meta["last_modified"].timestamp(),
-    )
+    def close(self) -> None:
+        self.body.close()
+        super().close()
 
 
 @contextmanager
-def _connect(address: str, settings: S3) -> Iterator[tuple[S3Store, str]]:
-    name, key = _split(address)
+def _connect(address: str, settings: S3) -> Iterator[tuple[Any, dict[str, str]]]:
+    bucket, _, key = address.removeprefix(SCHEME).partition("/")
     with _named_errors(address):
         environment = tuple(item for item in os.environ.items() if item[0].startswith("AWS_"))
         with _CONNECTING:
-            bucket = _bucket(name, settings, environment)
-        yield bucket, key
+            client = _client(settings, environment, os.getpid())
+        yield client, {"Bucket": bucket, "Key": key}
 
 
 @contextmanager
 def _named_errors(address: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, exceptions.BaseError, BotoCoreError, ClientError) as error:
-        cause = str(error).partition("\n")[0]
-        # A failed listing has no class of its own, only its status.
-        if isinstance(error, FileNotFoundError) or "404 Not Found" in cause:
+    except ClientError as error:
+        status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+        if error.response["Error"]["Code"] == "InvalidObjectState":
+            raise OSError(f"{address}: the object is archived; restore it first") from error
+        if status == 404:
             raise FileNotFoundError(f"{address}: no such object or bucket") from error
-        if isinstance(error, exceptions.PermissionDeniedError) or "403 Forbidden" in cause:
+        if status == 403:
             raise PermissionError(f"{address}: access denied") from error
-        raise OSError(f"{address}: {cause}") from error
-
-
-def connection_options(settings: S3) -> Any:
-    """Return the region and any endpoint: from the config, else the environment or the profile."""
-    session = botocore.session.Session()
-    region = settings.region or os.getenv("AWS_REGION") or session.get_config_variable("region")
-    endpoint = (
-        settings.endpoint
-        or os.getenv("AWS_ENDPOINT_URL_S3")
-        or os.getenv("AWS_ENDPOINT_URL")
-        or session.get_scoped_config().get("endpoint_url")
-    )
-    endpoints = {"endpoint": endpoint, "aws_endpoint_url_s3": endpoint} if endpoint else {}
-    return {"region": region or "us-east-1", **endpoints}
+        raise OSError(f"{address}: {error}") from error
+    except BotoCoreError as error:
+        raise OSError(f"{address}: {error}") from error
 
 
 @cache
-def _bucket(name: str, settings: S3, environment: tuple[tuple[str, str], ...]) -> S3Store:
-    """Connect, once for each state of the environment."""
-    # obstore alone knows no profiles, SSO or credential_process.
-    credentials = botocore.session.Session().get_credentials()
-    if credentials is None:
-        raise NoCredentialsError
-
-    def current_credentials() -> Any:
-        current = credentials.get_frozen_credentials()
-        return {
-            "access_key_id": current.access_key,
-            "secret_access_key": current.secret_key,
-            "token": current.token,
-            # botocore renews temporary credentials at least ten minutes before they expire.
-            "expires_at": datetime.now(UTC) + timedelta(minutes=9),
-        }
-
-    options = connection_options(settings)
-    return S3Store(
-        name,
-        config=options,
-        credential_provider=current_credentials,
-        client_options={
-            "allow_http": options.get("endpoint", "").startswith("http://"),
-            # A large log is read as fast as it is parsed, so only silence is a fault.
-            "timeout": timedelta(hours=6),
-            "read_timeout": timedelta(minutes=1),
-        },
+def _client(settings: S3, environment: tuple[tuple[str, str], ...], process: int) -> Any:
+    """Connect, once for each state of the environment. A forked worker needs its own sockets."""
+    session = botocore.session.Session()
+    session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_seconds)
+    region = settings.region or os.getenv("AWS_REGION") or session.get_config_variable("region")
+    return session.create_client(
+        "s3", region or "us-east-1", endpoint_url=settings.endpoint, config=CLIENT_SETTINGS
     )
+
+
+def _seconds(timestamp: str) -> float:
+    """Read a listing's or a header's time. botocore's own way is most of a listing's cost."""
+    parse = datetime.fromisoformat if timestamp[:4].isdigit() else parsedate_to_datetime
+    return parse(timestamp).timestamp()

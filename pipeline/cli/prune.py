@@ -28,8 +28,8 @@ def prune(store: str, config_path: Path | None, before: datetime, dry_run: bool,
     """
     from ..config import load_config
     from ..jobs.ingest import refresh_views
-    from ..report.formatting import plural
     from ..store import Store, retention
+    from ..wording import plural
 
     opened = Store(store, load_config(config_path))
     if dry_run:

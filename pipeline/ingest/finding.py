@@ -1,18 +1,17 @@
 """The log files that paths, folders, globs and S3 prefixes name."""
 
-import glob
+import errno
 import os
 import re
 import stat
 from collections.abc import Collection, Iterable, Iterator
-from fnmatch import fnmatchcase
-from functools import cache
+from fnmatch import fnmatch, fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
 from ..config import DEFAULT_PATH, Config
 from ..errors import CachetallyError
-from ..locations import STDIN, STORE_LOCK, absolute, is_remote
+from ..locations import OWN_MARK, STDIN, STORE_LOCK, absolute, is_remote
 
 NEVER_LOGS = frozenset(
     {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}
@@ -21,6 +20,8 @@ NEVER_LOGS = frozenset(
 )
 UNDECODED = re.compile("[\\udc80-\\udcff]")
 WILDCARD = re.compile(r"[*?[]")
+
+Steps = tuple[str, ...]
 
 
 class LogFile(NamedTuple):
@@ -67,54 +68,53 @@ def _find_local(path: str, excluded: set[str]) -> Iterator[LogFile]:
 
 
 def _find_matches(pattern: str, excluded: set[str]) -> Iterator[LogFile]:
-    matches = sorted(glob.glob(pattern, recursive=True, include_hidden=True))
-    if not matches:
-        absolute(pattern)  # an address of another kind gets its own message
-        raise CachetallyError(f"{pattern}: no such file or folder")
+    absolute(pattern)  # an address of another kind gets its own message
     # What the pattern spells out is taken as given; what its wildcards find is a search.
-    given = len(Path(os.path.dirname(WILDCARD.split(pattern)[0])).parts)
-
-    @cache
-    def is_wanted(path: Path) -> bool:
-        if len(path.parts) <= given:
-            return True
-        is_left_out = _is_never_a_log(path.name) or absolute(str(path)) in excluded
-        return not is_left_out and not _is_store(str(path)) and is_wanted(path.parent)
-
-    seen: set[str] = set()
-    for match in (absolute(match) for match in matches if is_wanted(Path(match))):
-        if os.path.isfile(match):
-            yield _describe(match, os.stat(match))
-        elif os.path.isdir(match):
-            yield from _walk(match, excluded, seen)
+    given = os.path.dirname(WILDCARD.split(pattern)[0])
+    steps = Path(pattern).parts[len(Path(given).parts) :]
+    is_folder = os.path.isdir(given or ".")
+    files = list(_walk(absolute(given), excluded, set(), steps)) if is_folder else []
+    if not files:
+        raise CachetallyError(f"{pattern}: no such file or folder")
+    yield from files
 
 
-def _walk(folder: str, excluded: set[str], seen: set[str]) -> Iterator[LogFile]:
-    if folder in seen:  # links can form a loop
+def _walk(
+    folder: str, excluded: set[str], seen: set[tuple[str, Steps]], steps: Steps = ()
+) -> Iterator[LogFile]:
+    """Yield the files below a folder that the steps of a pattern lead to, or with none, all."""
+    if (folder, steps) in seen:  # links can form a loop
         return
-    seen.add(folder)
+    seen.add((folder, steps))
+    if steps[:1] == ("**",):
+        yield from _walk(folder, excluded, seen, steps[1:])
     try:
         with os.scandir(folder) as listing:
-            entries = list(listing)
+            entries = [each for each in listing if not steps or fnmatch(each.name, steps[0])]
     except PermissionError:
         yield LogFile(_source(folder), 0, None)  # so that it is reported like an unreadable file
         return
+    rest = steps if steps[:1] == ("**",) else steps[1:]
     for entry in entries:
         path = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
         if _is_never_a_log(entry.name) or path in excluded:
             continue
         try:
             status = entry.stat()
-        except FileNotFoundError:  # rotated away just now, or a dangling link
+        except OSError as error:
+            # A file that was rotated away just now, or a link that leads nowhere, is no loss.
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                yield LogFile(_source(path), 0, None)
             continue
-        if stat.S_ISREG(status.st_mode):
+        if stat.S_ISREG(status.st_mode) and not rest:
             yield _describe(path, status)
         elif stat.S_ISDIR(status.st_mode) and not _is_store(path):
-            yield from _walk(path, excluded, seen)
+            yield from _walk(path, excluded, seen, rest)
 
 
 def _is_never_a_log(name: str) -> bool:
-    return name in NEVER_LOGS or name.startswith("._") or name.endswith((".html", ".eml"))
+    is_ours = OWN_MARK in name or name.endswith((".html", ".eml"))
+    return is_ours or name in NEVER_LOGS or name.startswith("._")
 
 
 def _is_store(folder: str) -> bool:

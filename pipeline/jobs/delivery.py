@@ -1,37 +1,26 @@
 """What one run read, applied to a state of the store."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from datetime import UTC, datetime
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import partial
 
 import duckdb
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from ..config import Config
 from ..errors import CachetallyError
+from ..ingest.labels import without_credentials
 from ..locations import is_remote
 from ..store import Snapshot, ledger
 from ..store.engine import open_duckdb
-from ..store.manifest import Run
-from ..store.occurrences import number_repeats
+from ..store.identity import OldLog
+from ..store.manifest import VERSION_1_MAPPING, with_run
 from ..store.rejects import update_rejects
 from ..store.requests import RequestUpdate
 from ..store.writer import Writer
 from .ingest_summary import IngestSummary
 from .staged import Staged
-from .survey import Survey, mapping_hash
-
-RUNS_KEPT = 400
-
-
-@contextmanager
-def _as_os_errors() -> Iterator[None]:
-    """Report a lack of disk or memory alike, whichever library meets it."""
-    try:
-        yield
-    except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-        raise OSError(str(error).splitlines()[0]) from error
+from .survey import MAPS_IDS, Survey
 
 
 class Delivery:
@@ -39,84 +28,133 @@ class Delivery:
 
     summary: IngestSummary
 
-    def __init__(
-        self, paths: Sequence[str], survey: Survey, staged: Staged, writer: Writer, config: Config
-    ) -> None:
+    def __init__(self, paths: Sequence[str], survey: Survey, staged: Staged, writer: Writer) -> None:
         self.searched = tuple(path.rstrip("/") + "/" for path in paths if is_remote(path))
         self.survey = survey
         self.staged = staged
-        self.writer = writer
-        self.config = config
-        self.errors = staged.errors
-        if len(self.errors) == len(survey.changed) and not survey.unchanged:
-            source, error = next(iter(self.errors.items()))
-            raise CachetallyError(f"Could not read {source}: {error}")
+        self.store = writer.store
+        self.staging = writer.staging
+        if len(staged.errors) == len(survey.found.files) and not staged.records:
+            source, error = next(iter(staged.errors.items()))
+            raise CachetallyError(without_credentials(f"Could not read {source}: {error}"))
+        for chunk in staged.requests:
+            chunk.mapping = survey.mapping
         self.entries = self._ledger_entries()
-        with _as_os_errors():
-            number_repeats(staged.requests, writer.staging, config)
+        reports = getattr(staged, "bills", {}).items()
+        self.bills = {source: lines for source, lines in reports if source not in staged.errors}
 
     def apply(self, before: Snapshot) -> Snapshot:
-        with _as_os_errors():
-            after, pruned = self._write_files(before)
-        self.summary = self._summarise(after, after.rows - before.rows, pruned)
-        run = Run(**asdict(self.summary.tally), finished_at=datetime.now(UTC).replace(tzinfo=None))
-        return replace(after, runs=[*before.runs, run][-RUNS_KEPT:])
+        store, staged = self.store, self.staged
+        try:
+            with open_duckdb(store.config, spill_in=self.staging) as connection:
+                update = RequestUpdate(connection, store, before, self.staging)
+                spans = getattr(staged, "others", [])
+                update.add(staged.requests, spans, partial(self._old_logs, before))
+                reject_files, known_rejects = update_rejects(
+                    connection,
+                    store,
+                    before,
+                    staged.rejects,
+                    staged.errors,
+                    self.entries,
+                    self._is_outdated,
+                    update.editions,
+                )
+        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+            # A lack of disk or memory reads alike, whichever library meets it.
+            raise OSError(str(error).splitlines()[0]) from error
+        feeds = [feed for feed in self.survey.found.feeds if feed.source not in staged.errors]
+        after = replace(
+            before,
+            request_files=update.files,
+            span_files=update.span_files,
+            reject_files=reject_files,
+            ledger=ledger.record(store, before, self.entries),
+            cursors=before.cursors | {without_credentials(f.source): f.cursor for f in feeds},
+        )
+        if self.bills:
+            from ..bills.keeping import with_bills
 
-    def _write_files(self, before: Snapshot) -> tuple[Snapshot, int]:
-        """Return the new state, and how many requests were left out as pruned."""
-        store, staging = self.writer.store, self.writer.staging
-        with open_duckdb(self.config, spill_in=staging) as connection:
-            update = RequestUpdate(connection, store, before, staging)
-            update.add(self.staged.requests, self._is_outdated, self.survey.misread)
-            reject_files = update_rejects(
-                connection,
-                store,
-                before,
-                self.staged.rejects,
-                self.errors,
-                self.entries,
-                self._is_outdated,
-            )
-        pages = ledger.record(store, before, self.entries)
-        after = replace(before, request_files=update.files, reject_files=reject_files, ledger=pages)
-        return after, update.pruned_rows
+            after = with_bills(store, after, self.bills)
+        self.summary = self._summarise(after, after.rows - before.rows, update, known_rejects)
+        return with_run(after, self.summary.tally)
 
     def _is_outdated(self, source: str) -> bool:
         """Say whether a log has changed or gone since earlier runs read it."""
-        if source in self.entries or source in self.survey.unchanged:
+        if source in self.survey.found.files:
             return source in self.entries
         return source.startswith(self.searched) if is_remote(source) else not os.path.exists(source)
 
-    def _ledger_entries(self) -> dict[str, ledger.Entry]:
-        with_requests, recognised = set(self.staged.with_requests), set(self.staged.recognised)
-        mapping, id_path = mapping_hash(self.config), self.config.mapping.fields.get("request_id")
-        return {
-            source: ledger.Entry(
-                None if source in self.errors else version,
+    def _old_logs(self, before: Snapshot, stored: Collection[tuple[str, str | None]]) -> list[OldLog]:
+        """Describe those of the stored rows' sources and mappings that no longer stand."""
+        survey = self.survey
+        outdated = {source for source, _ in stored if source and self._is_outdated(source)}
+        entries = ledger.look_up(self.store, before, outdated)
+        logs = []
+        for source, mapping in stored:
+            if source not in outdated and mapping != VERSION_1_MAPPING:
+                continue
+            entry, file = entries.get(source), survey.changed.get(source)
+            is_remapped = mapping != survey.mapping
+            is_unchanged = bool(file and file.version and entry and entry.version == file.version)
+            log = OldLog(
+                source,
                 mapping,
-                id_path,
-                source in with_requests,
-                source in recognised,
+                is_outdated=source in outdated,
+                is_read_again=bool(file and file.version),
+                is_unchanged=is_unchanged,
+                is_misread=is_remapped or (survey.reread and file is not None),
+                has_other_ids=is_unchanged
+                or (is_remapped and MAPS_IDS in f"{mapping}{survey.mapping}"),
+                last_line=entry.last_line if entry else None,
             )
-            for source, _, version in self.survey.changed
-        }
+            logs.append(log)
+        return logs
 
-    def _summarise(self, after: Snapshot, added: int, pruned: int) -> IngestSummary:
+    def _ledger_entries(self) -> dict[str, ledger.Entry]:
+        survey, staged = self.survey, self.staged
+        last_lines: dict[str, int] = {}
+        for chunk in staged.requests:
+            for source, line in chunk.last_lines.items():
+                last_lines[source] = max(line + chunk.lines_before, last_lines.get(source, 0))
+        recognised = set(staged.recognised)
+        entries = {}
+        for name, (source, _, version) in survey.changed.items():
+            # A log that was read whole before the upgrade, and archived since, is not asked for again.
+            old = survey.entries.get(name)
+            was_read = old and (old.version, old.mapping_hash) == (version, VERSION_1_MAPPING)
+            entries[name] = ledger.Entry(
+                version if was_read or source not in staged.errors else None,
+                survey.mapping,
+                survey.id_path,
+                name in last_lines,
+                source in recognised,
+                last_lines.get(name) if version else None,
+            )
+        return entries
+
+    def _summarise(
+        self, after: Snapshot, growth: int, update: RequestUpdate, known_rejects: int
+    ) -> IngestSummary:
+        staged = self.staged
         summary = self.survey.summary(after)
         summary.unrecognised += [name for name, at in self.entries.items() if not at.is_recognised]
-        summary.unreadable = self.errors
-        summary.rejects_by_source = self.staged.rejects_by_source
-        summary.flags = self.staged.flagged
+        summary.unreadable = staged.errors
+        summary.rejects_by_source = staged.rejects_by_source
+        summary.flags = staged.flagged
+        summary.reports = len(self.bills)
         tally = summary.tally
         tally.unrecognised_files = len(summary.unrecognised)
-        tally.unreadable_files = len(self.errors)
-        tally.added = max(added, 0)
-        tally.records = self.staged.records
-        tally.merged = self.staged.calls - tally.added - pruned
-        tally.skip_reasons = dict(self.staged.skipped)
-        if pruned:
-            tally.skip_reasons[f"before {after.pruned_before}, which was pruned"] = pruned
+        tally.unreadable_files = len(staged.errors)
+        tally.records = staged.records
+        tally.added = max(growth + update.withdrawn, 0)
+        tally.merged = staged.calls - tally.added - update.skipped.total()
+        skipped = Counter({without_credentials(why): n for why, n in staged.skipped.items()})
+        tally.skip_reasons = dict(skipped + update.skipped)
         tally.skipped = sum(tally.skip_reasons.values())
-        tally.rejected = self.staged.rejects_by_source.total()
-        tally.new_records, tally.new_rejected = tally.records, tally.rejected
+        tally.rejected = staged.rejects_by_source.total()
+        tally.new_rejected = max(tally.rejected - known_rejects, 0)
+        # Which skipped lines of a log read again are new is not known, so none of them counts.
+        has_known = update.has_known_calls or known_rejects
+        tally.new_records = tally.added + tally.new_rejected if has_known else tally.records
         return summary

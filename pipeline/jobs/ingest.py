@@ -1,15 +1,18 @@
 """Logs into the store: find what changed, read it, merge it and commit."""
 
+import os
 from collections.abc import Collection, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
+from functools import partial
 
 from ..config import Config
-from ..ingest.finding import find_files
+from ..errors import CachetallyError
 from ..store import Store
-from ..store.writer import VIEWS_SCRIPT, needs_tidying, own_locations, writing
+from ..store.manifest import with_run
+from ..store.writer import VIEWS_DATABASE, VIEWS_SCRIPT, ReadOnlyError, own_locations, writing
 from .ingest_summary import IngestSummary
-from .survey import survey_logs
+from .survey import Survey, find_logs
 
 
 def ingest(
@@ -21,37 +24,44 @@ def ingest(
     reread: bool = False,
 ) -> IngestSummary:
     """Add the logs at `paths` to the store. A search of folders leaves out `exclude`."""
-    snapshot, _ = store.read_manifest()
-    exclude = [*exclude, *own_locations(store)]
-    files = find_files(paths, config, exclude)
-    if snapshot is not None and not needs_tidying(store, snapshot):
-        survey = survey_logs(files, store, snapshot, config, reread)
-        if not survey.changed:
-            return survey.summary(snapshot)
+    is_new = store.read_manifest()[0] is None
+    find = partial(find_logs, paths, config, [*exclude, *own_locations(store)])
+    found = find()
+    if is_new and not found.files:
+        raise CachetallyError(f"Found no log files in {', '.join(found.empty_paths)}.")
+    try:
+        with writing(store) as writer:
+            found = find() if writer.has_waited or writer.has_migrated else found
+            survey = Survey(found, store, config, reread)
+            if not survey.changed:
+                summary = survey.summary(survey.snapshot)
+                writer.commit(partial(with_run, tally=summary.tally))
+            else:
+                # Imported only now: with nothing to read, a run loads no heavy library.
+                from .reading import read_files
 
-    with writing(store) as writer:
-        if writer.has_waited:
-            files = find_files(paths, config, exclude)
-        snapshot = store.snapshot()
-        survey = survey_logs(files, store, snapshot, config, reread)
-        if not survey.changed:
-            return survey.summary(writer.commit(lambda unchanged: unchanged))
+                cursors = {} if reread else survey.snapshot.cursors
+                feeds = {f.source: partial(f.open, cursors.get(f.source)) for f in found.feeds}
+                files = sorted(survey.changed.values())
+                staged = read_files(files, writer.staging, config, cluster, *[feeds] * bool(feeds))
+                from .delivery import Delivery
 
-        # Imported only now: with nothing to read, a run loads no heavy library.
-        from .reading import read_files
-
-        staged = read_files(survey.changed, writer.staging, config, cluster)
-        from .delivery import Delivery
-
-        delivery = Delivery(paths, survey, staged, writer, config)
-        writer.commit(delivery.apply)
-        refresh_views(store, cluster)
-        return delivery.summary
+                delivery = Delivery(paths, survey, staged, writer)
+                writer.commit(delivery.apply)
+                summary = delivery.summary
+            if survey.changed or writer.has_migrated:
+                refresh_views(store, cluster)
+            return summary
+    except ReadOnlyError:
+        # Someone who may only read the store can still run, as long as nothing is new.
+        if is_new or (survey := Survey(found, store, config, reread)).changed:
+            raise
+        return survey.summary(survey.snapshot)
 
 
 def refresh_views(store: Store, cluster: Executor | None = None) -> None:
     """Point the files that `cachetally views` wrote, if it did, at the store's new state."""
-    if (store.folder / VIEWS_SCRIPT).exists():
+    if all(os.path.exists(store.folder / name) for name in (VIEWS_SCRIPT, VIEWS_DATABASE)):
         from ..analysis.views_files import write_views_files
 
         with suppress(PermissionError):  # Windows cannot replace a database that is open

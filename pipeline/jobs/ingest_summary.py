@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..report.formatting import plural
+from ..ingest.labels import without_credentials
 from ..store.manifest import Tally
 from ..terminal import printable
+from ..wording import plural
 
 MAX_NAMED = 10
 
@@ -15,17 +16,21 @@ MAX_NAMED = 10
 class IngestSummary:
     tally: Tally
     stored_requests: int = 0
+    is_store_empty: bool = False
+    empty_paths: list[str] = field(default_factory=list)
     unrecognised: list[str] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
     rejects_by_source: Counter[str] = field(default_factory=Counter)
     flags: Counter[str] = field(default_factory=Counter)
+    reports: int = 0
 
     def needs_attention(self, max_reject_share: float) -> bool:
-        """Say whether too much was rejected, a file could not be read or no log was understood."""
+        """Say whether input was missing, cut short or not understood, or too much was rejected."""
         tally = self.tally
         return (
-            tally.rejected > max_reject_share * tally.records
-            or bool(self.unreadable)
+            tally.new_rejected > max_reject_share * tally.new_records
+            or bool(self.unreadable or self.empty_paths)
+            or (self.is_store_empty and not tally.records)
             or 0 < len(self.unrecognised) == tally.files + tally.unchanged_files
         )
 
@@ -40,14 +45,17 @@ class IngestSummary:
         if tally.skip_reasons:
             reasons = Counter(tally.skip_reasons).most_common(MAX_NAMED)
             yield printable(f"Skipped: {'; '.join(f'{why} ({n:,})' for why, n in reasons)}.")
+        if self.reports:
+            yield f"Read {plural(self.reports, 'usage or cost report')}."
         yield f"The store holds {plural(self.stored_requests, 'request')}."
 
     def warnings(self) -> Iterator[str]:
-        return map(printable, self._warnings())
+        return map(printable, map(without_credentials, self._warnings()))
 
     def _warnings(self) -> Iterator[str]:
-        if not self.tally.files + self.tally.unchanged_files:
-            yield "Found no log files."
+        yield from _first([f"Found no log files in {path}" for path in self.empty_paths])
+        if self.is_store_empty and not self.tally.records:
+            yield "The logs hold no requests."
         yield from _first(
             [f"Could not read {name}: {why}" for name, why in self.unreadable.items()]
         )

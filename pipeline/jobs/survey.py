@@ -1,61 +1,80 @@
-"""Which logs have changed since they were read."""
+"""Which logs there are, and which of them have changed since they were read."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
-from ..config import Config
+from ..config import Config, Mapping
 from ..errors import CachetallyError
-from ..ingest.finding import LogFile
+from ..feeds import Feed, feed_at, is_feed
+from ..ingest.finding import LogFile, find_files
+from ..ingest.labels import without_credentials
 from ..store import Snapshot, Store, ledger
 from ..store.manifest import Tally
 from .ingest_summary import IngestSummary
 
+# Ends the hash of a mapping that says where the ids are.
+MAPS_IDS = "+id"
+
 
 @dataclass
+class Found:
+    """What a run's arguments name. Logs are keyed by the name under which they are stored."""
+
+    files: dict[str, LogFile] = field(default_factory=dict)
+    feeds: list[Feed] = field(default_factory=list)
+    empty_paths: list[str] = field(default_factory=list)
+
+
+def find_logs(paths: Sequence[str], config: Config, exclude: Collection[str]) -> Found:
+    found = Found()
+    for path in paths:
+        if is_feed(path):
+            found.feeds.append(feed := feed_at(path, config))
+            files = [LogFile(feed.source, 0, None)]
+        elif not (files := find_files([path], config, exclude)):
+            found.empty_paths.append(path)
+        found.files |= {without_credentials(file.source): file for file in files}
+    return found
+
+
+def mapping_hash(config: Config) -> str | None:
+    if config.mapping == Mapping():
+        return None
+    digest = xxh3_64_hexdigest(msgspec.json.encode(config.mapping, order="sorted"))
+    return digest + MAPS_IDS * ("request_id" in config.mapping.fields)
+
+
 class Survey:
     """The logs as found, against the record of what was read."""
 
-    changed: list[LogFile]
-    unchanged: dict[str, ledger.Entry]
-    # Read before, but with other settings or by request again: what was stored gives way.
-    misread: set[str]
+    def __init__(self, found: Found, store: Store, config: Config, reread: bool) -> None:
+        self.found = found
+        self.reread = reread
+        self.mapping = mapping_hash(config)
+        self.id_path = config.mapping.fields.get("request_id")
+        self.snapshot = store.snapshot()
+        self.entries = ledger.look_up(store, self.snapshot, found.files)
+        self.changed = {name: file for name, file in found.files.items() if self._is_due(name)}
 
     def summary(self, snapshot: Snapshot) -> IngestSummary:
         """Return the summary as it stands before anything is read."""
-        return IngestSummary(
-            Tally(files=len(self.changed), unchanged_files=len(self.unchanged)),
-            snapshot.rows,
-            [source for source, entry in self.unchanged.items() if not entry.is_recognised],
-        )
+        unchanged = [name for name in self.found.files if name not in self.changed]
+        unrecognised = [name for name in unchanged if not self.entries[name].is_recognised]
+        tally = Tally(len(self.changed), len(unchanged), len(unrecognised))
+        is_empty = not snapshot.rows and not snapshot.bills and not snapshot.pruned_before
+        return IngestSummary(tally, snapshot.rows, is_empty, self.found.empty_paths, unrecognised)
 
-
-def mapping_hash(config: Config) -> str:
-    return xxh3_64_hexdigest(msgspec.json.encode(config.mapping, order="sorted"))
-
-
-def survey_logs(
-    files: list[LogFile], store: Store, snapshot: Snapshot, config: Config, reread: bool
-) -> Survey:
-    entries = ledger.look_up(store, snapshot, (file.source for file in files))
-    mapping, id_path = mapping_hash(config), config.mapping.fields.get("request_id")
-    survey = Survey([], {}, set())
-    for file in files:
-        entry = entries.get(file.source)
-        if entry is None or file.version is None:
-            survey.changed.append(file)
-        elif reread or entry.mapping_hash != mapping:
-            if entry.has_requests and entry.id_path != id_path:
-                raise CachetallyError(
-                    f"{file.source} was stored with request_id taken from "
-                    f"{entry.id_path or 'its usual place'}. Reading it again with other ids would "
-                    "count its calls twice: keep that mapping, or ingest into a new --store."
-                )
-            survey.changed.append(file)
-            survey.misread.add(file.source)
-        elif entry.version != file.version:
-            survey.changed.append(file)
-        else:
-            survey.unchanged[file.source] = entry
-    return survey
+    def _is_due(self, name: str) -> bool:
+        entry, version = self.entries.get(name), self.found.files[name].version
+        if entry is None or version is None:
+            return True
+        if entry.has_requests and entry.id_path != self.id_path:
+            raise CachetallyError(
+                f"{name} was stored with request_id taken from "
+                f"{entry.id_path or 'its usual place'}. Reading it again with other ids would "
+                "count its calls twice: keep that mapping, or ingest into a new --store."
+            )
+        return self.reread or (entry.version, entry.mapping_hash) != (version, self.mapping)

@@ -95,6 +95,19 @@ def describe_files(
     ]
 
 
+def logs_in(
+    connection: duckdb.DuckDBPyConnection, store: Store, files: list[RequestFile]
+) -> list[set[tuple[str, str | None]]]:
+    """Return the sources and mappings of each file's rows."""
+    logs: list[set[tuple[str, str | None]]] = [set() for _ in files]
+    if files:
+        query = "select distinct file_index, source, mapping from read_parquet(?)"
+        paths = as_patterns(store.fetch(file.name for file in files))
+        for index, source, mapping in connection.execute(query, [paths]).fetchall():
+            logs[index].add((source, mapping))
+    return logs
+
+
 def checksums(
     connection: duckdb.DuckDBPyConnection, store: Store, files: list[RequestFile]
 ) -> dict[str, int]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from . import Snapshot, Store, new_name
+from . import DamagedFileError, Snapshot, Store, new_name
 from .manifest import LedgerPage
 
 PAGE_ENTRIES = 10_000
@@ -19,17 +19,19 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """How one log was last read."""
 
     version: str | None
-    mapping_hash: str
+    mapping_hash: str | None
     id_path: str | None
     has_requests: bool
     is_recognised: bool
+    # The line of its last request.
+    last_line: int | None = None
 
 
 def look_up(store: Store, snapshot: Snapshot, sources: Iterable[str]) -> dict[str, Entry]:
     """Return the entries of those sources that have one."""
     found = {}
     for page, wanted in _by_page(snapshot, sources).items():
-        entries = _read_page(store, page)
+        entries = read_page(store, page)
         found.update({source: entries[source] for source in wanted if source in entries})
     return found
 
@@ -39,7 +41,7 @@ def record(store: Store, snapshot: Snapshot, entries: dict[str, Entry]) -> list[
     pages = set(snapshot.ledger)
     for page, sources in _by_page(snapshot, entries).items():
         pages.discard(page)
-        merged = _read_page(store, page) | {source: entries[source] for source in sources}
+        merged = read_page(store, page) | {source: entries[source] for source in sources}
         ordered = sorted(merged)
         # Equal parts, since a split that left one part full would soon be split again.
         parts = -(-len(ordered) // PAGE_ENTRIES)
@@ -59,11 +61,13 @@ def _by_page(snapshot: Snapshot, sources: Iterable[str]) -> dict[LedgerPage | No
     return {pages[index]: group for index, group in groups.items()}
 
 
-def _read_page(store: Store, page: LedgerPage | None) -> dict[str, Entry]:
-    if page is None:
+def read_page(store: Store, page: LedgerPage | None) -> dict[str, Entry]:
+    """Return a page's entries. If it is damaged there are none, and its logs are read again."""
+    try:
+        paths = store.fetch([page.name] if page else [])
+        return msgspec.json.decode(paths[0].read_bytes(), type=dict[str, Entry]) if paths else {}
+    except (DamagedFileError, msgspec.DecodeError):
         return {}
-    [path] = store.fetch([page.name])
-    return msgspec.json.decode(path.read_bytes(), type=dict[str, Entry])
 
 
 def _write_page(store: Store, entries: dict[str, Entry]) -> LedgerPage:

@@ -1,16 +1,24 @@
 """The manifest: one small JSON file that says which files make up the store."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from ..errors import CachetallyError
 from ..schema import PriceKey
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 UNTIMED = "untimed"
+RUNS_KEPT = 400
+# In the `mapping` column of the rows that format version 1 stored, and in their logs' entries.
+VERSION_1_MAPPING = "version-1"
+
+
+def days_after(day: str, days: int) -> str:
+    return day if day == UNTIMED else str(date.fromisoformat(day) + timedelta(days))
 
 
 class RequestFile(msgspec.Struct, frozen=True):
@@ -62,7 +70,7 @@ class Tally(msgspec.Struct):
 
 
 class Run(Tally, kw_only=True):
-    """An ingest that read something."""
+    """An ingest. Of several in a row that had nothing to read, only the last is kept."""
 
     finished_at: datetime
 
@@ -78,7 +86,11 @@ class Snapshot(msgspec.Struct, frozen=True, dict=True):
     # By source, how far a database or an API has been read.
     cursors: dict[str, str] = {}
     runs: list[Run] = []
+    # Files of the edges between traces' spans, each with the last day of its run's requests.
+    span_files: dict[str, str] = {}
     pruned_before: str | None = None
+    # Files of the hashes of pruned ids, by which a copy with no time is known.
+    pruned_files: list[str] = []
     # Files that left the store but that a running query may still read, and since when.
     superseded: dict[str, float] = {}
 
@@ -95,7 +107,17 @@ class Snapshot(msgspec.Struct, frozen=True, dict=True):
     def names(self) -> set[str]:
         """Every file of this state."""
         parts = *self.request_files, *self.ledger, self.bills
-        return {part.name for part in parts if part} | set(self.reject_files)
+        named = {part.name for part in parts if part}
+        return named.union(self.reject_files, self.span_files, self.pruned_files)
+
+
+def with_run(snapshot: Snapshot, tally: Tally) -> Snapshot:
+    """Return the state with the record of a run that ends now."""
+    runs = snapshot.runs
+    if runs and not runs[-1].files and not tally.files:
+        runs = runs[:-1]
+    run = Run(**asdict(tally), finished_at=datetime.now(UTC).replace(tzinfo=None))
+    return replace(snapshot, runs=[*runs, run][-RUNS_KEPT:])
 
 
 @dataclass(frozen=True)
@@ -158,9 +180,12 @@ def decode_manifest(content: bytes, location: str) -> Snapshot:
                 f"The store at {location} has format version {version}, newer than the "
                 f"{FORMAT_VERSION} that this cachetally reads. Upgrade cachetally."
             )
-        return msgspec.json.decode(content, type=Snapshot)
+        snapshot = msgspec.json.decode(content, type=Snapshot)
     except msgspec.DecodeError as error:
         raise CachetallyError(
             f"{location} is not a store, or its manifest.json is damaged ({error}). "
             "Restore that file, or ingest into a new --store."
         ) from error
+    for run in snapshot.runs if version == 1 else ():
+        run.new_records, run.new_rejected = run.records, run.rejected
+    return snapshot

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..schema import RESTATED, Request, arrow_schema, columns
-from .staging import widen
+from .staging import widen, with_column
 
 
 class Together(NamedTuple):
@@ -23,6 +23,7 @@ class Together(NamedTuple):
     order: tuple[str, ...]
 
 
+EVENTS = ("is_after_compaction", "preceded_by", "is_combined")
 ORIGINAL_FIRST = "is_replay is true"
 TOGETHER = {
     "counts": Together(
@@ -36,6 +37,7 @@ TOGETHER = {
             "write_12h_tokens",
             "write_30m_tokens",
             "context_tokens",
+            "doubtful_tokens",
             "flag",
         ),
         (
@@ -43,6 +45,7 @@ TOGETHER = {
             f"not coalesce(contains(flag, '{RESTATED}'), false)",
             "cache_read_tokens is null",
             "cache_write_tokens is null",
+            "coalesce(doubtful_tokens, 0) > 0",
             "-prompt_tokens",
             "-cache_read_tokens",
             "-cache_write_tokens",
@@ -65,7 +68,7 @@ TOGETHER = {
     "miss": Together(("miss_reason", "missed_tokens"), ()),
     # The prompt goes with its place, so that `explain` finds the body there.
     "place": Together(
-        ("source", "line", "prompt"), (ORIGINAL_FIRST, "prompt is null", "is_outdated")
+        ("source", "line", "prompt", "mapping"), (ORIGINAL_FIRST, "prompt is null", "is_outdated")
     ),
 }
 # The orders above name these, so they must be there even when no copy has a value.
@@ -73,6 +76,7 @@ ORDER_COLUMNS = {
     "prompt_tokens",
     "cache_read_tokens",
     "cache_write_tokens",
+    "doubtful_tokens",
     "flag",
     "model",
     "layer",
@@ -82,56 +86,57 @@ ORDER_COLUMNS = {
     "source",
     "line",
     "prompt",
+    "is_combined",
 }
 
+# Each log's copies merge first, to tell whether the row says more than its own log does.
 MERGE = """
-with candidates as (
-    select *, is_stored and source in (select source from outdated) as is_outdated
-    from copies
-    where not (
-        is_stored
-        and source in (select source from misread)
-        and request_id in (select request_id from copies where not is_stored)
-    )
+with counted as (
+    select *, count(*) over (partition by request_id, source, is_stored) as copies from copies
 ),
 
-winners as (
-    select request_id, {aggregates}
-    from candidates
+within_logs as (
+    select request_id, is_stored, min(is_outdated) as is_outdated, {aggregates}
+    from counted where copies > 1
+    group by request_id, source, is_stored
+),
+
+readings as (
+    select request_id, is_outdated, {results} from within_logs
+    union all by name
+    select * from counted where copies = 1
+),
+
+across_logs as (
+    select request_id, list({reading}) filter (is_combined is not true) as readings, {aggregates}
+    from readings
     group by request_id
 )
 
-select {results} from winners
+select * replace (if(list_contains(readings, {reading}), null, true) as is_combined)
+from (select request_id, readings, {results} from across_logs)
 """
 
 
 def merge_copies(
-    connection: duckdb.DuckDBPyConnection,
-    copies: pa.Table,
-    outdated: Collection[str],
-    misread: Collection[str],
+    connection: duckdb.DuckDBPyConnection, copies: pa.Table, outdated: Collection[str] = ()
 ) -> pa.Table:
     """Return one row per call. `copies` has request columns and `is_stored`.
 
-    A stored row gives up its place in an `outdated` source, one that has changed or gone, to a new
-    copy. One from a `misread` source gives up everything.
+    A stored row gives up its place in an `outdated` source, one that has changed or gone.
     """
-    present = set(copies.column_names) - {"is_stored"}
-    schema = _schema_of(present | ORDER_COLUMNS).append(pa.field("is_stored", pa.bool_()))
-    copies = widen(copies, schema)
+    present = {*copies.column_names, "is_combined"} - {"is_stored"}
+    is_stored = copies["is_stored"]
+    copies = widen(copies, _schema_of(present | ORDER_COLUMNS))
+    is_outdated = pc.and_(is_stored, pc.is_in(copies["source"], pa.array(outdated, pa.string())))
     # Block hashes are bulky, so SQL sees a prompt only as the number of the row that has it.
     prompts = copies["prompt"]
     row_numbers = pc.if_else(prompts.is_valid(), pa.arange(0, len(copies)), None)
-    connection.register(
-        "copies", copies.drop_columns("prompt").append_column("prompt", row_numbers)
-    )
-    for name, sources in ("outdated", outdated), ("misread", misread):
-        connection.register(name, pa.table({"source": pa.array(sources, pa.string())}))
+    copies = with_column(copies, "prompt", row_numbers).append_column("is_stored", is_stored)
+    connection.register("copies", copies.append_column("is_outdated", is_outdated))
     merged = connection.sql(_merge_sql(present)).to_arrow_table()
     if "prompt" in present:
-        merged = merged.drop_columns("prompt").append_column(
-            "prompt", prompts.take(merged["prompt"])
-        )
+        merged = with_column(merged, "prompt", prompts.take(merged["prompt"]))
     return widen(merged, _schema_of(present))
 
 
@@ -141,16 +146,18 @@ def _schema_of(names: set[str]) -> pa.Schema:
 
 def _merge_sql(present: set[str]) -> str:
     aggregates = {}
-    results = {"request_id": "request_id"}
+    results = {}
     for group, together in TOGETHER.items():
         names = [name for name in together.columns if name in present]
         if names:
             aggregates[group] = f"min({_ranked(together.order, names)})"
             results |= {name: f'"{group}"."{name}"' for name in names}
-    for name in sorted(present - results.keys()):
+    for name in sorted(present - {"request_id", *results}):
         aggregates[name] = _rule(name, has_replays="is_replay" in present)
         results[name] = f'"{name}"'
+    values = sorted(present - {"line", "prompt", "mapping", "is_combined"})
     return MERGE.format(
+        reading="hash({})".format(", ".join(f'"{name}"' for name in values)),
         aggregates=", ".join(f'{sql} as "{name}"' for name, sql in aggregates.items()),
         results=", ".join(f'{sql} as "{name}"' for name, sql in results.items()),
     )
@@ -158,8 +165,9 @@ def _merge_sql(present: set[str]) -> str:
 
 def _rule(name: str, has_replays: bool) -> str:
     """Return the aggregate for a column that stands alone."""
-    if columns(Request)[name].sql_type in ("bigint", "double") or name == "is_after_compaction":
-        return f'max("{name}")'  # a stream's counters only grow
+    # A stream's counters only grow, and a copy that saw an event beats one that saw none.
+    if columns(Request)[name].sql_type in ("bigint", "double") or name in EVENTS:
+        return f'max("{name}")'
     if has_replays:
         return f'min({_ranked([ORIGINAL_FIRST], [name])})."{name}"'
     return f'min("{name}")'

@@ -1,8 +1,8 @@
 """Adds staged requests to a state, rewriting only the files that must change."""
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -15,11 +15,12 @@ import pyarrow.compute as pc
 from ..memo import Memo
 from ..progress import progress
 from . import Snapshot, Store
-from .copies import CopyFinder
-from .day_files import checksums, describe_files, read_file, write_file
-from .manifest import RequestFile, by_day
+from .day_files import checksums, describe_files, logs_in, read_file, write_file
+from .id_index import files_with_copies
+from .identity import FindOldLogs, Identity, OldLog
+from .manifest import UNTIMED, RequestFile, by_day
 from .merge import merge_copies
-from .staging import Chunk, stage_requests
+from .staging import Chunk, stage_admitted, with_column
 
 # A day takes another file past FILE_ROWS, and a small file is folded into the day's next one. So
 # a run's work is bounded by what it brings, and a day never has many files.
@@ -52,25 +53,42 @@ class RequestUpdate:
         self.connection = connection
         self.store = store
         self.staging = staging
-        self.pruned_before = snapshot.pruned_before or ""
+        self.snapshot = snapshot
         self.files = list(snapshot.request_files)
-        self.pruned_rows = 0
+        self.span_files = snapshot.span_files
+        # New rows that were left out, by reason, and how many stored ones were.
+        self.skipped: Counter[str] = Counter()
+        self.withdrawn = 0
+        self.editions: list[tuple[int, int]] = []
+        self.has_known_calls = False
         self._taken_out: list[RequestFile] = []
-        # By chunk, which of its rows went into a merged row.
-        self._is_merged: dict[Path, pa.Array] = {}
+        # By chunk, which of its rows were left out or went into a merged row.
+        self._is_gone: dict[Path, pa.Array] = {}
         self._open_chunks: Memo[Path, pa.Table] = Memo(capacity=OPEN_CHUNK_BYTES)
 
-    def add(
-        self, chunks: list[Chunk], is_outdated: Callable[[str], bool], misread: Collection[str]
-    ) -> None:
-        """Write the new files and bring `files` up to date. `merge_copies` explains the rest."""
-        if not chunks:
+    def add(self, chunks: list[Chunk], spans: list[Chunk], find_old_logs: FindOldLogs) -> None:
+        """Write the new files and bring `files` up to date."""
+        chunks = [chunk for chunk in chunks if chunk.rows]
+        if not chunks and not spans:
             return
-        with closing(CopyFinder(self.store, self.staging)) as finder:
-            finder.add(chunks)
-            finder.add(self._restage(finder.files_with_copies(self.files)))
-            merged = [self._merge(group, is_outdated, misread) for group in finder.groups()]
-        drafts = self._plan(finder.chunks + merged)
+        days = sorted({day for chunk in chunks for day in chunk.days})
+        with closing(Identity(self.store, self.snapshot, self.staging)) as identity:
+            identity.add_new(chunks)
+            if spans:
+                self.span_files = identity.add_spans(spans, days)
+            files = files_with_copies(identity.connection, self.store, self.files, days)
+            files, old_logs = self._with_old_editions(files, days, find_old_logs)
+            stored = self._restage(files)
+            identity.settle(stored, old_logs)
+            for chunk, rows in identity.dropped():
+                self._take(chunk, rows["position"])
+            paths = {chunk.path for chunk in stored}
+            outdated = [log.source for log in old_logs if log.is_outdated]
+            merged = [self._merge(batch, paths, outdated) for batch in identity.copies()]
+            self.skipped = identity.skipped(are_stored=False)
+            self.withdrawn = identity.skipped(are_stored=True).total()
+            self.editions, self.has_known_calls = identity.editions(), identity.has_known_calls()
+        drafts = self._plan(stored + chunks + merged)
         written = []
         with (
             ThreadPoolExecutor(WRITER_THREADS) as threads,
@@ -99,44 +117,53 @@ class RequestUpdate:
         self.files.remove(file)
         self._taken_out.append(file)
 
+    def _with_old_editions(
+        self, files: list[RequestFile], days: list[str], find_old_logs: FindOldLogs
+    ) -> tuple[list[RequestFile], list[OldLog]]:
+        """Add the files in which a call of the run may stand under another id."""
+        nearby = [file for file in self.files if file.day in (*days, UNTIMED) and file not in files]
+        logs = logs_in(self.connection, self.store, files + nearby)
+        with_copies = set().union(*logs[: len(files)])
+        wanted = {
+            (log.source, log.mapping): log
+            for log in find_old_logs(set().union(*logs))
+            if (log.source, log.mapping) in with_copies or log.is_read_again or log.is_misread
+        }
+        held = zip(nearby, logs[len(files) :], strict=True)
+        return files + [file for file, pairs in held if pairs & wanted.keys()], [*wanted.values()]
+
     def _restage(self, files: list[RequestFile]) -> list[Chunk]:
         """Turn stored files back into chunks."""
         chunks = []
         for file in files:
             self._remove(file)
-            chunks += [stage_requests(rows, self.staging) for rows in read_file(self.store, file)]
-        for chunk in chunks:
-            chunk.is_stored = True
+            chunks += [stage_admitted(rows, self.staging) for rows in read_file(self.store, file)]
         return chunks
 
+    def _take(self, chunk: Chunk, positions: pa.ChunkedArray) -> None:
+        is_gone = pc.inverse_permutation(positions, max_index=chunk.rows - 1).is_valid()
+        self._is_gone[chunk.path] = pc.or_(is_gone, self._is_gone.get(chunk.path, False))
+
     def _merge(
-        self,
-        group: list[tuple[Chunk, pa.Array]],
-        is_outdated: Callable[[str], bool],
-        misread: Collection[str],
+        self, batch: list[tuple[Chunk, pa.Table]], stored: set[Path], outdated: list[str]
     ) -> Chunk:
         tables = []
-        stored_sources = set()
-        for chunk, positions in group:
-            table = chunk.read(positions)
-            tables.append(table.append_column("is_stored", pa.repeat(chunk.is_stored, len(table))))
-            if chunk.is_stored:
-                stored_sources.update(table["source"].unique().to_pylist())
-            is_merged = pc.inverse_permutation(positions, max_index=chunk.rows - 1).is_valid()
-            self._is_merged[chunk.path] = pc.or_(is_merged, self._is_merged.get(chunk.path, False))
+        for chunk, rows in batch:
+            table = with_column(chunk.read(rows["position"]), "request_id", rows["call_id"])
+            is_stored = pa.repeat(chunk.path in stored, len(table))
+            tables.append(table.append_column("is_stored", is_stored))
+            self._take(chunk, rows["position"])
         copies = pa.concat_tables(tables, promote_options="default")
-        outdated = list(filter(is_outdated, stored_sources))
-        merged = merge_copies(self.connection, copies, outdated, stored_sources & set(misread))
-        return stage_requests(merged, self.staging)
+        return stage_admitted(merge_copies(self.connection, copies, outdated), self.staging)
 
     def _plan(self, chunks: list[Chunk]) -> list[Draft]:
         planned: defaultdict[str, list[Draft]] = defaultdict(list)
         for chunk in chunks:
             for day, positions in chunk.days.items():
-                is_merged = self._merged_among(chunk, positions)
-                rows = len(positions) - (0 if is_merged is None else is_merged.true_count)
-                if day < self.pruned_before:
-                    self.pruned_rows += rows
+                is_gone = self._gone_among(chunk, positions)
+                rows = len(positions) - (0 if is_gone is None else pc.sum(is_gone).as_py())
+                if rows and day < (pruned_before := self.snapshot.pruned_before or ""):
+                    self.skipped[f"before {pruned_before}, which was pruned"] += rows
                 elif rows:
                     drafts = planned[day]
                     if not drafts or drafts[-1].rows >= FILE_ROWS:
@@ -158,8 +185,8 @@ class RequestUpdate:
         for chunk in draft.chunks:
             positions = chunk.days[draft.day]
             table = self._whole(chunk).slice(positions.start, len(positions))
-            is_merged = self._merged_among(chunk, positions)
-            yield table if is_merged is None else table.filter(pc.invert(is_merged))
+            is_gone = self._gone_among(chunk, positions)
+            yield table if is_gone is None else table.filter(pc.invert(is_gone))
 
     def _whole(self, chunk: Chunk) -> pa.Table:
         """Return a chunk's rows. One that spans many days stays open from each to the next."""
@@ -168,6 +195,6 @@ class RequestUpdate:
             table = self._open_chunks.remember(chunk.path, chunk.read(), chunk.path.stat().st_size)
         return table
 
-    def _merged_among(self, chunk: Chunk, positions: range) -> pa.Array | None:
-        is_merged = self._is_merged.get(chunk.path)
-        return None if is_merged is None else is_merged.slice(positions.start, len(positions))
+    def _gone_among(self, chunk: Chunk, positions: range) -> pa.Array | None:
+        is_gone = self._is_gone.get(chunk.path)
+        return None if is_gone is None else is_gone.slice(positions.start, len(positions))

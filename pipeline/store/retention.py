@@ -1,12 +1,19 @@
 """Retention: drops whole days, for good."""
 
-from datetime import date, timedelta
+from datetime import date
 
 from msgspec.structs import replace
 
-from . import GRACE_SECONDS, Snapshot, Store
-from .manifest import RequestFile
-from .writer import SHELVES, writing
+from . import SHELVES, TABLES, Snapshot, Store, new_name
+from .engine import as_patterns, open_lean_duckdb
+from .manifest import RequestFile, days_after
+from .writer import writing
+
+# MD5, since this outlives any version of DuckDB and its own hash does not.
+KEEP_HASHES = """
+copy (select md5_number_lower(request_id) as id_hash from read_parquet($paths)) to $target
+(format parquet, compression uncompressed, dictionary_size_limit 0)
+"""
 
 
 def prune(store: Store, before: date, at_once: bool = False) -> list[RequestFile]:
@@ -18,22 +25,35 @@ def prune(store: Store, before: date, at_once: bool = False) -> list[RequestFile
 
     def drop_days(snapshot: Snapshot) -> Snapshot:
         dropped[:] = files_before(snapshot, before)
+        if snapshot.bills:
+            from ..bills.keeping import without_bills_before
+
+            snapshot = without_bills_before(store, snapshot, before.isoformat())
         if not dropped:
             return snapshot
         # Only as far as was really dropped: a date in the future must not bar the logs to come.
-        first_kept = date.fromisoformat(max(file.day for file in dropped)) + timedelta(days=1)
+        first_kept = days_after(max(file.day for file in dropped), 1)
+        hashes = new_name("pruned", "parquet")
+        paths = as_patterns(store.fetch(file.name for file in dropped))
+        with open_lean_duckdb(store.config, writer.staging) as connection:
+            store.put(
+                hashes,
+                lambda draft: connection.execute(KEEP_HASHES, {"paths": paths, "target": str(draft)}),
+            )
         return replace(
             snapshot,
             request_files=[file for file in snapshot.request_files if file not in dropped],
-            pruned_before=first_kept.isoformat(),
+            span_files={name: day for name, day in snapshot.span_files.items() if day >= first_kept},
+            pruned_before=first_kept,
+            pruned_files=[*snapshot.pruned_files, hashes],
         )
 
     store.snapshot()  # a mistyped --store must not create one
     with writing(store) as writer:
-        writer.commit(drop_days, 0 if at_once else GRACE_SECONDS)
-        if at_once:
-            for shelf in SHELVES:
-                store.sweep_cache(set(), shelf, grace_seconds=0)
+        writer.commit(drop_days, at_once)
+        for shelf in SHELVES if at_once else ():
+            store.sweep_cache(set(), shelf, grace_seconds=0)
+        store.sweep_cache(set(), TABLES)
     return dropped
 
 

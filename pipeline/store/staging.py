@@ -23,7 +23,10 @@ class Chunk:
     # Lines before the piece of a split file that the rows came from.
     lines_before: int = 0
     has_derived_ids: bool = False
-    is_stored: bool = False
+    # By source, the line of its last row.
+    last_lines: dict[str, int] = field(default_factory=dict)
+    # The `mapping` of new rows.
+    mapping: str | None = None
     kind: str = ""
 
     def read(self, positions: pa.Array | None = None) -> pa.Table:
@@ -32,9 +35,16 @@ class Chunk:
         if positions is not None:
             table = table.take(positions)
         if self.lines_before and "line" in table.column_names:
-            index = table.column_names.index("line")
-            table = table.set_column(index, "line", pc.add(table["line"], self.lines_before))
+            table = with_column(table, "line", pc.add(table["line"], self.lines_before))
+        if self.mapping:
+            table = table.append_column("mapping", pa.repeat(self.mapping, len(table)))
         return table
+
+    def extend_ids(self, positions: pa.ChunkedArray, suffixes: pa.ChunkedArray) -> None:
+        table = pa.ipc.open_stream(pa.memory_map(str(self.path))).read_all()
+        suffixes = pc.scatter(suffixes, positions, max_index=self.rows - 1).fill_null("")
+        ids = pc.binary_join_element_wise(table["request_id"], suffixes, "")
+        self.path = _write(with_column(table, "request_id", ids), self.path.parent).path
 
     def located(self, number: int) -> pa.Table:
         """Return the rows with their addresses: `number` as `chunk`, and a `position` from 0."""
@@ -56,14 +66,18 @@ def _write(table: pa.Table, folder: Path, kind: str = "") -> Chunk:
 
 def stage_requests(table: pa.Table, folder: Path) -> Chunk:
     """Write requests from the logs."""
-    return stage_admitted(admit(with_ids(table)), folder)
+    table = admit(with_ids(without_empty_columns(table)))
+    chunk = stage_admitted(table, folder)
+    chunk.has_derived_ids = bool(pc.any(pc.starts_with(table["request_id"], DERIVED_ID)).as_py())
+    sources = pc.run_end_encode(table["source"].combine_chunks())
+    lines = table["line"].take(pc.subtract(sources.run_ends, 1))
+    chunk.last_lines = dict(sorted(zip(sources.values.to_pylist(), lines.to_pylist(), strict=True)))
+    return chunk
 
 
 def stage_admitted(table: pa.Table, folder: Path) -> Chunk:
     """Write requests that have passed the door, so that each day's are one slice."""
-    table = table.select(
-        [name for name in table.column_names if table[name].null_count < len(table)]
-    )
+    table = without_empty_columns(table)
     if "started_at" in table.column_names:
         dates = table["started_at"].cast(pa.date32()).combine_chunks()
     else:
@@ -73,12 +87,21 @@ def stage_admitted(table: pa.Table, folder: Path) -> Chunk:
         order = pc.sort_indices(dates)
         table, runs = table.take(order), pc.run_end_encode(dates.take(order))
     chunk = _write(table, folder)
-    chunk.has_derived_ids = pc.any(pc.starts_with(table["request_id"], DERIVED_ID)).as_py()
     start = 0
     for date, stop in zip(runs.values.to_pylist(), runs.run_ends.to_pylist(), strict=True):
         chunk.days[date.isoformat() if date else UNTIMED] = range(start, stop)
         start = stop
     return chunk
+
+
+def without_empty_columns(table: pa.Table) -> pa.Table:
+    return table.select([name for name in table.column_names if table[name].null_count < len(table)])
+
+
+def with_column(table: pa.Table, name: str, values: pa.Array | pa.ChunkedArray) -> pa.Table:
+    """Return a table in which a column has these values, whether or not it had the column."""
+    others = [each for each in table.column_names if each != name]
+    return table.select(others).append_column(name, values)
 
 
 def widen(table: pa.Table, schema: pa.Schema) -> pa.Table:

@@ -1,51 +1,64 @@
 """Changes to a store: one writer at a time, one atomic commit, and the tidying after it."""
 
-import os
+import errno
+import re
 import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import msgspec
 from msgspec.structs import replace
 
 from ..errors import CachetallyError
-from ..locations import STORE_LOCK, list_names, write_atomically
-from . import DERIVED, GRACE_SECONDS, MANIFEST, Snapshot, Store
+from ..locations import OWN_MARK, STORE_LOCK, list_names, write_atomically
+from . import GRACE_SECONDS, MANIFEST, STATE_FOLDERS, Snapshot, Store
 from .manifest import FORMAT_VERSION
 
-STATE_FOLDERS = ("requests", "rejects", "ledger", "bills")
-ID_INDEX = "ids"
-STAGING = "staging"
-SHELVES = (DERIVED, ID_INDEX, "tables")
-OWN_FOLDERS = (*STATE_FOLDERS, *SHELVES, STAGING)
+STAGING = f"staging{OWN_MARK}tmp"
 VIEWS_SCRIPT, VIEWS_DATABASE = "views.sql", "views.duckdb"
 # On S3 a file that no manifest names may be another writer's, on its way to a commit.
 ABANDONED_SECONDS = 24 * 3600
+REQUEST_FILE = re.compile(r"day=[\w-]+/[0-9a-f]{24}\.(?:cachetally\.)?parquet")
+
+
+class ReadOnlyError(CachetallyError):
+    """This user may not change the store."""
 
 
 def own_locations(store: Store) -> list[str]:
-    """Return what a search for logs must leave out, even if the logs share the store's folder."""
-    names = (*OWN_FOLDERS, VIEWS_SCRIPT, VIEWS_DATABASE, MANIFEST, STORE_LOCK)
+    """Return what a search for logs must leave out, besides the files that bear our mark."""
+    names = (VIEWS_SCRIPT, VIEWS_DATABASE, MANIFEST, STORE_LOCK)
     return [store.location, *map(store.address, names)]
-
-
-def needs_tidying(store: Store, snapshot: Snapshot) -> bool:
-    """Say whether a run was killed, or a superseded file has outlived its grace period."""
-    oldest = min(snapshot.superseded.values(), default=time.time())
-    return oldest < time.time() - GRACE_SECONDS or (store.folder / STAGING).exists()
 
 
 @contextmanager
 def writing(store: Store) -> Iterator["Writer"]:
-    """Wait for this machine's other writers, and create the store if there is none."""
-    from filelock import FileLock, Timeout
-
+    """Wait for this machine's other writers, and create or upgrade the store if need be."""
     if store.read_manifest()[0] is None:
         _require_unused(store)
+    try:
+        with _locked(store) as has_waited:
+            writer = Writer(store, has_waited)
+            try:
+                writer.prepare()
+                yield writer
+            finally:
+                writer.tidy()
+    except OSError as error:
+        is_refused = isinstance(error, PermissionError) or error.errno == errno.EROFS
+        raise (ReadOnlyError if is_refused else CachetallyError)(
+            f"Could not update the store at {store.location}, which is unharmed: {error}"
+        ) from error
+
+
+@contextmanager
+def _locked(store: Store) -> Iterator[bool]:
+    """Yield whether there was a wait. The operating system ends the lock with the process."""
+    from filelock import FileLock, Timeout
+
     store.folder.mkdir(parents=True, exist_ok=True)
-    # The operating system holds the lock, so it ends with the process.
     lock = FileLock(store.folder / STORE_LOCK)
     has_waited = False
     try:
@@ -55,28 +68,20 @@ def writing(store: Store) -> Iterator["Writer"]:
         print(f"Waiting for another run to finish with {store.location}", file=sys.stderr)
         lock.acquire()
     try:
-        writer = Writer(store, has_waited)
-        try:
-            yield writer
-        except OSError as error:
-            raise CachetallyError(
-                f"Could not update the store at {store.location}, which is unharmed: {error}"
-            ) from error
-        finally:
-            writer.tidy()
+        yield has_waited
     finally:
         lock.release()
 
 
 def _require_unused(store: Store) -> None:
-    """Tidying removes what the manifest does not name, so never adopt someone else's files."""
-    for folder in OWN_FOLDERS:
-        # A first run that started just before this one writes its manifest before all else.
-        if list_names(store.address(folder), store.config) and not store.read_manifest()[0]:
-            raise CachetallyError(
-                f"{store.address(folder)} holds files, but there is no {MANIFEST} beside it. "
-                "Restore the manifest, or choose an empty folder with --store."
-            )
+    """A new store would sweep away the requests of one that has lost its manifest."""
+    names = list_names(store.address("requests"), store.config)
+    # A first run that started just before this one writes its manifest before any request.
+    if any(map(REQUEST_FILE.fullmatch, names)) and not store.read_manifest()[0]:
+        raise CachetallyError(
+            f"{store.address('requests')} holds requests, but there is no {MANIFEST} beside it. "
+            "Restore the manifest, or choose an empty folder with --store."
+        )
 
 
 class Writer:
@@ -85,61 +90,49 @@ class Writer:
     def __init__(self, store: Store, has_waited: bool) -> None:
         self.store = store
         self.has_waited = has_waited
+        self.has_migrated = False
         self.staging = store.folder / STAGING
-        self.expired: set[str] = set()
+
+    def prepare(self) -> None:
         shutil.rmtree(self.staging, ignore_errors=True)
         self.staging.mkdir()
-        if store.read_manifest()[0] is None:
+        if self.store.read_manifest()[0] is None:
             self._swap(Snapshot(FORMAT_VERSION), None)
+        if self.store.snapshot().format_version < FORMAT_VERSION:
+            from .migration import migrated
 
-    def commit(
-        self, change: Callable[[Snapshot], Snapshot], grace_seconds: float = GRACE_SECONDS
-    ) -> Snapshot:
-        """Make `change(current state)` the state, again if another machine committed meanwhile."""
+            # The old files go at once, since they hold the text that was cleaned.
+            self.commit(lambda snapshot: migrated(self.store, snapshot), at_once=True)
+            self.has_migrated = True
+
+    def commit(self, change: Callable[[Snapshot], Snapshot], at_once: bool = False) -> Snapshot:
+        """Make `change(current state)` the state, again if another machine committed meanwhile.
+
+        The files that leave it are deleted by a commit after the grace period, or `at_once`.
+        """
         while True:
             before, etag = self.store.read_manifest()
             if before is None:
                 raise CachetallyError(f"{self.store.address(MANIFEST)} was removed during the run")
+            # Deleted before the manifest forgets them, so that a kill leaves none for good.
+            expired = {n for n, at in before.superseded.items() if at <= time.time() - GRACE_SECONDS}
+            for name in expired:
+                self.store.remove(name)
             after = change(before)
-            now = time.time()
-            superseded = before.superseded | dict.fromkeys(before.names - after.names, now)
-            waiting = {name: at for name, at in superseded.items() if at > now - grace_seconds}
-            after = replace(after, superseded=waiting)
+            waiting = {name: at for name, at in after.superseded.items() if name not in expired}
+            waiting |= dict.fromkeys(before.names - after.names, time.time())
+            after = replace(after, superseded=dict.fromkeys(waiting, 0.0) if at_once else waiting)
             if after == before or self._swap(after, etag):
-                self.expired |= superseded.keys() - waiting.keys()
-                return after
+                return self.commit(lambda unchanged: unchanged) if at_once else after
 
     def tidy(self) -> None:
-        """Remove expired files and whatever a run that failed or was killed left behind."""
-        store = self.store
-        snapshot = store.snapshot()
-        needed = snapshot.names | snapshot.superseded.keys()
-        for name in self.expired | self._abandoned_uploads(needed):
-            store.remove(name)
-        for folder in STATE_FOLDERS:
-            for parent, _, names in os.walk(store.folder / folder, topdown=False):
-                prefix = os.path.relpath(parent, store.folder).replace(os.sep, "/")
-                for name in names:
-                    # In a mirror, a draft may be a reader's download.
-                    is_download = store.is_remote and name.endswith(".draft")
-                    if f"{prefix}/{name}" not in needed and not is_download:
-                        os.unlink(os.path.join(parent, name))
-                with suppress(OSError):
-                    os.rmdir(parent)  # only if empty
-        # Last, because its presence tells the next run to tidy.
+        """Remove whatever a run that failed or was killed left behind."""
+        if snapshot := self.store.read_manifest()[0]:
+            needed = snapshot.names | snapshot.superseded.keys()
+            for folder in STATE_FOLDERS:
+                self.store.sweep(folder, needed, ABANDONED_SECONDS if self.store.is_remote else 0)
+            self.store.follow(snapshot)
         shutil.rmtree(self.staging, ignore_errors=True)
-
-    def _abandoned_uploads(self, needed: set[str]) -> set[str]:
-        if not self.store.is_remote:
-            return set()
-        from .. import s3
-
-        return {
-            found.address.removeprefix(self.store.address(""))
-            for folder in STATE_FOLDERS
-            for found in s3.list_objects(self.store.address(folder), self.store.config.s3)
-            if found.modified_at < time.time() - ABANDONED_SECONDS
-        } - needed
 
     def _swap(self, snapshot: Snapshot, etag: str | None) -> bool:
         content = msgspec.json.encode(snapshot)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from cachetally.jobs import reading
-from cachetally.store import copies, ledger, requests
+from cachetally.store import identity, ledger, requests
 from tests.store.logs import call, calls, lines, rejected, request_id, snapshot, start, stored
 
 BAD = b'{"type": "message", "model": "claude-sonnet-5", "usage": {"input_tokens": -1}}\n'
@@ -231,7 +231,7 @@ def test_random_deliveries(cli, logs, assert_as_clean, monkeypatch, seed):
     """Limits are lowered so that groups, pages and a day's several files all come into play."""
     monkeypatch.setattr(requests, "FILE_ROWS", 10)
     monkeypatch.setattr(requests, "SMALL_FILE_ROWS", 5)
-    monkeypatch.setattr(copies, "GROUP_BYTES", 8000)
+    monkeypatch.setattr(identity, "BATCH_BYTES", 8000)
     monkeypatch.setattr(ledger, "PAGE_ENTRIES", 2)
     monkeypatch.setattr(reading, "TASK_BYTES", 4000)
     rng = random.Random(seed)

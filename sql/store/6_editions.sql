@@ -1,0 +1,125 @@
+-- Finds, for each stored log that has changed or gone, the log just read that is its new edition:
+-- the same file grown, corrected or renamed, rather than another under its name.
+create view old_rows as
+select
+    sightings.*,
+    old_logs.* exclude (source, mapping)
+from sightings
+inner join old_logs on sightings.reading = hash(old_logs.source, old_logs.mapping)
+where sightings.is_stored;
+
+create view new_rows as
+select * from sightings
+where not is_stored;
+
+create table vanished as
+select * from old_rows
+where call not in (select call from new_rows);
+
+create table newcomers as
+select * from new_rows
+where
+    call not in (
+        select call from sightings
+        where is_stored
+    );
+
+-- Two ids that the logs themselves gave are two calls, unless one is the other cut short.
+create macro may_be_one_call(old, new) as
+(old.has_other_ids and getvariable('clue') is distinct from 'line')
+or is_made_up(old.request_id)
+or is_made_up(new.request_id)
+or starts_with(new.request_id, logged_id(old.request_id));
+
+create table editions as
+with signs as (
+    select
+        old.log as old_log,
+        new.log as new_log,
+        old.call as sign,
+        true as is_same_id,
+        old.line = new.line as is_in_place
+    from old_rows as old
+    inner join new_rows as new using (call)
+    where old.log = new.log or (old.line = new.line and old.layer = new.layer)
+    union all
+    select
+        log as old_log,
+        log as new_log,
+        hash(started_at) as sign,
+        false as is_same_id,
+        min(old.line) = min(new.line) as is_in_place
+    from (from vanished qualify line = min(line) over (partition by log, started_at)) as old
+    inner join newcomers as new using (log, started_at)
+    where old.is_read_again
+    group by log, started_at
+    union all
+    select
+        old.log as old_log,
+        new.log as new_log,
+        old.call as sign,
+        false as is_same_id,
+        true as is_in_place
+    from vanished as old
+    inner join newcomers as new
+        on
+            old.line = new.line
+            and old.prompt_tokens = new.prompt_tokens
+            and (old.started_at = new.started_at or old.started_at is null)
+    where old.is_misread and may_be_one_call(old, new)
+),
+
+sizes as (
+    select
+        log,
+        is_stored,
+        count(distinct call) as calls
+    from sightings
+    group by log, is_stored
+),
+
+agreements as (
+    select
+        old_log,
+        new_log,
+        count(distinct sign) as signs,
+        count(distinct sign) filter (is_in_place) = signs as keeps_lines,
+        bool_or(is_same_id) as shares_an_id
+    from signs
+    group by old_log, new_log
+)
+
+select
+    old_log,
+    new_log,
+    keeps_lines
+from agreements
+inner join sizes as old on agreements.old_log = old.log and old.is_stored
+inner join sizes as new on agreements.new_log = new.log and not new.is_stored
+inner join old_logs on agreements.old_log = hash(old_logs.source)
+-- Most of the shorter one agrees. A name that is used every night has more calls than lines.
+where 2 * signs + shares_an_id::integer > least(old.calls, new.calls, old_logs.last_line)
+union
+select
+    hash(source) as old_log,
+    hash(source) as new_log,
+    true as keeps_lines
+from old_logs
+where is_unchanged;
+
+-- A new edition's word on a call replaces the old one's, unless other logs had a part in that.
+insert into dropped
+select distinct
+    old.chunk,
+    old.position,
+    null as reason
+from old_rows as old
+inner join new_rows as new using (call)
+left join editions on old.log = editions.old_log and new.log = editions.new_log
+where
+    if(
+        old.is_misread,
+        old.log = new.log or editions.old_log is not null,
+        old.log = new.log and old.is_read_again and not old.is_combined
+        and (editions.old_log is not null or old.started_at = new.started_at)
+    );
