@@ -15,9 +15,9 @@ import click
 import duckdb
 
 from cachetally.config import Config
-from cachetally.store import Store
+from cachetally.store import STATE_FOLDERS, Store
 from cachetally.store.engine import as_patterns
-from cachetally.store.writer import STAGING, STATE_FOLDERS
+from cachetally.store.writer import STAGING
 
 from .bench import PROGRAM, Bench
 from .inputs import Traffic

@@ -58,16 +58,4 @@ class ReusedIds:
             flag(row, "the id is a placeholder: told apart by the record's content")
 
     def tell_apart(self, row: Request) -> None:
-        """Give the row a suffix if an earlier call had its id, another input and another time."""
-        # A stream's start may rightly differ from its end.
-        if row.output_tokens is None or row.request_id is None:
-            return
-        if len(self.firsts) >= MAX_REMEMBERED_IDS:
-            self.firsts.clear()
-        # So may a copy that lacks a cache count from one that has it.
-        key = (row.request_id, row.cache_read_tokens is None, row.cache_write_tokens is None)
-        call = (row.prompt_tokens, row.cache_read_tokens, row.started_at)
-        first = self.firsts.setdefault(key, call)
-        if first is not call and first[:2] != call[:2] and (first[2] != call[2] or not call[2]):
-            row.request_id = with_suffix(row.request_id, call, row.session_id)
-            flag(row, "an earlier call had the same id: told apart by its counts")
+        """The store does this."""

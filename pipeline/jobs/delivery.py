@@ -28,7 +28,9 @@ class Delivery:
 
     summary: IngestSummary
 
-    def __init__(self, paths: Sequence[str], survey: Survey, staged: Staged, writer: Writer) -> None:
+    def __init__(
+        self, paths: Sequence[str], survey: Survey, staged: Staged, writer: Writer
+    ) -> None:
         self.searched = tuple(path.rstrip("/") + "/" for path in paths if is_remote(path))
         self.survey = survey
         self.staged = staged
@@ -65,9 +67,7 @@ class Delivery:
             raise OSError(str(error).splitlines()[0]) from error
         feeds = [feed for feed in self.survey.found.feeds if feed.source not in staged.errors]
         after = replace(
-            before,
-            request_files=update.files,
-            span_files=update.span_files,
+            update.applied(before),
             reject_files=reject_files,
             ledger=ledger.record(store, before, self.entries),
             cursors=before.cursors | {without_credentials(f.source): f.cursor for f in feeds},
@@ -85,7 +85,9 @@ class Delivery:
             return source in self.entries
         return source.startswith(self.searched) if is_remote(source) else not os.path.exists(source)
 
-    def _old_logs(self, before: Snapshot, stored: Collection[tuple[str, str | None]]) -> list[OldLog]:
+    def _old_logs(
+        self, before: Snapshot, stored: Collection[tuple[str, str | None]]
+    ) -> list[OldLog]:
         """Describe those of the stored rows' sources and mappings that no longer stand."""
         survey = self.survey
         outdated = {source for source, _ in stored if source and self._is_outdated(source)}

@@ -216,7 +216,7 @@ class Store:
 
 def _shelved(name: str, shelf: str) -> str:
     stem, extension = os.path.splitext(name)
-    return f"{shelf}/{stem}{OWN_MARK}{extension.lstrip('.') or 'bin'}"
+    return f"{shelf}/{stem.removesuffix(OWN_MARK[:-1])}{OWN_MARK}{extension.lstrip('.') or 'bin'}"
 
 
 def _unlink(path: Path, unused_since: float = float("inf")) -> None:

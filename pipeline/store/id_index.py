@@ -41,7 +41,9 @@ def files_with_copies(
         indexes[name] = store.cached(name, ID_INDEX) or store.cache(name, write, ID_INDEX)
     store.sweep_cache(set(indexes), ID_INDEX, grace_seconds=0)
     connection.execute(FIND, [as_patterns(indexes.values())])
-    connection.execute("insert into reused_keys select distinct short_key from matches where is_reused")
+    connection.execute(
+        "insert into reused_keys select distinct short_key from matches where is_reused"
+    )
     found = connection.execute("select file_index, bool_and(is_reused) from matches group by all")
     # An id known to be reused names other calls on other days, so those files stay shut.
     near = {UNTIMED} | {days_after(day, step) for day in days for step in (-1, 0, 1)}

@@ -192,7 +192,9 @@ class Identity:
         tables = (chunk.located(number) for number, chunk in enumerate(chunks))
         self.connection.register("staged", stream(schema, tables))
 
-    def _by_chunk(self, query: str, chunks: Sequence[Chunk] = ()) -> Iterator[tuple[Chunk, pa.Table]]:
+    def _by_chunk(
+        self, query: str, chunks: Sequence[Chunk] = ()
+    ) -> Iterator[tuple[Chunk, pa.Table]]:
         rows = self.connection.sql(query).to_arrow_table()
         start = 0
         for run in rows["chunk"].value_counts().to_pylist():

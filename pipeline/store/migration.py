@@ -58,7 +58,9 @@ def migrated(store: Store, snapshot: Snapshot) -> Snapshot:
         reject_files=[_cleaned_rejects(store, name) for name in snapshot.reject_files],
         ledger=ledger.record(store, Snapshot(FORMAT_VERSION), entries),
         runs=[
-            replace(run, skip_reasons={without_credentials(k): n for k, n in run.skip_reasons.items()})
+            replace(
+                run, skip_reasons={without_credentials(k): n for k, n in run.skip_reasons.items()}
+            )
             for run in snapshot.runs
         ],
         superseded=snapshot.superseded | dict.fromkeys(leftovers, 0.0),

@@ -11,6 +11,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from ..memo import Memo
 from ..progress import progress
@@ -98,6 +99,9 @@ class RequestUpdate:
                 written.append((draft.day, name, filled))
                 advance(draft.rows)
         self._put_in(describe_files(self.connection, self.store, written))
+
+    def applied(self, snapshot: Snapshot) -> Snapshot:
+        return replace(snapshot, request_files=self.files, span_files=self.span_files)
 
     def _put_in(self, new_files: list[RequestFile]) -> None:
         """A day that came out as it was keeps its files, and so whatever was derived from them."""

@@ -38,12 +38,16 @@ def prune(store: Store, before: date, at_once: bool = False) -> list[RequestFile
         with open_lean_duckdb(store.config, writer.staging) as connection:
             store.put(
                 hashes,
-                lambda draft: connection.execute(KEEP_HASHES, {"paths": paths, "target": str(draft)}),
+                lambda draft: connection.execute(
+                    KEEP_HASHES, {"paths": paths, "target": str(draft)}
+                ),
             )
         return replace(
             snapshot,
             request_files=[file for file in snapshot.request_files if file not in dropped],
-            span_files={name: day for name, day in snapshot.span_files.items() if day >= first_kept},
+            span_files={
+                name: day for name, day in snapshot.span_files.items() if day >= first_kept
+            },
             pruned_before=first_kept,
             pruned_files=[*snapshot.pruned_files, hashes],
         )

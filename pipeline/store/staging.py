@@ -95,7 +95,9 @@ def stage_admitted(table: pa.Table, folder: Path) -> Chunk:
 
 
 def without_empty_columns(table: pa.Table) -> pa.Table:
-    return table.select([name for name in table.column_names if table[name].null_count < len(table)])
+    return table.select(
+        [name for name in table.column_names if table[name].null_count < len(table)]
+    )
 
 
 def with_column(table: pa.Table, name: str, values: pa.Array | pa.ChunkedArray) -> pa.Table:

@@ -115,7 +115,9 @@ class Writer:
             if before is None:
                 raise CachetallyError(f"{self.store.address(MANIFEST)} was removed during the run")
             # Deleted before the manifest forgets them, so that a kill leaves none for good.
-            expired = {n for n, at in before.superseded.items() if at <= time.time() - GRACE_SECONDS}
+            expired = {
+                n for n, at in before.superseded.items() if at <= time.time() - GRACE_SECONDS
+            }
             for name in expired:
                 self.store.remove(name)
             after = change(before)

@@ -46,13 +46,13 @@ with signs as (
     select
         log as old_log,
         log as new_log,
-        hash(started_at) as sign,
+        hash(old.started_at) as sign,
         false as is_same_id,
         min(old.line) = min(new.line) as is_in_place
     from (from vanished qualify line = min(line) over (partition by log, started_at)) as old
     inner join newcomers as new using (log, started_at)
-    where old.is_read_again
-    group by log, started_at
+    where old.is_read_again and may_be_one_call(old, new)
+    group by log, old.started_at
     union all
     select
         old.log as old_log,
@@ -82,8 +82,8 @@ agreements as (
     select
         old_log,
         new_log,
-        count(distinct sign) as signs,
-        count(distinct sign) filter (is_in_place) = signs as keeps_lines,
+        count(distinct sign) as sign_count,
+        count(distinct sign) filter (is_in_place) = sign_count as keeps_lines,
         bool_or(is_same_id) as shares_an_id
     from signs
     group by old_log, new_log
@@ -98,7 +98,7 @@ inner join sizes as old on agreements.old_log = old.log and old.is_stored
 inner join sizes as new on agreements.new_log = new.log and not new.is_stored
 inner join old_logs on agreements.old_log = hash(old_logs.source)
 -- Most of the shorter one agrees. A name that is used every night has more calls than lines.
-where 2 * signs + shares_an_id::integer > least(old.calls, new.calls, old_logs.last_line)
+where 2 * sign_count + shares_an_id::integer > least(old.calls, new.calls, old_logs.last_line)
 union
 select
     hash(source) as old_log,

@@ -45,6 +45,11 @@ def lines(records):
     return "".join(json.dumps(record) + "\n" for record in records).encode()
 
 
+def append(path, content):
+    with path.open("ab") as log:
+        log.write(content)
+
+
 def snapshot(location=".cachetally"):
     return Store(location, Config()).snapshot()
 

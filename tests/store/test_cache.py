@@ -30,9 +30,10 @@ def test_a_sweep_spares_what_is_wanted_or_was_used_lately(store):
 
 
 def test_a_read_only_store_keeps_them_in_the_users_cache(store, tmp_path, monkeypatch):
-    store.cache("theirs", lambda draft: draft.write_text("x"))
+    theirs = store.cache("theirs", lambda draft: draft.write_text("x"))
     monkeypatch.setattr(os, "access", lambda *_: False)  # permissions do not bind root
     path = store.cache("mine", lambda draft: draft.write_text("y"))
     assert path.is_relative_to(tmp_path / "user")
     assert store.cached("mine") == path
-    assert store.cached("theirs") == tmp_path / "store/derived/theirs"
+    assert store.cached("theirs") == theirs
+    assert theirs.is_relative_to(tmp_path / "store")

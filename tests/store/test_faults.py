@@ -1,6 +1,7 @@
 """Kills, full disks and overlapping runs, with real processes."""
 
 import gzip
+import os
 import shutil
 import signal
 import sys
@@ -11,8 +12,8 @@ import psutil
 import pytest
 
 from cachetally.config import Config
-from cachetally.store import Store, writer
-from tests.store.logs import calls, lines, rejected, snapshot, start, stored
+from cachetally.store import SHELVES, STATE_FOLDERS, Store, writer
+from tests.store.logs import call, calls, lines, rejected, snapshot, start, stored
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")
 
@@ -50,7 +51,7 @@ def litter():
     store = Path(".cachetally")
     files = {path.relative_to(store).as_posix() for path in store.rglob("*") if path.is_file()}
     others = files - state.names - state.superseded.keys() - {"manifest.json", "cachetally.lock"}
-    return {name for name in others if not (name.startswith("ids/") and name.endswith(".parquet"))}
+    return {name for name in others if not name.startswith("ids/")}
 
 
 def wait_for(condition):
@@ -80,7 +81,62 @@ def test_a_killed_run_leaves_a_whole_state_and_the_next_completes_it(
     assert "Waiting" not in cli("ingest", "logs").stderr
     assert len(stored()) == 45
     assert not litter()
-    assert not Path(".cachetally/staging").exists()
+    assert not Path(".cachetally", writer.STAGING).exists()
+
+
+@pytest.mark.parametrize("moment", ["tmp/manifest.json$", ".cachetally/manifest.json$", "ledger/"])
+def test_a_killed_first_run_is_completed_by_the_next(cli, logs, moment):
+    (logs / "a.jsonl").write_bytes(lines(calls(0, 25)))
+    process = start("ingest", "logs", prelude=DIE_AT_RENAME.format(moment=moment, after=False))
+    process.communicate()
+    assert process.returncode == -signal.SIGKILL
+    cli("ingest", "logs")
+    assert len(stored()) == 25
+    assert not litter()
+
+
+def test_overlapping_first_runs_all_succeed(cli, logs):
+    (logs / "a.jsonl").write_bytes(lines(calls(0, 25)))
+    runs = [start("ingest", "logs") for _ in range(4)]
+    outputs = [run.communicate()[0] for run in runs]
+    assert [run.returncode for run in runs] == [0] * 4
+    assert sum("25 new requests" in output for output in outputs) == 1
+    assert len(stored()) == 25
+
+
+@pytest.mark.parametrize("folder", ["tables", "derived", "ids", "ledger", "rejects"])
+def test_a_truncated_file_that_can_be_made_again_is(cli, query, second_night, folder):
+    Path("logs/bad.jsonl").write_bytes(b'{"type": "message", "usage": {"input_tokens": -1}}\n')
+    cli("ingest", "logs", status=3)
+    totals = "select (select count(*) from gaps) as gaps, sum(total_usd) as usd from spend"
+    before = query(totals)
+    paths = list(Path(".cachetally", folder).iterdir())
+    assert paths
+    for path in paths:
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    Path("logs/bad.jsonl").unlink()
+    shutil.copy("logs/a.jsonl", "logs/c.jsonl")
+    assert "0 new requests" in cli("ingest", "logs").stdout
+    assert query(totals) == before
+    cli("query", "from rejects")
+
+
+def test_files_of_others_in_the_stores_folders_stay_and_are_read(cli, query, logs):
+    (logs / "first.jsonl").write_bytes(lines(calls(0, 1)))
+    folders = ("staging", *STATE_FOLDERS, *SHELVES, "requests/day=2026-03-01")
+    theirs = [logs / folder / f"{'0f' * 12}.json" for folder in folders]
+    for number, path in enumerate(theirs, 1):
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(lines([call(number, 30)]))
+        os.utime(path, (0, 0))
+        if number in (1, len(theirs)):
+            cli("ingest", "logs", "--store", "logs")
+    (logs / "views.sql").write_text("select 'mine'")
+    query("from gaps", "--store", "logs")
+    cli("prune", "--before", "2026-03-02", "--now", "--store", "logs")
+    assert len(stored("logs")) == len(theirs)
+    assert all(path.exists() for path in theirs)
+    assert (logs / "views.sql").read_text() == "select 'mine'"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the stall reaches the workers by fork")

@@ -28,9 +28,9 @@ def test_a_version_1_store_opens_and_takes_more_logs(cli, query, write_log):
 def test_a_newer_format_is_refused_and_left_alone(cli, write_log):
     manifest = Path(".cachetally/manifest.json")
     manifest.parent.mkdir()
-    manifest.write_text(json.dumps({"format_version": 2, "request_files": "elsewhere"}))
+    manifest.write_text(json.dumps({"format_version": 3, "request_files": "elsewhere"}))
     for command in ["ingest", write_log([call(1)])], ["prune", "--before", "2030-01-01"]:
-        assert "format version 2" in cli(*command, status=1).stderr
+        assert "format version 3" in cli(*command, status=1).stderr
     assert "Upgrade cachetally" in cli("query", "from requests", status=1).stderr
     assert list(manifest.parent.iterdir()) == [manifest]
 

@@ -10,15 +10,9 @@ import pytest
 
 from cachetally.jobs import reading
 from cachetally.store import identity, ledger, requests
-from tests.store.logs import call, calls, lines, rejected, request_id, snapshot, start, stored
+from tests.store.logs import append, call, calls, lines, rejected, request_id, snapshot, start, stored
 
 BAD = b'{"type": "message", "model": "claude-sonnet-5", "usage": {"input_tokens": -1}}\n'
-
-
-@pytest.fixture
-def logs(tmp_path):
-    (tmp_path / "logs").mkdir()
-    return tmp_path / "logs"
 
 
 @pytest.fixture
@@ -29,11 +23,6 @@ def assert_as_clean(cli, logs):
         assert rejected() == rejected("clean")
 
     return check
-
-
-def append(path, content):
-    with path.open("ab") as log:
-        log.write(content)
 
 
 def test_the_tally_accounts_for_every_record(cli, logs):
@@ -63,6 +52,39 @@ def test_the_config_sets_the_share_that_may_be_rejected(cli, logs, share, status
     assert "1 rejected" in cli("ingest", logs, "--config", config, status=status).stdout
 
 
+@pytest.mark.parametrize("name_tonight", ["app.log", "app.log.1"])
+def test_lines_read_before_do_not_dilute_new_rejects(cli, logs, name_tonight):
+    (logs / "app.log").write_bytes(lines(calls(0, 2000, per_day=1000)) + BAD)
+    cli("ingest", logs)
+    (logs / "app.log").rename(logs / name_tonight)
+    append(logs / "app.log", BAD * 15)
+    cli("ingest", logs, status=3)
+    append(logs / "app.log", lines(calls(2000, 2010, per_day=1000)))
+    cli("ingest", logs, status=0 if name_tonight == "app.log" else 3)
+    assert [(run.new_rejected, run.new_records) for run in snapshot().runs[:2]] == [
+        (1, 2001),
+        (15, 15),
+    ]
+
+
+def test_a_log_that_is_replaced_by_another_full_of_rejects_fails_every_night(cli, logs):
+    for night in range(2):
+        (logs / "app.log").write_bytes(BAD * 5 + lines([call(night)]))
+        cli("ingest", logs, status=3)
+    assert [run.new_rejected for run in snapshot().runs] == [5, 5]
+
+
+def test_missing_input_is_no_success(cli, logs, tmp_path):
+    assert f"Found no log files in {logs}" in cli("ingest", logs, status=1).stderr
+    assert not Path(".cachetally").exists()
+    (logs / "a.jsonl").touch()
+    assert "hold no requests" in cli("ingest", logs, status=3).stderr
+    (logs / "a.jsonl").write_bytes(lines(calls(0, 2)))
+    (tmp_path / "other").mkdir()
+    assert "Found no log files in other" in cli("ingest", logs, "other", status=3).stderr
+    assert len(stored()) == 2
+
+
 def test_a_file_with_nothing_recognised_is_named_every_time(cli, logs):
     (logs / "orders.jsonl").write_bytes(lines([{"sku": 1}]))
     for _ in range(2):
@@ -79,7 +101,9 @@ def test_a_rerun_reads_nothing_changes_nothing_and_loads_no_heavy_library(cli, l
     assert "from 0 files (1 unchanged)" in output
     assert "cachetally.store" in modules.split()
     assert not {"duckdb", "pyarrow", "cachetally.ingest.read"} & set(modules.split())
-    assert snapshot() == before
+    cli("ingest", logs)
+    assert snapshot().names == before.names
+    assert [run.files for run in snapshot().runs] == [1, 0]
 
 
 def test_new_content_under_the_old_size_and_time_is_read(cli, logs):
@@ -141,7 +165,7 @@ def test_history_outlives_the_logs(cli, logs):
     cli("ingest", logs)
     first = stored()
     (logs / "a.jsonl").unlink()
-    assert "Found no log files" in cli("ingest", logs).stderr
+    assert "Found no log files" in cli("ingest", logs, status=3).stderr
     (logs / "b.jsonl").write_bytes(lines(calls(15, 20)))
     cli("ingest", logs)
     assert stored()[:15] == first

@@ -43,7 +43,7 @@ def find(tmp_path, monkeypatch):
         (["logs/**"], [".claude/projects/d.jsonl", "2026/c.gz", "[b].jsonl", "a.jsonl"]),
         (["logs/.claude"], [".claude/projects/d.jsonl"]),
         (["logs/[b].jsonl"], ["[b].jsonl"]),
-        (["**/*.gz", "**/*.json"], ["2026/c.gz"]),
+        (["**/*.gz", "*/20*/*"], ["2026/c.gz"]),
         (["logs/a.jsonl", "logs/../logs/a.*"], ["a.jsonl"]),
         (["logs/out/*"], ["out/report.json"]),
     ],
@@ -70,7 +70,10 @@ def test_links_are_followed_once(find):
     os.symlink("..", "logs/2026/loop")
     os.symlink("a.jsonl", "logs/current")
     os.symlink("nowhere", "logs/dangling")
+    os.symlink("itself", "logs/itself")
+    os.symlink(".", "logs/here")
     assert len(find("logs")) == 4
+    assert find("logs/**/*.gz") == ["2026/c.gz"]
 
 
 @pytest.mark.parametrize("store", [".cachetally", ".", "odd [1] *'s/day=1"])

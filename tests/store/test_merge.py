@@ -14,12 +14,12 @@ from cachetally.store.merge import merge_copies
 def merge():
     connection = duckdb.connect(config={"threads": 1})
 
-    def merged(*rows, outdated=(), misread=()):
+    def merged(*rows, outdated=()):
         defaults = {"request_id": "a", "source": "log", "line": 1, "is_stored": False}
         rows = [defaults | row for row in rows]
         schema = [*arrow_schema(Request), pa.field("is_stored", pa.bool_())]
         used = pa.schema(column for column in schema if any(column.name in row for row in rows))
-        table = merge_copies(connection, pa.Table.from_pylist(rows, used), outdated, misread)
+        table = merge_copies(connection, pa.Table.from_pylist(rows, used), outdated)
         return table.sort_by("request_id").to_pylist()
 
     return merged
@@ -55,6 +55,14 @@ def counts(uncached, read, write, **more):
             counts(5, 0, 70, write_5m_tokens=0, write_1h_tokens=70),
             {"write_5m_tokens": 0, "write_1h_tokens": 70},
         ),
+        (
+            counts(50, 90, 0, doubtful_tokens=90, flag="odd"),
+            counts(5, 45, 0),
+            counts(5, 45, 0, doubtful_tokens=None, flag=None),
+        ),
+        ({"preceded_by": ""}, {"preceded_by": "person"}, {"preceded_by": "person"}),
+        ({"markers_sent": None}, {"markers_sent": 0}, {"markers_sent": 0}),
+        ({"gateway": "litellm"}, {"upstream": "x"}, {"gateway": "litellm", "upstream": "x"}),
         (counts(5, 9, 0, flag="cut"), counts(5, 9, 0), {"flag": None}),
         (
             {"session_id": "z", "workload": "z", "line": 9},
@@ -91,14 +99,18 @@ def test_a_stored_row_moves_to_the_new_name_of_its_log(merge):
     assert (row["source"], row["user"]) == ("app.log.1", "ada")
 
 
-def test_a_misread_row_gives_way_only_if_its_call_is_read_again(merge):
-    rows = merge(
-        {"request_id": "a", "is_stored": True, "output_tokens": 99},
-        {"request_id": "a", "output_tokens": 1},
-        {"request_id": "b", "is_stored": True, "output_tokens": 99},
-        misread=["log"],
-    )
-    assert [row["output_tokens"] for row in rows] == [1, 99]
+@pytest.mark.parametrize(
+    ("copies", "is_combined"),
+    [
+        ([{"output_tokens": 2}, {"output_tokens": 75}], None),
+        ([{"output_tokens": 75}, {"source": "other", "output_tokens": 2}], None),
+        ([{"output_tokens": 2}, {"source": "other", "output_tokens": 75}], True),
+        ([{"output_tokens": 75}, {"source": "other", "team": "ops"}], True),
+    ],
+)
+def test_a_row_is_combined_if_it_says_more_than_its_own_log(merge, copies, is_combined):
+    [row] = merge(*copies)
+    assert (row["source"], row["is_combined"]) == ("log", is_combined)
 
 
 def random_copy(rng, request_id, line):
@@ -136,6 +148,9 @@ def test_neither_order_nor_grouping_nor_repetition_matters(merge):
     for night in copies[:400], copies[400:1100], copies[900:]:
         by_night = merge(*[row | {"is_stored": True} for row in by_night], *night)
 
+    # A log's copies that come on separate nights cannot be told to say all that the row does.
+    for row in *by_night, *at_once:
+        del row["is_combined"]
     assert by_night == at_once
     assert len(at_once) == len({copy["request_id"] for copy in copies})
     for row in at_once:

@@ -29,6 +29,13 @@ def test_pruned_days_do_not_come_back(cli, log):
     assert list(snapshot().days) == ["2026-03-03", "2026-03-04", "untimed"]
 
 
+def test_a_copy_with_no_time_does_not_bring_a_pruned_call_back(cli, log):
+    cli("prune", "--before", "2026-03-02", "--now")
+    log.with_name("fork.log").write_bytes(lines([call(3, None), call(98, None)]))
+    assert "1 new request, 0 merged, 1 skipped" in cli("ingest", "fork.log").stdout
+    assert snapshot().days["untimed"].rows == 2
+
+
 def test_now_deletes_the_files_and_what_was_derived_from_them(cli, query):
     query("select count(*) from gaps")
     assert list(Path(".cachetally/derived").iterdir())

@@ -1,15 +1,21 @@
 """Logs, store and reports on S3, against moto's server on loopback."""
 
 import gzip
+import itertools
 import json
 import os
+import random
+import signal
+import ssl
 import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import boto3
 import pytest
+import trustme
 from moto.moto_server.werkzeug_app import create_backend_app
 from werkzeug.serving import WSGIRequestHandler, make_server
 
@@ -18,7 +24,7 @@ from cachetally.config import S3, Config
 from cachetally.ingest.finding import find_files
 from cachetally.jobs import reading
 from cachetally.store import Store
-from tests.store.logs import calls, lines, snapshot, start, stored
+from tests.store.logs import calls, lines, request_id, snapshot, start, stored
 
 
 class Server:
@@ -157,7 +163,7 @@ def test_objects_prefixes_and_globs(bucket, upload):
     assert find("logs-*") == ["d.gz"]
 
 
-@pytest.mark.parametrize("key", ["a b+c=é.log", "100%25 #1?.log", "[x]{y}~'.log"])
+@pytest.mark.parametrize("key", ["a b+c=é.log", "100%25 #1?.log", "[x]{y}~'.log", "a//b", "/c", "d/../e"])
 def test_odd_keys(cli, bucket, upload, key):
     upload(f"logs/{key}", lines(calls(0, 1)))
     cli("ingest", f"{bucket}/logs")
@@ -184,6 +190,84 @@ def test_logs_store_and_reports_in_one_bucket(cli, query, bucket, upload, keys, 
     cli("prune", "--before", "2026-03-03", "--now", *options)
     assert [key.split("/")[2] for key in keys("store/requests/")] == ["day=2026-03-03"]
     assert not keys("store/derived/")
+
+
+def test_a_readers_mirror_loses_what_was_pruned(cli, query, bucket, write_log, monkeypatch):
+    options = "--store", f"{bucket}/store"
+
+    def as_reader():
+        with monkeypatch.context() as patch:
+            patch.setenv("XDG_CACHE_HOME", os.path.abspath("reader"))
+            query("from gaps, requests limit 1", *options)
+        return {path for path in Path("reader").rglob("*.parquet")}
+
+    cli("ingest", write_log(calls(0, 20)), *options)
+    before = as_reader()
+    cli("prune", "--before", "2026-03-02", *options)
+    assert {path.parent.name for path in before} >= {"day=2026-03-01", "derived"}
+    assert {path.parent.name for path in before & as_reader()} == {"day=2026-03-02"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_run_killed_at_any_write_is_completed_by_the_next(cli, server, bucket, write_log, seed):
+    """The first seed kills a store's very first write. The write itself may or may not arrive."""
+    rng = random.Random(seed)
+    fatal_write, writes = seed and rng.randrange(1, 6), itertools.count()
+    log, options = write_log(calls(0, 25)), ("--store", f"{bucket}/store")
+
+    def kill(request):
+        if request["REQUEST_METHOD"] == "PUT" and next(writes) == fatal_write:
+            process.kill()
+            return rng.choice([None, "500 Lost"])
+        return None
+
+    server.intercept = kill
+    process = start("ingest", log, *options)
+    process.communicate()
+    assert process.returncode == -signal.SIGKILL
+    cli("ingest", log, *options)
+    assert [row["request_id"] for row in stored(options[1])] == list(map(request_id, range(25)))
+
+
+def test_a_mistyped_prefix_is_no_success(cli, bucket, upload):
+    upload("logs/a.jsonl", lines(calls(0, 5)))
+    assert f"Found no log files in {bucket}/lgos" in cli("ingest", f"{bucket}/lgos", status=1).stderr
+    cli("ingest", f"{bucket}/logs")
+    assert f"Found no log files in {bucket}/log" in cli("ingest", f"{bucket}/log", status=3).stderr
+
+
+def test_an_archived_object_is_named_as_such(cli, server, bucket, upload):
+    upload("a.jsonl", lines(calls(0, 5)))
+    server.client.put_object(Bucket=bucket[5:], Key="old", Body=b"{}", StorageClass="GLACIER")
+    assert f"{bucket}/old: the object is archived" in cli("ingest", bucket, status=3).stderr
+    assert len(stored()) == 5
+
+
+def test_a_private_certificate_authority_is_trusted(cli, server, bucket, upload, monkeypatch):
+    upload("a.jsonl", lines(calls(0, 5)))
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path("authority.pem")
+    listener = make_server("127.0.0.1", 0, server, True, request_handler=Quiet, ssl_context=context)
+    threading.Thread(target=listener.serve_forever, daemon=True).start()
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"https://127.0.0.1:{listener.port}")
+    monkeypatch.setenv("AWS_CA_BUNDLE", "authority.pem")
+    try:
+        cli("ingest", bucket)
+    finally:
+        listener.shutdown()
+    assert len(stored()) == 5
+
+
+def test_a_user_who_may_only_read_the_store_can_run_while_nothing_is_new(
+    cli, server, bucket, write_log
+):
+    command = "ingest", write_log(calls(0, 5)), "--store", f"{bucket}/store"
+    cli(*command)
+    server.intercept = lambda request: request["REQUEST_METHOD"] == "PUT" and "403 Forbidden"
+    assert "(1 unchanged)" in cli(*command).stdout
+    write_log(calls(0, 6))
+    assert "access denied" in cli(*command, status=1).stderr
 
 
 def test_transient_errors_are_retried(cli, server, bucket, upload):
@@ -234,13 +318,15 @@ def test_an_uncommitted_upload_is_removed_only_once_abandoned(
 ):
     options = "--store", f"{bucket}/store"
     cli("ingest", write_log(calls(0, 1)), *options)
-    upload("store/requests/day=2020-01-01/orphan.parquet", b"x")
+    upload("store/requests/day=2020-01-01/orphan.cachetally.parquet", b"x")
+    upload("store/requests/theirs.parquet", b"x")
     cli("ingest", write_log(calls(1, 2)), *options)
     assert keys("store/requests/day=2020")
     later = time.time() + 25 * 3600
     monkeypatch.setattr(time, "time", lambda: later)
     cli("ingest", write_log(calls(2, 3)), *options)
     assert not keys("store/requests/day=2020")
+    assert keys("store/requests/theirs")
     assert len(stored(f"{bucket}/store")) == 3
 
 
@@ -260,7 +346,6 @@ def test_a_profile_supplies_keys_region_and_endpoint(server, bucket, monkeypatch
         monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
     monkeypatch.setenv("AWS_PROFILE", "nightly")
-    assert s3.connection_options(S3())["endpoint"] == server.url
     assert find_files([bucket], Config()) == []
     signature = server.requests[-1]["HTTP_AUTHORIZATION"]
     assert "from-profile/" in signature

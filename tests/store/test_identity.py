@@ -1,0 +1,232 @@
+"""One rule of identity, whatever the split, the file or the night."""
+
+import gzip
+import random
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from cachetally.config import Config
+from cachetally.jobs import reading
+from cachetally.store import Store, identity, requests
+from cachetally.store.engine import open_duckdb
+from cachetally.store.staging import stage, stage_requests
+from cachetally.store.writer import writing
+from tests.store.logs import append, call, calls, lines, snapshot, stored
+
+HEADER = "timestamp,model,input_tokens,output_tokens\n"
+
+
+def column(name, location=".cachetally"):
+    return sorted(row[name] for row in stored(location))
+
+
+def table(*outputs, first=0, is_timed=True):
+    """A CSV with no ids, one call a minute."""
+    rows = (
+        f"{f'2026-03-01T10:{n:02d}:00Z' * is_timed},claude-sonnet-5,{100 + n},{output}\n"
+        for n, output in enumerate(outputs, first)
+    )
+    return HEADER + "".join(rows)
+
+
+class TestShortIds:
+    def test_ids_that_come_round_again_name_other_calls(self, cli, logs, monkeypatch):
+        monkeypatch.setattr(reading, "TASK_BYTES", 20_000)
+        content = lines(call(n, n / 3600, id=f"req-{n % 50}", read=n) for n in range(600))
+        (logs / "a.jsonl").write_bytes(content)
+        cli("ingest", logs)
+        cli("ingest", "-", "--store", "piped", stdin=content)
+        assert column("cache_read_tokens") == list(range(600))
+        assert column("request_id") == column("request_id", "piped")
+
+    def test_one_id_on_three_days_is_three_calls(self, cli, logs):
+        for night in range(3):
+            (logs / f"{night}.jsonl").write_bytes(lines([call(0, 72 * night, id="req-1")]))
+            assert "1 new request," in cli("ingest", logs).stdout
+        assert column("request_id") == [f"req-1~at-2026030{day}T000000.000000" for day in "147"]
+        assert "0 new requests" in cli("ingest", logs, "--reread").stdout
+
+    def test_a_night_leaves_distant_uses_of_a_reused_id_shut(self, cli, logs):
+        for night in range(3):
+            (logs / f"{night}.jsonl").write_bytes(lines([call(0, 72 * night, id="req-1")]))
+            cli("ingest", logs)
+        Path(".cachetally", *snapshot().days["2026-03-01"].files).unlink()
+        (logs / "3.jsonl").write_bytes(lines([call(0, 400, id="req-1")]))
+        assert "1 new request," in cli("ingest", logs).stdout
+
+    @pytest.mark.parametrize(
+        ("copy", "count"),
+        [
+            (call(0, 5), 1),
+            (call(0, 5.01, output=2), 1),
+            (call(0, None), 1),
+            (call(0, 5.01, usage={"input_tokens": 1000, "output_tokens": 50}), 1),
+            (call(0, 5.01, read=1800), 2),
+            (call(0, None, read=1800), 2),
+            (call(0, 6), 2),
+        ],
+    )
+    def test_a_copy_has_the_same_input_at_nearly_the_same_time(self, cli, logs, copy, count):
+        for name, record in ("a", call(0, 5)), ("b", copy):
+            (logs / name).write_bytes(lines([record | {"id": "req-1"}]))
+            cli("ingest", logs)
+        assert len(stored()) == count
+        assert (column("request_id") == ["req-1"]) == (count == 1)
+
+
+class TestMappings:
+    RECORDS = tuple(call(0, n, id=None, who=f"agent-{n}", key=f"key-{n}") for n in range(3))
+
+    def test_mapping_a_label_adds_no_calls(self, cli, logs):
+        (logs / "app.log").write_bytes(lines(self.RECORDS))
+        cli("ingest", logs)
+        cli("ingest", logs, "--map", "agent_id=who")
+        assert column("agent_id") == ["agent-0", "agent-1", "agent-2"]
+
+    @pytest.mark.parametrize("mapping", ["agent_id=key", "request_id=key"])
+    def test_a_mapping_changed_after_rotation_replaces_the_old_reading(self, cli, logs, mapping):
+        (logs / "app.log").write_bytes(lines(self.RECORDS))
+        cli("ingest", logs, "--map", "agent_id=who")
+        (logs / "app.log").rename(logs / "app.log.1")
+        cli("ingest", logs, "--map", mapping)
+        cli("ingest", logs, "--map", mapping, "--store", "clean")
+        assert column(mapping.partition("=")[0]) == ["key-0", "key-1", "key-2"]
+        assert stored() == stored("clean")
+
+
+class TestEditions:
+    @pytest.mark.parametrize("is_timed", [True, False])
+    @pytest.mark.parametrize("name_tonight", ["usage.csv", "usage.csv.1"])
+    def test_a_row_cut_in_its_last_cell_gives_way_to_the_whole(
+        self, cli, logs, name_tonight, is_timed
+    ):
+        whole = table(150, 250, 350, 450, is_timed=is_timed)
+        (logs / "usage.csv").write_text(whole[: whole.index("350") + 2])
+        cli("ingest", logs)
+        (logs / "usage.csv").unlink()
+        (logs / name_tonight).write_text(whole)
+        assert "1 new request," in cli("ingest", logs).stdout
+        assert column("output_tokens") == [150, 250, 350, 450]
+
+    def test_so_does_a_row_cut_in_its_id(self, cli, logs):
+        rows = (f"claude-sonnet-5,10,5,{n}-of-the-synthetic-requests\n" for n in range(3))
+        whole = "model,input_tokens,output_tokens,request_id\n" + "".join(rows)
+        for content in whole[:-4], whole:
+            (logs / "usage.csv").write_text(content)
+            cli("ingest", logs)
+        assert column("request_id") == [f"{n}-of-the-synthetic-requests" for n in range(3)]
+
+    @pytest.mark.parametrize("short_id", [None, "req-{}", "msg_01synthetic{:012d}"])
+    def test_corrected_values_replace_the_old(self, cli, logs, short_id):
+        for read, output, team in (900, 50, "a"), (400, 20, "b"):
+            fields = {"read": read, "output": output, "team": team}
+            records = [call(n, n, id=short_id and short_id.format(n), **fields) for n in range(3)]
+            (logs / "export.jsonl").write_bytes(lines(records))
+            cli("ingest", logs)
+        values = [(r["cache_read_tokens"], r["output_tokens"], r["team"]) for r in stored()]
+        assert values == [(400, 20, "b")] * 3
+
+    def test_an_export_of_the_last_days_corrects_some_calls_and_keeps_the_older(self, cli, logs):
+        for content in table(10, 11, 12, 13, 14), table(12, 3, 14, 15, 16, first=2):
+            (logs / "usage.csv").write_text(content)
+            cli("ingest", logs)
+        assert column("output_tokens") == [3, 10, 11, 12, 14, 15, 16]
+
+    @pytest.mark.parametrize("is_timed", [True, False])
+    def test_another_log_under_the_same_name_replaces_nothing(self, cli, logs, is_timed):
+        """The second begins in the minute in which the first ended, and grows past its length."""
+        for outputs, first in (range(6), 0), (range(6, 9), 5), (range(6, 14), 5):
+            (logs / "usage.csv").write_text(table(*outputs, first=first, is_timed=is_timed))
+            cli("ingest", logs)
+        assert column("output_tokens") == list(range(14))
+
+    def test_calls_with_ids_of_their_own_are_never_taken_for_each_other(self, cli, logs):
+        for numbers in (1, 2, 3), (1, 2, 4):
+            (logs / "a.jsonl").write_bytes(lines(map(call, numbers)))
+            cli("ingest", logs)
+        assert len(stored()) == 4
+
+    def test_a_log_that_grows_keeps_what_another_log_added(self, cli, logs):
+        (logs / "a.jsonl").write_bytes(lines([call(1, output=2)]))
+        (logs / "b.jsonl").write_bytes(lines([call(1, output=75, team="ops")]))
+        cli("ingest", logs)
+        append(logs / "a.jsonl", lines(calls(2, 3)))
+        cli("ingest", logs)
+        assert (stored()[0]["output_tokens"], stored()[0]["team"]) == (75, "ops")
+
+
+@pytest.mark.parametrize("order", ["abc", "cba", "bac", "acb"])
+def test_a_rollup_is_left_out_whichever_night_brings_it_and_the_span_between(tmp_path, order):
+    # The span, its parent and the id of its call. 4 is the call in 1, as a second tracer saw it.
+    nights = {
+        "a": [(1, 4, "inner"), (4, 2, "inner"), (9, None, "alone")],
+        "b": [(2, 3, None)],
+        "c": [(3, None, "rollup")],
+    }
+    store = Store(tmp_path, Config())
+    for spans in map(nights.get, order):
+        ids = sorted({name for *_, name in spans if name})
+        rows = pa.table({"request_id": ids, "source": ids, "line": [1] * len(ids)})
+        edges = pa.table(list(zip(*spans, strict=True)), schema=identity.SPANS)
+        with writing(store) as writer, open_duckdb(Config()) as connection:
+            update = requests.RequestUpdate(connection, store, store.snapshot(), writer.staging)
+            chunks = [stage_requests(rows, writer.staging)] if ids else []
+            update.add(chunks, [stage(edges, writer.staging)], lambda _: [])
+            writer.commit(update.applied)
+    assert column("request_id", tmp_path) == ["alone", "inner"]
+
+
+def random_calls(rng):
+    """Return each call's records: with a provider's id, a reused one or none, and partial copies."""
+    records = []
+    for number in range(60):
+        hours = rng.choice([None, *[number * 1.5] * 9])
+        kind = rng.choice([{}, {"id": f"req-{number % 4}"}, {"id": None}])
+        whole = call(number, hours, read=1000 + number, output=100 + number, **kind)
+        copies = [whole] * rng.choice([1, 1, 2] if "id" in whole else [1])
+        if "id" in whole and rng.random() < 0.4:
+            later = None if hours is None else rng.choice([None, hours, hours + 0.002])
+            copies.append(call(number, later, read=1000 + number, output=1, team="ops", **kind))
+        records += copies
+    return records
+
+
+def without_places(location):
+    places = ("source", "line", "is_combined")
+    return [{k: v for k, v in row.items() if k not in places} for row in stored(location)]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_store_is_the_same_however_logs_are_split_rotated_or_ordered(
+    cli, logs, monkeypatch, seed
+):
+    rng = random.Random(seed)
+    records = random_calls(rng)
+    cli("ingest", "-", "--store", "at-once", stdin=lines(records))
+    assert column("output_tokens", "at-once") == list(range(100, 160))
+
+    monkeypatch.setattr(reading, "TASK_BYTES", 2000)
+    monkeypatch.setattr(requests, "FILE_ROWS", 8)
+    monkeypatch.setattr(requests, "SMALL_FILE_ROWS", 4)
+    rng.shuffle(records)
+    cuts = [0, *sorted(rng.sample(range(1, len(records)), 9)), len(records)]
+    for night, (start, stop) in enumerate(zip(cuts, cuts[1:], strict=False)):  # noqa: RUF007
+        live = logs / f"{rng.choice('ab')}.log"
+        if live.exists():
+            match rng.choice(["grow", "grow", "rename", "compress", "copy", "delete"]):
+                case "rename":
+                    live.rename(f"{live}.{night}")
+                case "compress":
+                    Path(f"{live}.{night}.gz").write_bytes(gzip.compress(live.read_bytes()))
+                    live.unlink()
+                case "copy":
+                    Path(f"{live}.{night}").write_bytes(live.read_bytes())
+                case "delete":
+                    cli("ingest", logs)
+                    live.unlink()
+        append(live, lines(records[start:stop]))
+        if stop == len(records) or rng.random() < 0.6:
+            cli("ingest", logs)
+    assert without_places(".cachetally") == without_places("at-once")
