@@ -121,5 +121,5 @@ where
         old.is_misread,
         old.log = new.log or editions.old_log is not null,
         old.log = new.log and old.is_read_again and not old.is_combined
-        and (editions.old_log is not null or old.started_at = new.started_at)
+        and editions.old_log is not null
     );

@@ -10,7 +10,17 @@ import pytest
 
 from cachetally.jobs import reading
 from cachetally.store import identity, ledger, requests
-from tests.store.logs import append, call, calls, lines, rejected, request_id, snapshot, start, stored
+from tests.store.logs import (
+    append,
+    call,
+    calls,
+    lines,
+    rejected,
+    request_id,
+    snapshot,
+    start,
+    stored,
+)
 
 BAD = b'{"type": "message", "model": "claude-sonnet-5", "usage": {"input_tokens": -1}}\n'
 

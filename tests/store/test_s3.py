@@ -163,7 +163,9 @@ def test_objects_prefixes_and_globs(bucket, upload):
     assert find("logs-*") == ["d.gz"]
 
 
-@pytest.mark.parametrize("key", ["a b+c=é.log", "100%25 #1?.log", "[x]{y}~'.log", "a//b", "/c", "d/../e"])
+@pytest.mark.parametrize(
+    "key", ["a b+c=é.log", "100%25 #1?.log", "[x]{y}~'.log", "a//b", "/c", "d/../e"]
+)
 def test_odd_keys(cli, bucket, upload, key):
     upload(f"logs/{key}", lines(calls(0, 1)))
     cli("ingest", f"{bucket}/logs")
@@ -231,7 +233,9 @@ def test_a_run_killed_at_any_write_is_completed_by_the_next(cli, server, bucket,
 
 def test_a_mistyped_prefix_is_no_success(cli, bucket, upload):
     upload("logs/a.jsonl", lines(calls(0, 5)))
-    assert f"Found no log files in {bucket}/lgos" in cli("ingest", f"{bucket}/lgos", status=1).stderr
+    assert (
+        f"Found no log files in {bucket}/lgos" in cli("ingest", f"{bucket}/lgos", status=1).stderr
+    )
     cli("ingest", f"{bucket}/logs")
     assert f"Found no log files in {bucket}/log" in cli("ingest", f"{bucket}/log", status=3).stderr
 
