@@ -122,7 +122,7 @@ class Delivery:
         recognised = set(staged.recognised)
         entries = {}
         for name, (source, _, version) in survey.changed.items():
-            # A log that was read whole before the upgrade, and archived since, is not asked for again.
+            # A log that was read before the upgrade, and archived since, is asked for only once.
             old = survey.entries.get(name)
             was_read = old and (old.version, old.mapping_hash) == (version, VERSION_1_MAPPING)
             entries[name] = ledger.Entry(

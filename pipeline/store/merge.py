@@ -108,7 +108,10 @@ readings as (
 ),
 
 across_logs as (
-    select request_id, list({reading}) filter (is_combined is not true) as readings, {aggregates}
+    select
+        request_id,
+        list({reading}) filter (is_combined is not true and not is_outdated) as readings,
+        {aggregates}
     from readings
     group by request_id
 )

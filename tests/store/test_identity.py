@@ -179,7 +179,7 @@ def test_a_rollup_is_left_out_whichever_night_brings_it_and_the_span_between(tmp
 
 
 def random_calls(rng):
-    """Return each call's records: with a provider's id, a reused one or none, and partial copies."""
+    """Return calls with a provider's id, a reused one or none, and some partial copies."""
     records = []
     for number in range(60):
         hours = rng.choice([None, *[number * 1.5] * 9])

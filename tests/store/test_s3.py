@@ -201,7 +201,7 @@ def test_a_readers_mirror_loses_what_was_pruned(cli, query, bucket, write_log, m
         with monkeypatch.context() as patch:
             patch.setenv("XDG_CACHE_HOME", os.path.abspath("reader"))
             query("from gaps, requests limit 1", *options)
-        return {path for path in Path("reader").rglob("*.parquet")}
+        return set(Path("reader").rglob("*.parquet"))
 
     cli("ingest", write_log(calls(0, 20)), *options)
     before = as_reader()
