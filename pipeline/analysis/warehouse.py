@@ -1,9 +1,10 @@
 """A DuckDB connection on one snapshot of the store, in which views appear as they are needed."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
+from threading import BoundedSemaphore
 from typing import Any
 
 from ..config import Config, load_config, suggestion
@@ -29,6 +30,7 @@ from .settings import Settings
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 EVERYTHING = Selection()
+LANES = 2
 
 
 class Warehouse:
@@ -132,16 +134,33 @@ class Warehouse:
         return sorted(row["name"] for row in rows if row["name"])
 
     def materialize(self, *names: str) -> None:
-        """Compute views once, in the order given. Every view then reads the results."""
-        for name in names:
-            if name in self._materialized:
-                continue
-            self.require(name)
-            self.connection.execute(f"""
-                create table materialized_{name} as select * from {name};
-                create or replace view {name} as select * from materialized_{name};
-            """)
+        """Compute views once. Every view then reads the results, so name a view after its sources.
+
+        DuckDB plans a query on one core, so views that do not need each other run side by side.
+        """
+
+        def compute(name: str, sources: list[Future[None]]) -> None:
+            for source in sources:
+                source.result()
+            with lanes, self.connection.cursor() as cursor:
+                cursor.execute(f"""
+                    set enable_progress_bar = false;
+                    create table materialized_{name} as select * from {name};
+                    create or replace view {name} as select * from materialized_{name};
+                """)
             self._materialized.add(name)
+
+        lanes = BoundedSemaphore(LANES)
+        started: dict[str, Future[None]] = {}
+        with ThreadPoolExecutor(len(names) or 1) as pool:
+            for name in names:
+                if name not in self._materialized:
+                    self.require(name)
+                    needed = self._in_order([name], set())
+                    sources = [started[source] for source in needed if source in started]
+                    started[name] = pool.submit(compute, name, sources)
+        for computed in started.values():
+            computed.result()
 
     def script(self, *names: str) -> str:
         """Return SQL that creates these views, with their comments, in any DuckDB connection."""
