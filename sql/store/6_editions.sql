@@ -83,7 +83,7 @@ agreements as (
         old_log,
         new_log,
         count(distinct sign) as sign_count,
-        count(distinct sign) filter (is_in_place) = sign_count as keeps_lines,
+        2 * count(distinct sign) filter (is_in_place) > sign_count as keeps_lines,
         bool_or(is_same_id) as shares_an_id
     from signs
     group by old_log, new_log
@@ -98,7 +98,9 @@ inner join sizes as old on agreements.old_log = old.log and old.is_stored
 inner join sizes as new on agreements.new_log = new.log and not new.is_stored
 inner join old_logs on agreements.old_log = hash(old_logs.source)
 -- Most of the shorter one agrees. A name that is used every night has more calls than lines.
-where 2 * sign_count + shares_an_id::integer > least(old.calls, new.calls, old_logs.last_line)
+where
+    2 * sign_count + shares_an_id::integer > least(old.calls, new.calls, old_logs.last_line)
+    and (keeps_lines or sign_count > 1)
 union
 select
     hash(source) as old_log,
@@ -122,4 +124,6 @@ where
         old.log = new.log or editions.old_log is not null,
         old.log = new.log and old.is_read_again and not old.is_combined
         and editions.old_log is not null
+        -- What was only appended to the log is a further copy.
+        and (editions.keeps_lines and new.line > old.last_line) is not true
     );
