@@ -4,28 +4,18 @@ import re
 from functools import lru_cache
 
 import msgspec
-from msgspec import Raw
+from msgspec import Raw, field
 
-from ...schema import Request
-from ..ids import with_suffix
-from ..log import filled_from
-from ..models import name_model
-from ..reader import Reader, Unrecognised
-from ..times import Time, set_start
-from .claude import claude_counts, extra_calls, note_miss, provider_of
-from .payloads import SIZE_OF_NULL, CamelPart, ClaudeUsage, Diagnostics, Part
-from .turns import project_name, with_event
+from .stateful import Call, Log, Unrecognised
+from .turns import AgentReader, project_name, with_event
 
 NO_CALL = "transcript line without a call"
+# Lines that are a transcript's even where they name no directory. Each version adds more.
 NOTE_TYPES = frozenset(
     {"progress", "attachment", "file-history-snapshot", "queue-operation", "last-prompt", "mode"}
-    | {"permission-mode", "ai-title", "pr-link", "stream_event", "rate_limit_event"}
+    | {"permission-mode", "ai-title", "pr-link", "stream_event", "rate_limit_event", "summary"}
+    | {"file-history-delta", "bridge-session", "custom-title", "agent-name"}
 )
-HAS_COUNT = re.compile(rb'oken(?:s|Count)"\s*:')
-# A gateway's shorter id may stand for many calls.
-MIN_UNIQUE_LENGTH = 24
-# So that memory is bounded in a file of very many sessions.
-MAX_CHAINS = 100_000
 # The words of `preceded_by`, by a system line's subtype or an attachment's type.
 EVENTS = {
     "compact_boundary": "compact",
@@ -42,125 +32,183 @@ EVENTS = {
     "ultra_effort_enter": "effort_changed",
     "ultra_effort_exit": "effort_changed",
 }
-# Within text the quotes would be escaped, so these match only the content's own keys and types.
-find_result = re.compile(rb'"tool_use_id"').search
-find_tools = re.compile(rb'"tool_reference"').search
 # How far into a tool's result its first block's type can stand.
 RESULT_HEAD_BYTES = 256
-NOTHING = Raw()
+# So that memory is bounded in a file of very many sessions.
+MAX_CHAINS = 100_000
 
-decode_usage = msgspec.json.Decoder(ClaudeUsage, strict=False).decode
+# Within text the quotes would be escaped, so these match only a line's own keys and values.
+find_result = re.compile(rb'"tool_use_id"').search
+find_tools = re.compile(rb'"tool_reference"').search
+find_count = re.compile(rb'oken(?:s|Count)"\s*:').search
+find_sign = re.compile(
+    rb'"(?:parentUuid|isSidechain|leafUuid|parent_tool_use_id|file-history-\w+|queue-operation)"'
+).search
+
+
+class Part(msgspec.Struct, gc=False):
+    """An object in a line. Keys that are not declared are skipped unparsed."""
+
+
+class Counts(Part):
+    """Enough of a usage to tell one call from the next."""
+
+    input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class MissReason(Part):
+    type: str | None = None
+    cache_missed_input_tokens: int | None = None
+
+
+class Diagnostics(Part):
+    cache_miss_reason: MissReason | None = None
 
 
 class Message(Part):
     model: str | None = None
     id: str | None = None
     content: Raw = Raw()
-    # Parsed only if it differs from that of the block before.
+    stop_reason: str | None = None
     usage: Raw = Raw()
     diagnostics: Diagnostics | None = None
-
-
-class Nested(CamelPart):
-    """A subagent's line, as a progress line of its parent holds it."""
-
-    type: str | None = None
-    timestamp: Time | None = None
-    message: Message | None = None
-    request_id: str | None = None
-
-
-class Progress(CamelPart):
-    message: Nested | str | None = None
-    agent_id: str | None = None
 
 
 class Attachment(Part):
     type: str | None = None
 
 
-class Line(CamelPart, kw_only=True):
+class Progress(Part, rename="camel"):
+    # A subagent's line, as a progress line of its parent holds it.
+    message: "Line | str | None" = None
+    agent_id: str | None = None
+
+
+class Line(Part, rename="camel"):
     is_sidechain: bool | None = None
     message: Message | str | None = None
     request_id: str | None = None
-    type: str
-    timestamp: Time | None = None
+    type: str | None = None
+    timestamp: str | float | None = None
     cwd: str | None = None
     session_id: str | None = None
     version: str | None = None
+    git_branch: str | None = None
     agent_id: str | None = None
     subtype: str | None = None
+    attachment: Attachment | None = None
     data: Progress | None = None
     forked_from: Raw = Raw()
-    git_branch: str | None = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
-    source_tool: str | None = msgspec.field(default=None, name="sourceToolUseID")
-    attachment: Attachment | None = None
+    source_tool: str | None = field(default=None, name="sourceToolUseID")
     # The names that `claude -p --output-format stream-json` has.
-    printed_session_id: str | None = msgspec.field(default=None, name="session_id")
-    printed_request_id: str | None = msgspec.field(default=None, name="request_id")
-    printed_agent_id: str | None = msgspec.field(default=None, name="parent_tool_use_id")
+    printed_session_id: str | None = field(default=None, name="session_id")
+    printed_request_id: str | None = field(default=None, name="request_id")
+    printed_agent_id: str | None = field(default=None, name="parent_tool_use_id")
     # These show that a record with a `type` is no transcript line.
     usage: Raw = Raw()
     response: Raw = Raw()
 
 
-class Chain(msgspec.Struct, gc=False):
+class Chain(Part):
     """One agent's conversation, as far as it has been read."""
 
     session_id: str | None
     agent_id: str | None
     # The time of the user line that no response has answered yet.
-    asked_at: Time | None = None
+    asked_at: str | float | None = None
     events: str = ""
-    message: Message | None = None
-    request_id: str | None = None
-    row: Request | None = None
+    # The last call, with its message's id and its request's.
+    call: Call | None = None
+    ids: tuple[str | None, str | None] = (None, None)
 
 
-class TranscriptReader(Reader):
+lines = msgspec.json.Decoder(Line, strict=False)
+split_lines = msgspec.json.Decoder(Raw).decode_lines
+decode_counts = msgspec.json.Decoder(Counts, strict=False).decode
+
+
+class TranscriptReader(AgentReader):
     name = "claude_code"
-    layer = "agent"
-    shapes = (Line,)
-    context = (b'"usage"', 200)
 
-    def begin(self) -> None:
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
         self.chains: dict[tuple[str | None, str | None], Chain] = {}
-        self.last_chain = self.chains[None, None] = Chain(None, None)
+        self.last_chain = Chain("", "")
         self.projects: dict[str | None, str] = {}
+        self.is_transcript = False
+        self.notes = 0
 
-    def read(self, line: Line) -> None:
+    @staticmethod
+    def claims(head: bytes) -> bool:
+        return bool(find_sign(head))
+
+    def read_block(self, block: bytes, first_line: int) -> int | None:
+        try:
+            decoded = lines.decode_lines(block)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            return None
+        log, take, records = self.log, self.take, None
+        for log.line, line in enumerate(decoded, first_line):
+            if not take(line):
+                records = records or split_lines(block)
+                record = bytes(records[log.line - first_line])
+                if not self.take_note(line, record, is_transcript=True):
+                    log.pass_on(record)
+        return len(decoded)
+
+    def read(self, record: bytes) -> None:
+        line = lines.decode(record)
+        if not (self.take(line) or self.take_note(line, record, self.is_transcript)):
+            is_answer = line.type == "assistant" and not (line.usage or line.response)
+            raise Unrecognised(*["the assistant line has no usage"] * is_answer)
+        self.is_transcript = True
+
+    def finish(self) -> None:
+        super().finish()
+        if self.notes:
+            self.log.skip(NO_CALL, self.notes)
+
+    def take(self, line: Line) -> bool:
+        """Take a line of a known kind. Return whether it is one."""
         kind = line.type
         if line.usage or line.response:
-            raise Unrecognised
+            return False
         if kind == "assistant":
-            self.take_answer(line, line, self.chain(line, line.agent_id))
-        elif kind == "user":
+            return self.take_answer(line, line, self.chain(line, line.agent_id))
+        if kind == "user":
+            if not (line.session_id or type(line.message) is Message):
+                return False
             chain = self.chain(line, line.agent_id)
-            self.take_question(line, chain)
+            chain.asked_at = line.timestamp
             for event in user_events(line):
                 chain.events = with_event(chain.events, event)
-        elif not (kind in NOTE_TYPES or (line.session_id and line.cwd) or self.is_note(line)):
-            raise Unrecognised
-        elif line.data and isinstance(turn := line.data.message, Nested):
+        elif not (kind in NOTE_TYPES or (line.session_id and line.cwd and kind)):
+            return False
+        elif line.data and isinstance(turn := line.data.message, Line):
             chain = self.chain(line, line.data.agent_id or "task")
             if turn.type == "user":
-                self.take_question(turn, chain)
-            else:
-                self.take_answer(line, turn, chain)
-        else:
-            if word := EVENTS.get(
-                (line.attachment.type if line.attachment else line.subtype) or ""
-            ):
-                chain = self.chain(line, line.agent_id)
-                chain.events = with_event(chain.events, word)
-            self.log.skip(NO_CALL)
+                chain.asked_at = turn.timestamp
+            elif self.take_answer(line, turn, chain):
+                return True
+        elif (name := line.attachment.type if line.attachment else line.subtype) in EVENTS:
+            chain = self.chain(line, line.agent_id)
+            chain.events = with_event(chain.events, EVENTS[name])
+        self.notes += 1
+        return True
 
-    def is_note(self, line: Line) -> bool:
-        """Tell whether a line of an unlisted type is a transcript's. Each version adds types."""
-        is_likely = line.session_id or line.type in ("summary", "system")
-        return bool(is_likely) and not HAS_COUNT.search(self.log.record)
+    def take_note(self, line: Line, record: bytes, is_transcript: bool) -> bool:
+        """Skip a line of a new kind, unless it has token counts."""
+        kind = line.type or "assistant"
+        is_likely = line.session_id or kind == "system"
+        if kind == "assistant" or line.response or not (is_transcript or is_likely):
+            return False
+        self.notes += (is_note := not find_count(record))
+        return is_note
 
     def chain(self, line: Line, agent_id: str | None) -> Chain:
         session_id = line.session_id or line.printed_session_id
@@ -168,120 +216,82 @@ class TranscriptReader(Reader):
             agent_id = "sidechain" if line.is_sidechain else line.printed_agent_id
         chain = self.last_chain
         if chain.session_id != session_id or chain.agent_id != agent_id:
-            chain = self.turn_to(session_id, agent_id)
-        if chain.session_id not in self.projects and line.cwd:
-            self.projects[session_id] = project_name(
-                first_directory(line.cwd, self.log.source), line.git_branch
-            )
+            if len(self.chains) >= MAX_CHAINS:
+                self.chains, self.projects = {}, {}
+            chain = self.chains.setdefault((session_id, agent_id), Chain(session_id, agent_id))
+            self.last_chain = chain
+        if session_id not in self.projects and line.cwd:
+            directory = first_directory(line.cwd, self.log.source)
+            self.projects[session_id] = project_name(directory, line.git_branch)
         return chain
 
-    def turn_to(self, session_id: str | None, agent_id: str | None) -> Chain:
-        if message := self.last_chain.message:
-            # A Raw holds on to its whole line, which may be huge.
-            message.usage = message.usage.copy()
-        if len(self.chains) >= MAX_CHAINS:
-            self.begin()
-        self.last_chain = self.chains.setdefault(
-            (session_id, agent_id), Chain(session_id, agent_id)
-        )
-        return self.last_chain
-
-    def take_question(self, turn: Line | Nested, chain: Chain) -> None:
-        if chain.session_id is None and not isinstance(turn.message, Message):
-            raise Unrecognised
-        chain.asked_at = turn.timestamp
-        self.log.skip(NO_CALL)
-
-    def take_answer(self, line: Line, turn: Line | Nested, chain: Chain) -> None:
+    def take_answer(self, line: Line, turn: Line, chain: Chain) -> bool:
+        """Take a block of a response. Return whether it has a usage."""
         message = turn.message
-        if isinstance(message, Message):
-            message.content = NOTHING
-        if not isinstance(message, Message) or len(message.usage) <= SIZE_OF_NULL:
-            if turn is line:
-                raise Unrecognised("the assistant line has no usage")
-            self.log.skip(NO_CALL)
-        elif message == chain.message and message.id and turn.request_id == chain.request_id:
-            self.log.outcome.merged += 1
+        if type(message) is not Message or len(usage := message.usage) <= len("null"):
+            return False
+        ids, call = (message.id, turn.request_id or line.printed_request_id), chain.call
+        if call and ids == chain.ids and any(ids) and amend(call, usage, is_certain=bool(ids[1])):
+            self.log.merged += 1
         elif message.model == "<synthetic>":
             self.log.skip("local message that made no call")
-        else:
-            self.take_message(line, turn, chain, message)
+            return True
+        elif any(counts_in(usage)):
+            call = chain.call = self.start_call(line, turn, chain, usage)
+            chain.ids, call.request_id, call.model = ids, ids[0] or ids[1], message.model
+        else:  # a gateway may not know the counts until a later block
+            self.notes += 1
+            return True
+        call.stop_reason = message.stop_reason or call.stop_reason
+        if message.diagnostics and (miss := message.diagnostics.cache_miss_reason):
+            call.miss_reason, call.missed_tokens = miss.type, miss.cache_missed_input_tokens
+        return True
 
-    def take_message(self, line: Line, turn: Line | Nested, chain: Chain, message: Message) -> None:
-        usage = decode_usage(message.usage)
-        row = claude_counts(usage)
-        if not row.prompt_tokens and not row.output_tokens:
-            # A gateway may not know the counts until a later block.
-            self.log.skip(NO_CALL)
-            return
-        name_model(row, message.model, provider_of(message.id), "anthropic")
-        if message.diagnostics:
-            note_miss(row, message.diagnostics)
-        earlier = chain.row
-        if earlier and is_same_call(row, message, turn.request_id, chain):
-            if (row.output_tokens or 0) < (earlier.output_tokens or 0):
-                self.log.outcome.merged += 1
-                return
-            self.log.amend(earlier, filled_from(earlier, row))
-        else:
-            self.start_call(row, line, turn, chain, message)
-        chain.message, chain.request_id, chain.row = message, turn.request_id, row
-        if usage.iterations:
-            for extra in extra_calls(usage, row):
-                self.add(extra)
-
-    def start_call(
-        self, row: Request, line: Line, turn: Line | Nested, chain: Chain, message: Message
-    ) -> None:
+    def start_call(self, line: Line, turn: Line, chain: Chain, usage: Raw) -> Call:
         # Lines are stamped as their blocks end, so the user's line is nearer to the start. A tool's
         # result can stand between a message's blocks, and then starts the next call.
-        set_start(row, chain.asked_at or turn.timestamp)
-        chain.asked_at = None
-        row.session_id = chain.session_id
-        row.agent_id = chain.agent_id
-        row.workload = self.projects.get(chain.session_id)
-        row.client_version = line.version
-        if line.forked_from and bytes(line.forked_from) != b"null":
-            row.is_replay = True
-        if turn is line:
-            row.preceded_by, chain.events = chain.events, ""
-            row.is_after_compaction = "compact" in row.preceded_by.split(",") or None
-        request_id = turn.request_id or line.printed_request_id
-        row.request_id = message.id or request_id
-        if message.id and not request_id:
-            if len(message.id) < MIN_UNIQUE_LENGTH:
-                row.request_id = with_suffix(message.id, original_session(line), inputs(row))
-            else:
-                self.log.reused_ids.tell_apart(row)
-        self.add(row)
+        call = Call(usage.copy(), 0, chain.asked_at or turn.timestamp)
+        call.default_provider, call.holds_cache = "anthropic", False
+        call.session_id, call.agent_id = chain.session_id, chain.agent_id
+        call.workload, call.client_version = self.projects.get(chain.session_id), line.version
+        if len(line.forked_from) > len("null"):
+            call.is_replay = True
+        # A progress line shows a subagent's messages and nothing else.
+        self.hold(call, chain.events if turn is line else None)
+        chain.asked_at, chain.events = None, ""
+        return call
+
+
+def amend(call: Call, usage: Raw, is_certain: bool) -> bool:
+    """Give a call the usage of a later block, if higher. Return whether it is the same call.
+
+    A gateway may give one message id to many calls, so with no request id the input decides.
+    """
+    if usage == call.usage:
+        return True
+    (*inputs, output), (*earlier_inputs, earlier_output) = counts_in(usage), counts_in(call.usage)
+    if not is_certain and inputs != earlier_inputs:
+        return False
+    if (output or 0) >= (earlier_output or 0) and (output or any(inputs)):
+        call.usage = usage.copy()
+    return True
+
+
+def counts_in(usage: Raw) -> tuple[int | None, ...]:
+    try:
+        return msgspec.structs.astuple(decode_counts(usage))
+    except msgspec.ValidationError:  # the shared counting says what is wrong with it
+        return (-1, -1, -1, -1)
 
 
 def user_events(line: Line) -> tuple[str, ...]:
     if line.is_meta:
         # The text that a tool puts in the conversation is a skill's.
         return ("meta", "skill") if line.source_tool else ("meta",)
-    content = line.message.content if isinstance(line.message, Message) else NOTHING
+    content = line.message.content if type(line.message) is Message else b""
     if find_result(content):
         return ("tools_loaded",) if find_tools(content, 0, RESULT_HEAD_BYTES) else ()
     return () if line.is_compact_summary or line.is_sidechain else ("person",)
-
-
-def is_same_call(row: Request, message: Message, request_id: str | None, chain: Chain) -> bool:
-    """Tell whether a line is another block of the chain's last message."""
-    if request_id != chain.request_id or not chain.message or message.id != chain.message.id:
-        return False
-    return bool(request_id or (message.id and chain.row and inputs(row) == inputs(chain.row)))
-
-
-def inputs(row: Request) -> tuple[int, int | None]:
-    return row.prompt_tokens, row.cache_read_tokens
-
-
-def original_session(line: Line) -> object:
-    """Return the session in which a line was first written, which a fork's copy names."""
-    fork = msgspec.json.decode(line.forked_from or b"null")
-    original = fork.get("sessionId") if isinstance(fork, dict) else fork
-    return original or line.session_id or line.printed_session_id
 
 
 @lru_cache(maxsize=1024)

@@ -1,123 +1,188 @@
-"""OpenTelemetry GenAI spans and Claude Code's telemetry, in OTLP JSON."""
+"""OpenTelemetry spans and events. The store drops roll-ups, wherever their calls were logged."""
 
-from collections.abc import Iterator
+import re
+from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
+from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
-from ...schema import Request
-from ..reader import Reader, Skipped, Unreadable
-from .otlp import Export, LogsExport, Span, TempoExport, TracesExport, spans_of
-from .span_attributes import NO_COUNTS, is_tool, span_row
+from .otlp import Attribute, Span, find_export, find_printed, groups_in, plain
+from .span_attributes import span_call
+from .span_names import layout_of
+from .stateful import Call, Log, Reader, Skipped
 
-# How many spans are remembered for their relatives in later exports.
-REMEMBERED = 20_000
-INPUT_COUNTS = ("prompt_tokens", "uncached_tokens", "cache_read_tokens", "cache_write_tokens")
-RESTATED = "span that restates the usage of others"
+NO_COUNTS = "span with no token counts"
+NO_CALL = "span of an agent, a tool or an embedding, not of one model call"
+# How many calls wait for a second tracer's copy: several of the SDK's batches of 512 spans.
+HELD_CALLS = 4096
+OPERATIONS = re.compile(
+    r"(?P<tool>execute_tool|tool|ai\.toolCall)|invoke_\w+|create_agent|agent|chain|workflow|task"
+    r"|a?embeddings?|retriev\w+|reranker|ai\.embed.*|ai\.\w+",
+    re.IGNORECASE,
+)
+key_of = attrgetter("key")
 
-SpanKey = tuple[str, str]
 
+class Seen(NamedTuple):
+    """A call as one tracer saw it."""
 
-class Call(NamedTuple):
-    span: Span
-    row: Request
+    start: int
+    end: int
+    trace_id: str
+    span: int
+    parent: int | None
+    call: Call
+    # What to fall back on if no copy of the call has an id or a workload.
+    name: str
+    service: str | None
 
 
 class SpanReader(Reader):
-    """Counts the innermost span with usage: one around it is a roll-up or a second tracer."""
-
     name = "otel"
     layer = "trace"
-    shapes = (TracesExport, TempoExport, LogsExport)
-    context = (b'"spanId"', 200)
+    needs_whole_file = False
 
-    def begin(self) -> None:
-        self.parents: dict[SpanKey, str] = {}
-        # For a span, a call that was made inside it.
-        self.inner: dict[SpanKey, Call] = {}
-        self.counted: dict[SpanKey, Call] = {}
-        self.by_counts: dict[tuple[int, int | None], Call] = {}
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
+        self.held: list[Seen] = []
 
-    def read(self, record: Export) -> None:
-        spans = list(spans_of(record))
-        if not spans:
+    @staticmethod
+    def claims(head: bytes) -> bool:
+        return bool(find_export(head, 0, 64) or find_printed(head, 0, 1024))
+
+    def read(self, record: bytes) -> None:
+        count = 0
+        for spans, shared, tracer in groups_in(record):
+            count += len(spans)
+            self.take(spans, shared, tracer)
+        if not count:
             raise Skipped(NO_COUNTS)
-        self.log.outcome.records += len(spans) - 1
-        # A call that a tool makes is no part of the model call that asked for the tool.
-        self.parents.update({key(span): span.parent_span_id for span in spans if not is_tool(span)})
-        calls = list(self.calls(spans))
-        for call in calls:
-            self.mark_ancestors(call)
-        # Those with nothing inside come first, so that the others can complete them.
-        for call in sorted(calls, key=lambda call: key(call.span) in self.inner):
-            if first := self.inner.get(key(call.span)) or self.twin(call):
-                self.restate(first, call.row)
-            else:
-                self.add(call.row)
-                self.counted[key(call.span)] = self.by_counts[counts(call.row)] = call
-        for memory in (self.parents, self.inner, self.counted, self.by_counts):
-            if len(memory) > 2 * REMEMBERED:
-                for old in list(memory)[:-REMEMBERED]:
-                    del memory[old]  # type: ignore[arg-type]
+        self.log.records += count - 1
+        if len(self.held) > 2 * HELD_CALLS:
+            self.release(HELD_CALLS)
 
-    def calls(self, spans: list[Span]) -> Iterator[Call]:
+    def take(self, spans: list[Span], shared: list[Attribute], tracer: str) -> None:
+        log = self.log
+        defaults = [
+            (field, str(value))
+            for field, place in layout_of(tuple(map(key_of, shared))).labels
+            if (value := plain(shared[place].value))
+        ]
+        service = next(
+            (each.value.string_value for each in shared if each.key == "service.name"), None
+        )
+        service = None if (service or "").startswith("unknown_service") else service
         for span in spans:
-            try:
-                # Attributes point into their export, which remembering them would keep in memory.
-                yield Call(span._replace(attributes={}), span_row(span))
+            attributes, trace_id = span.attributes or [], span.trace_id
+            layout = layout_of(tuple(map(key_of, attributes)))
+            place = layout.others.get("operation")
+            kind = None if place is None else kind_of(attributes[place].value.string_value)
+            # A call that a tool makes is no part of the model call that asked for the tool.
+            parent_id = None if kind == "tool" else span.parent_span_id
+            parent = xxh3_64_intdigest(f"{trace_id}-{parent_id}".encode()) if parent_id else None
+            has_counts = layout.dialect or layout.counts or "response" in layout.others
+            call = span_call(span, layout, tracer) if has_counts else None
+            if call and not kind:
+                name = f"{trace_id}-{span.span_id}" if span.span_id else event_name(span)
+                for field, label in defaults:
+                    setattr(call, field, getattr(call, field) or label)
+                call.line, call.record = log.line, log.record
+                end = span.end_time_unix_nano
+                key = xxh3_64_intdigest(name.encode())
+                start = span.start_time_unix_nano or end
+                self.held.append(Seen(start, end, trace_id, key, parent, call, name, service))
                 continue
-            except Skipped as skipped:
-                self.log.skip(str(skipped))
-            except Unreadable as unreadable:
-                self.log.reject(str(unreadable))
-            # It may stand between a call in an earlier export and a roll-up in this one.
-            if inner := self.inner.get(key(span)):
-                self.mark_ancestors(inner)
+            log.skipped[NO_CALL if call else NO_COUNTS] += 1
+            if parent and span.span_id:
+                key = xxh3_64_intdigest(f"{trace_id}-{span.span_id}".encode())
+                log.spans.append((key, parent, None))
 
-    def mark_ancestors(self, call: Call) -> None:
-        trace, span_id = key(call.span)
-        seen = {span_id}
-        while (span_id := self.parents.get((trace, span_id), "")) and span_id not in seen:
-            seen.add(span_id)
-            self.inner.setdefault((trace, span_id), call)
-            if outer := self.counted.pop((trace, span_id), None):
-                self.withdraw(outer.row, call.row)
+    def finish(self) -> None:
+        self.release(len(self.held))
 
-    def withdraw(self, outer: Request, inner: Request) -> None:
-        """Take back a roll-up that came before its parts. Tracers write it after them."""
-        rows = self.log.rows
-        for index in reversed(range(len(rows))):
-            if rows[index] is outer:
-                del rows[index]
-                self.by_counts.pop(counts(outer), None)
-                self.log.skip(RESTATED)
-                return
-        if counts(outer) == counts(inner):
-            inner.request_id = outer.request_id
+    def release(self, count: int) -> None:
+        """Hand over the calls that have waited longest, each once."""
+        if len({seen.call.producer for seen in self.held}) > 1:
+            self.merge_copies()
+        for seen in self.held[:count]:
+            call = seen.call
+            call.request_id = call.request_id or seen.name
+            call.workload = call.workload or seen.service
+            self.log.spans.append((seen.span, seen.parent, call.request_id))
+            self.add(call)
+        del self.held[:count]
 
-    def twin(self, call: Call) -> Call | None:
-        """Return the same call as another tracer saw it, where neither span is under the other."""
-        first = self.by_counts.get(counts(call.row))
-        if first is None or first.span.scope == call.span.scope:
-            return None
-        one, other = first.span, call.span
-        is_nested_in_time = (one.start - other.start) * (one.end - other.end) <= 0
-        return first if one.start and other.start and is_nested_in_time else None
-
-    def restate(self, first: Call, outer: Request) -> None:
-        """Count a span as a copy. It may know the cache counts that the first tracer missed."""
-        row = first.row
-        is_same_call = row.output_tokens == outer.output_tokens
-        if is_same_call and row.cache_read_tokens is None and outer.cache_read_tokens is not None:
-            known = {name: getattr(outer, name) for name in INPUT_COUNTS}
-            self.log.amend(row, msgspec.structs.replace(row, **known))
-        else:
-            self.log.skip(RESTATED)
+    def merge_copies(self) -> None:
+        """Where two tracers saw one call, let the inner span stand for it with what either knew."""
+        open_spans: list[Seen] = []
+        copies = set()
+        for inner in sorted(self.held, key=lambda seen: (seen.start, -seen.end)):
+            open_spans = [outer for outer in open_spans if outer.end >= inner.start]
+            for outer in reversed(open_spans):
+                if is_copy(outer, inner):
+                    complete(inner.call, outer.call)
+                    self.log.spans.append((outer.span, outer.parent, None))
+                    self.log.merged += 1
+                    copies.add(id(outer))
+                    open_spans = [each for each in open_spans if each is not outer]
+                    break
+            open_spans.append(inner)
+        self.held = [seen for seen in self.held if id(seen) not in copies]
 
 
-def key(span: Span) -> SpanKey:
-    return span.trace_id, span.span_id
+@lru_cache(maxsize=256)
+def kind_of(operation: str | None) -> str | None:
+    """Return `tool` or `other` for an operation that is no single model call."""
+    found = OPERATIONS.fullmatch((operation or "").strip('"'))
+    return (found.lastgroup or "other") if found else None
 
 
-def counts(row: Request) -> tuple[int, int | None]:
-    return row.prompt_tokens, row.output_tokens
+def event_name(event: Span) -> str:
+    """Name a log record, the same in every export that holds it."""
+    return "otel-" + xxh3_128_hexdigest(msgspec.json.encode(event))[:24]
+
+
+def is_copy(outer: Seen, inner: Seen) -> bool:
+    one, other = outer.call, inner.call
+    if one.request_id and one.request_id == other.request_id:
+        return True
+    if output_of(one) != output_of(other):
+        return False
+    if inner.parent == outer.span:
+        return True
+    are_two_ids = one.request_id and other.request_id and outer.trace_id != inner.trace_id
+    is_second_tracer = one.producer != other.producer and not are_two_ids
+    return is_second_tracer and inner.end <= outer.end and bool(inputs_of(one) & inputs_of(other))
+
+
+def output_of(call: Call) -> object:
+    usage = call.usage
+    return usage.get("output_tokens", usage.get("completion_tokens", usage.get("outputTokens")))
+
+
+def inputs_of(call: Call) -> set[int]:
+    """Return the input counts that another tracer may give the call: with or without the cache."""
+    counts = {name: n for name, n in call.usage.items() if type(n) is int}
+    logged = counts.get("input_tokens", counts.get("prompt_tokens", counts.get("inputTokens", 0)))
+    cached = sum(n for name, n in counts.items() if name.startswith("cache"))
+    return {logged, logged - cached if call.holds_cache else logged + cached}
+
+
+def complete(call: Call, copy: Call) -> None:
+    """Give a call what only its copy has, and the counts of whichever knows more of the cache."""
+    if detail(copy) > detail(call):
+        call.usage, call.producer = copy.usage, copy.producer
+        call.holds_cache, call.omits_zeros = copy.holds_cache, copy.omits_zeros
+    if copy.body and (not call.body or copy.markers_known > call.markers_known):
+        call.body, call.markers_known = copy.body, copy.markers_known
+    own_counts = call.holds_cache, call.omits_zeros
+    for field in Call.__struct_fields__:
+        if getattr(call, field) is None:
+            setattr(call, field, getattr(copy, field))
+    call.holds_cache, call.omits_zeros = own_counts
+
+
+def detail(call: Call) -> int:
+    return len(re.findall(r"cache|write_|ephemeral", str(call.usage)))

@@ -1,24 +1,43 @@
-"""The OTLP JSON envelope, flattened to spans."""
+"""Spans as OTLP JSON, Tempo and the SDK's console exporter write them, in one shape."""
 
+import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from datetime import datetime
+from typing import Any
 
 import msgspec
-from msgspec import Raw, field
+from msgspec import field
+
+from .stateful import Unreadable, Unrecognised
 
 
 class Part(msgspec.Struct, rename="camel", gc=False):
     pass
 
 
+class Value(Part):
+    string_value: str | None = None
+    int_value: int | None = None
+    double_value: float | None = None
+    array_value: "Values | None" = None
+    kvlist_value: "Members | None" = None
+
+
 class Attribute(Part):
     key: str
-    # Left undecoded, since most of the bytes are prompts that nobody reads.
-    value: Raw = Raw()
+    value: Value = field(default_factory=Value)
 
 
-class Entry(Part):
-    """A span or a log record."""
+class Values(Part):
+    values: list[Value] = []
+
+
+class Members(Part):
+    values: list[Attribute] = []
+
+
+class Span(Part):
+    """A span, or a log record with the id of the span around it. Times are in nanoseconds."""
 
     trace_id: str = ""
     span_id: str = ""
@@ -27,6 +46,7 @@ class Entry(Part):
     end_time_unix_nano: int = 0
     time_unix_nano: int = 0
     attributes: list[Attribute] | None = None
+    dropped_attributes_count: int = 0
 
 
 class Named(Part):
@@ -37,58 +57,125 @@ class Named(Part):
 class Scope(Part):
     scope: Named | None = None
     instrumentation_library: Named | None = None
-    spans: list[Entry] = field(default_factory=list)
-    log_records: list[Entry] = field(default_factory=list)
+    spans: list[Span] = []
+    log_records: list[Span] = []
 
 
 class Resource(Part):
     resource: Named | None = None
-    scope_spans: list[Scope] = field(default_factory=list)
-    instrumentation_library_spans: list[Scope] = field(default_factory=list)
-    scope_logs: list[Scope] = field(default_factory=list)
+    scope_spans: list[Scope] = []
+    instrumentation_library_spans: list[Scope] = []
+    scope_logs: list[Scope] = []
 
 
-class TracesExport(Part):
-    resources: list[Resource] = field(name="resourceSpans")
+class Export(Part):
+    resource_spans: list[Resource] | None = None
+    batches: list[Resource] | None = None
+    resource_logs: list[Resource] | None = None
 
 
-class TempoExport(Part):
-    resources: list[Resource] = field(name="batches")
-
-
-class LogsExport(Part):
-    resources: list[Resource] = field(name="resourceLogs")
-
-
-Export = TracesExport | TempoExport | LogsExport
-
-
-class Span(NamedTuple):
-    """A span, or a log record as a span with no id and no start. Times are in nanoseconds."""
-
-    scope: str
+class Ids(msgspec.Struct, gc=False):
     trace_id: str
     span_id: str
-    parent_span_id: str
-    start: int
-    end: int
-    # With those of its resource.
-    attributes: dict[str, Raw]
 
 
-def spans_of(export: Export) -> Iterator[Span]:
-    for group in export.resources:
-        shared = by_key((group.resource or Named()).attributes)
-        for scope in group.scope_spans + group.instrumentation_library_spans + group.scope_logs:
-            name = (scope.scope or scope.instrumentation_library or Named()).name
-            for span in scope.spans:
-                ids = span.trace_id, span.span_id, span.parent_span_id or ""
-                times = span.start_time_unix_nano, span.end_time_unix_nano
-                yield Span(name, *ids, *times, shared | by_key(span.attributes))
-            for event in scope.log_records:
-                attributes = shared | by_key(event.attributes)
-                yield Span(name, "", "", "", 0, event.time_unix_nano, attributes)
+class PrintedSpan(msgspec.Struct, gc=False):
+    context: Ids
+    attributes: dict[str, Any] | None
+    start_time: datetime
+    end_time: datetime | None = None
+    parent_id: str | None = None
+    resource: dict[str, Any] = {}
 
 
-def by_key(attributes: list[Attribute] | None) -> dict[str, Raw]:
-    return {attribute.key: attribute.value for attribute in attributes or () if attribute.value}
+# Spans, with the attributes of their resource and the name of their tracer.
+Group = tuple[list[Span], list[Attribute], str]
+
+decode_export = msgspec.json.Decoder(Export, strict=False).decode
+decode_printed = msgspec.json.Decoder(PrintedSpan).decode
+find_export = re.compile(rb'"(?:resource_?spans|resource_?logs|batches)"\s*:', re.IGNORECASE).search
+find_printed = re.compile(rb'"context":\s*\{\s*"(?:trace|span)_id"').search
+snake_case_keys = re.compile(rb'"[a-z]+(?:_[a-z]+)+"(?=\s*:)').sub
+
+
+def groups_in(record: bytes) -> Iterator[Group]:
+    """Yield the spans of a record, or raise Unrecognised before any."""
+    if not (key := find_export(record)):
+        if not find_printed(record):
+            raise Unrecognised
+        yield from_console(decode_printed(record))
+        return
+    if b"_" in key[0]:  # the names that the fields have in protobuf
+        record = snake_case_keys(lambda name: camel_case(name[0]), record)
+    try:
+        export = decode_export(record)
+    except msgspec.ValidationError as error:
+        if b"batches" in key[0]:
+            raise
+        raise Unreadable("an OTLP export has a value of the wrong type") from error
+    if export == Export():
+        raise Unrecognised
+    for resources in (export.resource_spans, export.batches, export.resource_logs):
+        for each in resources or ():
+            shared = (each.resource and each.resource.attributes) or []
+            for scope in each.scope_spans + each.instrumentation_library_spans + each.scope_logs:
+                tracer = (scope.scope or scope.instrumentation_library or Named()).name
+                for event in scope.log_records:
+                    event.parent_span_id, event.span_id = event.span_id, ""
+                    event.end_time_unix_nano = event.time_unix_nano
+                yield scope.spans + scope.log_records, shared, tracer
+
+
+def camel_case(name: bytes) -> bytes:
+    return re.sub(rb"_(.)", lambda letter: letter[1].upper(), name)
+
+
+def from_console(printed: PrintedSpan) -> Group:
+    """The console exporter does not say which tracer wrote a span."""
+    ids = printed.context.trace_id, printed.context.span_id, printed.parent_id or ""
+    trace_id, span_id, parent_id = (each.removeprefix("0x") for each in ids)
+    times = printed.start_time, printed.end_time or printed.start_time
+    start, end = (round(each.timestamp() * 1e6) * 1000 for each in times)
+    span = Span(trace_id, span_id, parent_id, start, end, 0, as_attributes(printed.attributes))
+    return [span], as_attributes(printed.resource.get("attributes")), ""
+
+
+def as_attributes(members: object) -> list[Attribute]:
+    items = members.items() if isinstance(members, dict) else ()
+    return [Attribute(key, as_value(value)) for key, value in items]
+
+
+def as_value(value: object) -> Value:
+    if isinstance(value, list):
+        return Value(array_value=Values(list(map(as_value, value))))
+    if isinstance(value, int | float):
+        return Value(None, value) if isinstance(value, int) else Value(None, None, value)
+    return (
+        Value(value)
+        if isinstance(value, str)
+        else Value(kvlist_value=Members(as_attributes(value)))
+    )
+
+
+def plain(value: Value) -> Any:
+    """Return a value as Python has it."""
+    if value.array_value:
+        return list(map(plain, value.array_value.values))
+    if value.kvlist_value:
+        return {each.key: plain(each.value) for each in value.kvlist_value.values} or None
+    return value.string_value or (
+        value.double_value if value.int_value is None else value.int_value
+    )
+
+
+def parsed(value: Value) -> Any:
+    """Return a value, with the JSON in a string decoded. Counts may be in Python's notation."""
+    text = value.string_value
+    if not text:
+        return plain(value)
+    if text.startswith("{'"):
+        text = re.sub(r"\b(?:None|True|False)\b", "null", text.replace("'", '"'))
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        return None

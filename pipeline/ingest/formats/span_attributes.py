@@ -1,170 +1,143 @@
-"""One span's attributes as a row. Each tracer has its own names and its own way of counting."""
+"""One span as a call. The provider's own usage is taken where the span has it."""
 
-import msgspec
-from msgspec import Raw
-from xxhash import xxh3_128_hexdigest
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
 
-from ...schema import Request
-from ..counts import Amount, Count, exclusive, flag, inclusive
-from ..faults import describe
-from ..labels import safe_label
-from ..models import name_model, tier_name
-from ..reader import Skipped, Unreadable
-from ..times import set_end, set_start
-from .otlp import Span
+from .event_streams import Json, member
+from .otlp import Attribute, Span, parsed, plain
+from .span_names import Layout, count_name
+from .span_prompts import rebuilt_body, sent_body
+from .stateful import Call
 
-NO_COUNTS = "span with no token counts"
-# These leave the cache out of the input count, against the conventions.
-EXCLUSIVE_SCOPES = ("instrumentation.bedrock", "instrumentation.botocore", "claude_code")
-NOT_MODEL_CALLS = (
-    *("invoke_agent", "invoke_workflow", "create_agent", "execute_tool", "embeddings"),
-    *("AGENT", "CHAIN", "TOOL", "EMBEDDING", "RETRIEVER", "RERANKER"),
+# What a span's counts are taken to mean until they, its prompt or the tracer's other spans show
+# otherwise. Each pattern is matched to "tracer, input attribute, provider, method".
+# Against the conventions, these copy an input count that leaves out the cache.
+LEAVES_OUT_CACHE = re.compile(
+    r"(bedrock|botocore).*, gen_ai\.|^, gen_ai\..*, aws\.bedrock,|, input_tokens, |, langfuse\."
+    r"|, ai\.usage\.\w+, (anthropic|amazon-bedrock|vertex\.anthropic)"
 )
-# The names of each field of `Attributes`, the preferred one first.
-NAMES = {
-    "input_tokens": (
-        "gen_ai.usage.input_tokens",
-        "gen_ai.usage.prompt_tokens",
-        "llm.token_count.prompt",
-    ),
-    "uncached_tokens": ("input_tokens",),
-    "output_tokens": (
-        *("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
-        *("llm.token_count.completion", "output_tokens"),
-    ),
-    "cache_read_tokens": (
-        *("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens"),
-        *("llm.token_count.prompt_details.cache_read", "cache_read_tokens"),
-    ),
-    "cache_write_tokens": (
-        *("gen_ai.usage.cache_write.input_tokens", "gen_ai.usage.cache_creation.input_tokens"),
-        *("gen_ai.usage.cache_creation_input_tokens", "llm.token_count.prompt_details.cache_write"),
-        "cache_creation_tokens",
-    ),
-    "operation": ("gen_ai.operation.name", "openinference.span.kind"),
-    "method": ("rpc.method",),
-    "provider": ("gen_ai.provider.name", "gen_ai.system", "llm.provider", "llm.system"),
-    "served_model": ("gen_ai.response.model", "llm.model_name", "model"),
-    "asked_model": ("gen_ai.request.model",),
-    "response_id": ("gen_ai.response.id", "request_id"),
-    "session_id": ("gen_ai.conversation.id", "session.id"),
-    "agent_id": ("gen_ai.agent.id", "gen_ai.agent.name", "agent_id"),
-    "workload": ("workload", "service.name"),
-    "user": ("user.id", "enduser.id"),
-    "region": ("cloud.region",),
-    "tier": ("openai.response.service_tier", "gen_ai.openai.response.service_tier"),
-    "duration_ms": ("duration_ms",),
-    "ttft_ms": ("ttft_ms",),
-    "ttft_seconds": ("gen_ai.response.time_to_first_chunk",),
-    "cost_usd": ("cost_usd",),
-}
-FIELD_OF = {name: field for field, names in NAMES.items() for name in reversed(names)}
+# These see the cache counts of every response, and leave out those that are zero.
+OMITS_ZEROS = re.compile(
+    r"instrumentation\.genai\.|^pydantic-ai|openinference\.instrumentation\.anthropic|, Converse"
+)
+# Frameworks that give their own name for the provider's.
+FRAMEWORKS = re.compile(r"strands|langchain|langgraph|crewai|gcp\.vertex\.agent|litellm")
+DETAILS = ("cache_", "write_")
 
 
-class Attributes(msgspec.Struct, gc=False):
-    input_tokens: Count | None = None
-    uncached_tokens: Count | None = None
-    output_tokens: Count | None = None
-    cache_read_tokens: Count | None = None
-    cache_write_tokens: Count | None = None
-    operation: str | None = None
-    method: str | None = None
-    provider: str | None = None
-    served_model: str | None = None
-    asked_model: str | None = None
-    response_id: str | None = None
-    session_id: str | int | None = None
-    agent_id: str | int | None = None
-    workload: str | None = None
-    user: str | int | None = None
-    region: str | None = None
-    tier: str | None = None
-    duration_ms: Amount | None = None
-    ttft_ms: Amount | None = None
-    ttft_seconds: Amount | None = None
-    cost_usd: Amount | None = None
-
-
-decode_value = msgspec.json.Decoder(dict[str, object]).decode
-
-
-def span_row(span: Span) -> Request:
-    """Return the model call that a span records, or raise Skipped."""
-    found = known_attributes(span.attributes)
-    row = counted(found, span.scope)
-    if not row.prompt_tokens and not row.output_tokens:
-        raise Skipped(NO_COUNTS)
-    if found.operation in NOT_MODEL_CALLS:
-        raise Skipped("span of an agent, a tool or an embedding, not of one model call")
-    # Only the id that was asked for shows a Bedrock profile.
-    is_bedrock_id = "." in (found.asked_model or "").partition("-")[0]
-    model = (is_bedrock_id and found.asked_model) or found.served_model or found.asked_model
-    name_model(row, model or None, found.provider)
-    row.request_id = found.response_id or span_name(span)
-    row.session_id, row.agent_id, row.user = map(
-        label, (found.session_id, found.agent_id, found.user)
+def span_call(span: Span, layout: Layout, tracer: str) -> Call | None:
+    """Return the model call that a span records, or None if it has no counts."""
+    attributes, others = span.attributes or [], layout.others
+    usage = {
+        name: (value := attributes[place].value).int_value or plain(value)
+        for name, place in layout.counts
+    }
+    call = Call(usage, 0, span.start_time_unix_nano or None, span.end_time_unix_nano or None)
+    for field, place in layout.labels:
+        value = attributes[place].value
+        setattr(call, field, value.string_value or (str(plain(value) or "") or None))
+    for field, place in layout.amounts:
+        if isinstance(amount := number(plain(attributes[place].value)), float):
+            is_seconds = field == "ttft_seconds"
+            setattr(
+                call, "ttft_ms" if is_seconds else field, amount * 1000 if is_seconds else amount
+            )
+    for prefix, place in layout.objects:
+        for name, count in counts_in(parsed(attributes[place].value), prefix):
+            if not usage.get(name) and (
+                name.startswith(DETAILS) or "ai.usage" not in layout.dialect
+            ):
+                usage[name] = count
+    method = attributes[others["method"]].value.string_value if "method" in others else None
+    call.producer, call.holds_cache, call.omits_zeros, call.provider = habits(
+        tracer, layout.dialect, call.provider, method
     )
-    if not (found.workload or "").startswith("unknown_service"):
-        row.workload = label(found.workload)
-    row.region, row.logged_usd = found.region, found.cost_usd
-    row.tier = found.tier and tier_name(found.tier)
-    row.ttft_ms = found.ttft_ms if found.ttft_seconds is None else found.ttft_seconds * 1000
-    row.latency_ms = (
-        (span.end - span.start) / 1e6 if 0 < span.start <= span.end else found.duration_ms
-    )
-    if span.start:
-        set_start(row, span.start)
+    settle_counts(call, usage)
+    if not others.keys() <= {"operation", "host"}:
+        take_originals(call, attributes, others)
+    if "host" in others and not call.url:
+        call.url = f"https://{attributes[others['host']].value.string_value}"
+    if not any(call.usage.values()):
+        return None
+    if "request" in others:
+        call.body = sent_body(attributes, layout)
+    if not call.body and (layout.numbered or "messages" in others):
+        call.body, call.markers_known = rebuilt_body(span, layout), False
+    return call
+
+
+@lru_cache(maxsize=1024)
+def habits(
+    tracer: str, dialect: str, provider: str | None, method: str | None
+) -> tuple[str, bool, bool | None, str | None]:
+    """Return a producer's name, whether its input holds the cache and zeros are left out, and
+    the provider."""
+    signs = f"{tracer}, {dialect}, {provider}, {method}"
+    omits_zeros = bool(OMITS_ZEROS.search(signs)) or None
+    provider = None if FRAMEWORKS.match((provider or "").lower()) else provider
+    # botocore reads the cache counts of Converse alone, so each method is a producer of its own.
+    return f"{tracer} {dialect} {method}", not LEAVES_OUT_CACHE.search(signs), omits_zeros, provider
+
+
+def settle_counts(call: Call, usage: Json) -> None:
+    """Use what a span says twice, and drop what only seems to be said twice."""
+    if "total_tokens" in usage:
+        parts = usage.get("input_tokens"), usage.get("output_tokens")
+        # Tracers add these two up themselves, whatever the input count leaves out.
+        if number(usage["total_tokens"]) == sum(number(part) or 0 for part in parts):
+            del usage["total_tokens"]
+    if "uncached_tokens" in usage and "input_tokens" in usage:
+        call.holds_cache = usage.pop("uncached_tokens") != usage["input_tokens"]
+        call.omits_zeros, call.producer = True, f"{call.producer} {call.holds_cache}"
+    if "cache_write_tokens" in usage:
+        # No tracer knows of writes and not of reads.
+        usage.setdefault("cache_read_tokens", 0)
+
+
+def take_originals(call: Call, attributes: list[Attribute], others: dict[str, int]) -> None:
+    """Take what a span repeats of the provider's response and of a gateway's routing."""
+
+    def text(name: str) -> str:
+        return (attributes[others[name]].value.string_value or "") if name in others else ""
+
+    def found(name: str) -> Json:
+        value = parsed(attributes[others[name]].value) if name in others else None
+        return value if isinstance(value, dict) else {}
+
+    response = found("response")
+    if isinstance(response.get("id"), str) and isinstance(response.get("model"), str):
+        call.request_id = call.request_id or response["id"]
+        call.model = response["model"]
+        call.tier = call.tier or response.get("service_tier")
     else:
-        set_end(row, span.end or None)
-    return row
+        response = {}
+    original = found("usage") or member(response, "usage")
+    if any(isinstance(count, int) and count for count in original.values()):
+        call.usage, call.holds_cache, call.omits_zeros = original, None, None
+        call.producer = f"{call.producer} original"
+    if text("speed") == "fast":
+        call.tier = "fast"
+    if "alias" in others or "usage" in others:
+        call.gateway = "litellm"
+        call.model = None if call.model == text("alias") else call.model
+        routing = found("routing")
+        call.deployment, call.url = routing.get("model_id"), routing.get("api_base")
+        if routing.get("cache_key") and routing.get("response_cost") == 0:
+            call.usage = {}  # answered from the gateway's own cache
 
 
-def is_tool(span: Span) -> bool:
-    kinds = b"".join(span.attributes.get(name, b"") for name in NAMES["operation"])
-    return b'"execute_tool"' in kinds or b'"TOOL"' in kinds
+def counts_in(value: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, part in value.items() if isinstance(value, dict) else ():
+        if isinstance(part, dict):
+            yield from counts_in(part, f"{prefix}.{key}")
+        elif type(part) is int and (name := count_name(f"{prefix}.{key}".lstrip("."))):
+            yield name, part
 
 
-def known_attributes(attributes: dict[str, Raw]) -> Attributes:
+def number(value: Any) -> float | None:
     try:
-        values = {
-            field: value
-            for name, field in FIELD_OF.items()
-            if name in attributes
-            for kind, value in decode_value(attributes[name]).items()
-            if kind.lower().endswith("value")
-            and isinstance(value, str | int | float)
-            and value != ""
-        }
-        return msgspec.convert(values, Attributes, strict=False)
-    except msgspec.ValidationError as error:
-        raise Unreadable(f"in a span, {describe(error)}") from error
-
-
-def counted(found: Attributes, scope: str) -> Request:
-    read, write, output = found.cache_read_tokens, found.cache_write_tokens, found.output_tokens
-    if found.uncached_tokens is not None and (read is not None or "claude_code" in scope):
-        return exclusive(found.uncached_tokens, read, write, output)
-    if found.input_tokens is None:
-        raise Skipped(NO_COUNTS)
-    if any(name in scope for name in EXCLUSIVE_SCOPES):
-        # botocore reads the cache counts of Converse alone, and leaves out those that are zero.
-        if "botocore" in scope and (read or write or "Converse" in (found.method or "")):
-            read, write = read or 0, write or 0
-        return exclusive(found.input_tokens, read, write, output)
-    if found.input_tokens >= (read or 0) + (write or 0):
-        return inclusive(found.input_tokens, read, write, output)
-    row = exclusive(found.input_tokens, read, write, output)
-    flag(row, "a span's cache counts exceed its input count: read as lying outside it")
-    return row
-
-
-def span_name(span: Span) -> str:
-    """Name a call that has no response id, the same in every export that holds it."""
-    if span.span_id:
-        return f"{span.trace_id}-{span.span_id}"
-    content = msgspec.json.encode((span.start, span.end, span.attributes))
-    return "otel-" + xxh3_128_hexdigest(content)[:24]
-
-
-def label(value: str | int | None) -> str | None:
-    return None if value is None else safe_label(str(value))
+        return float(value)
+    except (TypeError, ValueError):
+        return None

@@ -2,7 +2,14 @@
 
 import re
 from functools import lru_cache
+from typing import Any
 
+from .stateful import Call, Log, Reader
+
+# How many calls stay open to amendment by later lines. Those stand next to them in practice.
+HELD_CALLS = 2000
+# Subscriptions that pass calls on. Their calls are priced as the model's maker lists them.
+PLANS = ("github-copilot", "openai-codex", "google-gemini-cli", "google-antigravity")
 # A folder that holds work trees: `shop/.worktrees`, `shop-worktrees` or `~/.codex/worktrees`.
 TREES = re.compile(r"(?P<project>.*?)[-_.]*(?:git-?)?work-?trees?|\.?(?:wt|trees)", re.IGNORECASE)
 # These keep each project's work trees under their own folder in the user's home.
@@ -48,3 +55,41 @@ def project_name(directory: str, branch: str | None = None) -> str:
 def with_event(events: str, event: str) -> str:
     """Add a word to a value of `preceded_by`."""
     return ",".join(sorted({*events.split(","), event} - {""}))
+
+
+def renamed(counts: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
+    """Return an agent's counts under our names. An unknown one stays, so that it gets flagged."""
+    return {
+        names.get(name, f"{name}_tokens"): count
+        for name, count in counts.items()
+        if not isinstance(count, dict)
+    }
+
+
+class AgentReader(Reader):
+    """Holds each call back for a while, since an agent may log it again with final counts."""
+
+    layer = "agent"
+
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
+        self.held: list[Call] = []
+
+    def hold(self, call: Call, events: str | None) -> None:
+        """Take a call, with what the log showed since the turn before."""
+        call.line, call.record, call.preceded_by = self.log.line, self.log.record, events
+        if events and "compact" in events.split(","):
+            call.is_after_compaction = True
+        if call.provider in PLANS:
+            call.provider, call.gateway = None, call.provider
+        self.held.append(call)
+        if len(self.held) > 2 * HELD_CALLS:
+            self.release(HELD_CALLS)
+
+    def release(self, count: int) -> None:
+        for call in self.held[:count]:
+            self.add(call)
+        del self.held[:count]
+
+    def finish(self) -> None:
+        self.release(len(self.held))

@@ -1,0 +1,161 @@
+"""What each attribute of a span means. Tracers differ in spelling far more than in meaning."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+# The attributes for each field of a call, the preferred one first.
+LABELS = {
+    "model": (
+        *("gen_ai.response.model", "ai.response.model", "llm.model_name", "mlflow.llm.model"),
+        *("langfuse.observation.model.name", "model", "llm.*.model"),
+    ),
+    "asked_model": ("litellm.provider.model", "gen_ai.request.model", "ai.model.id"),
+    "provider": (
+        *("gen_ai.provider.name", "gen_ai.system", "llm.provider", "llm.system"),
+        *("ai.model.provider", "mlflow.llm.provider"),
+    ),
+    "request_id": (
+        *("gen_ai.response.id", "ai.response.id", "request_id", "aws.request_id", "llm.*.id"),
+    ),
+    "url": ("url.full", "gen_ai.openai.api_base"),
+    "session_id": (
+        *("gen_ai.conversation.id", "session.id", "ai.telemetry.metadata.sessionId"),
+        *("traceloop.association.properties.session_id", "langsmith.metadata.thread_id"),
+    ),
+    "agent_id": ("gen_ai.agent.id", "gen_ai.agent.name", "agent_id"),
+    "workload": ("workload", "metadata.user_api_key_alias"),
+    "user": ("user.id", "enduser.id", "metadata.user_api_key_user_id"),
+    "team": ("team", "metadata.user_api_key_team_alias", "metadata.user_api_key_team_id"),
+    "account": ("anthropic.workspace.id",),
+    "region": ("cloud.region",),
+    "tier": (
+        *("openai.response.service_tier", "gen_ai.openai.response.service_tier"),
+        *("gen_ai.response.service_tier", "anthropic.response.service_tier"),
+    ),
+    "stop_reason": ("anthropic.message.stop_reason", "llm.finish_reason"),
+}
+AMOUNTS = {
+    "latency_ms": ("duration_ms",),
+    "ttft_ms": ("ttft_ms", "ai.response.msToFirstChunk"),
+    "ttft_seconds": ("gen_ai.response.time_to_first_chunk",),
+    "logged_usd": ("cost_usd", "gen_ai.cost.total_cost", "operation.cost"),
+}
+# Attributes that take more than copying.
+OTHERS = {
+    "operation": (
+        *("gen_ai.operation.name", "openinference.span.kind", "ai.operationId", "mlflow.spanType"),
+        *("langsmith.span.kind", "langfuse.observation.type", "traceloop.span.kind"),
+    ),
+    "method": ("rpc.method",),
+    "speed": ("speed", "anthropic.response.speed"),
+    "host": ("server.address",),
+    "alias": ("litellm.model_group",),
+    "routing": ("hidden_params",),
+    # The provider's own usage, and its whole response.
+    "usage": ("metadata.usage_object", "llm.*.usage"),
+    "response": ("output.value", "response_data", "mlflow.spanOutputs"),
+    # The request as it was sent, and its parts as the tracer rebuilt them.
+    "request": ("input.value", "request_data", "mlflow.spanInputs"),
+    "messages": ("gen_ai.input.messages", "ai.prompt.messages", "gen_ai.request.messages"),
+    "system": ("gen_ai.system_instructions",),
+    "tools": ("gen_ai.tool.definitions", "ai.prompt.tools", "gen_ai.request.available_tools"),
+}
+RANKED = {
+    name: (field, rank)
+    for field, names in (LABELS | AMOUNTS | OTHERS).items()
+    for rank, name in enumerate(names)
+}
+# LiteLLM repeats each member of the provider's response under the provider's name.
+ECHO = re.compile(r"llm\.(?!request|response|prompt_template)\w+\.(id|model|usage)")
+# A prompt spread over numbered attributes: the list, the position in it, and the member.
+NUMBERED = re.compile(
+    r"(?:(llm\.input_messages|gen_ai\.prompt)|llm\.tools|llm\.request\.functions)\.(\d+)\.(.+)"
+)
+
+COUNT = re.compile(r"(?:(?:gen_ai|llm|ai|anthropic)\.usage|llm\.token_count)\.(.+)")
+# Claude Code's own names.
+BARE_COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens")
+OBJECT_OF_COUNTS = re.compile(
+    r"gen_ai\.usage\.(\w+_details)|mlflow\.chat\.tokenUsage|langsmith\.usage_metadata"
+    r"|langfuse\.observation\.usage_details|ai\.response\.providerMetadata"
+)
+# The first pattern that is found in a count's name decides. None is a part with no price of its own.
+MEANINGS = {
+    r"cost|rate|prediction|text|iterations|fetch|(?<!web)search": None,
+    r"websearch": "web_searches",
+    r"5m": "write_5m_tokens",
+    r"1h": "write_1h_tokens",
+    r"30m": "write_30m_tokens",
+    r"cache.*(audio|image)|(audio|image).*cache": None,
+    r"nocache|noncached|uncached|cachemiss": "uncached_tokens",
+    r"cached?(write|creation)": "cache_write_tokens",
+    r"cache(d|read|hit)": "cache_read_tokens",
+    r"reasoning|thinking|thoughts": "reasoning_tokens",
+    r"(input|prompt).*audio|audio.*(input|prompt)|detailsaudio": "audio_input_tokens",
+    r"(output|completion).*audio|audio.*(output|completion)": "audio_output_tokens",
+    r"(input|prompt).*image|image.*(input|prompt)": "image_input_tokens",
+    r"(output|completion).*image|image.*(output|completion)": "image_output_tokens",
+    r"^(details|.*usage)?(input|prompt)(tokens)?$": "input_tokens",
+    r"^(details|.*usage)?(output|completion)(tokens)?$": "output_tokens",
+    r"^(details|.*usage)?total(tokens)?$": "total_tokens",
+}
+
+
+@lru_cache(maxsize=4096)
+def count_name(logged: str) -> str | None:
+    """Return our name for a count. An unknown one keeps its own, so that it gets flagged.
+
+    >>> count_name("cache_read.input_tokens"), count_name("inputTokenDetails.cacheReadTokens")
+    ('cache_read_tokens', 'cache_read_tokens')
+    """
+    letters = re.sub(r"[^a-z0-9]", "", logged.lower())
+    for pattern, name in MEANINGS.items():
+        if re.search(pattern, letters):
+            return name
+    return logged if "token" in letters else f"{logged}_tokens"
+
+
+class Layout(NamedTuple):
+    """Where each thing stands among a span's attributes, for all spans with the same keys."""
+
+    counts: list[tuple[str, int]]
+    # Objects of counts, each with the beginning of its members' names.
+    objects: list[tuple[str, int]]
+    labels: list[tuple[str, int]]
+    amounts: list[tuple[str, int]]
+    others: dict[str, int]
+    # Whether it is a message or a tool, its position, its member's name and the attribute's place.
+    numbered: list[tuple[bool, int, str, int]]
+    # The attribute that has the input count. It tells tracers apart where no scope does.
+    dialect: str
+
+
+@lru_cache(maxsize=1024)
+def layout_of(keys: tuple[str, ...]) -> Layout:
+    counts: dict[str, int] = {}
+    ranked, objects, numbered = [], [], []
+    # Of two names for one count, the shorter is the total: the longer may repeat a raw field.
+    for place, key in sorted(enumerate(keys), key=lambda each: -len(each[1])):
+        if echo := ECHO.fullmatch(key):
+            key = f"llm.*.{echo[1]}"
+        if key in RANKED:
+            ranked.append((*RANKED[key], place))
+        elif found := OBJECT_OF_COUNTS.fullmatch(key):
+            objects.append((found[1] or "", place))
+        elif (found := COUNT.fullmatch(key)) or key in BARE_COUNTS:
+            if name := count_name(found[1] if found else key):
+                counts[name] = place
+        elif found := NUMBERED.fullmatch(key):
+            numbered.append((bool(found[1]), int(found[2]), found[3], place))
+    places = {field: place for field, _, place in sorted(ranked, reverse=True)}
+    main = counts.get("input_tokens", objects[0][1] if objects else places.get("usage"))
+    return Layout(
+        list(counts.items()),
+        objects,
+        [(field, place) for field, place in places.items() if field in LABELS],
+        [(field, place) for field, place in places.items() if field in AMOUNTS],
+        {field: place for field, place in places.items() if field in OTHERS},
+        sorted(numbered, key=lambda each: (each[0], each[1], each[3])),
+        "" if main is None else keys[main],
+    )
