@@ -15,8 +15,14 @@ from .stateful import Call
 # otherwise. Each pattern is matched to "tracer, input attribute, provider, method".
 # Against the conventions, these copy an input count that leaves out the cache.
 LEAVES_OUT_CACHE = re.compile(
-    r"(bedrock|botocore).*, gen_ai\.|^, gen_ai\..*, aws\.bedrock,|, input_tokens, |, langfuse\."
-    r"|, ai\.usage\.\w+, (anthropic|amazon-bedrock|vertex\.anthropic)"
+    r"""
+    (bedrock|botocore|openlit.*anthropic)[^,]*,\ gen_ai\.
+    | ^,\ gen_ai\.[^,]*,\ aws\.bedrock,  # any of those, through the console exporter
+    | ,\ input_tokens,  # Claude Code
+    | ,\ langfuse\.
+    | ,\ ai\.usage\.\w+,\ (anthropic|amazon-bedrock|vertex\.anthropic)  # the AI SDK before 6
+    """,
+    re.VERBOSE,
 )
 # These see the cache counts of every response, and leave out those that are zero.
 OMITS_ZEROS = re.compile(
@@ -72,8 +78,7 @@ def span_call(span: Span, layout: Layout, tracer: str) -> Call | None:
 def habits(
     tracer: str, dialect: str, provider: str | None, method: str | None
 ) -> tuple[str, bool, bool | None, str | None]:
-    """Return a producer's name, whether its input holds the cache and zeros are left out, and
-    the provider."""
+    """Return a call's `producer`, `holds_cache`, `omits_zeros` and `provider`."""
     signs = f"{tracer}, {dialect}, {provider}, {method}"
     omits_zeros = bool(OMITS_ZEROS.search(signs)) or None
     provider = None if FRAMEWORKS.match((provider or "").lower()) else provider

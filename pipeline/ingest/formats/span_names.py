@@ -74,15 +74,15 @@ NUMBERED = re.compile(
 )
 
 COUNT = re.compile(r"(?:(?:gen_ai|llm|ai|anthropic)\.usage|llm\.token_count)\.(.+)")
-# Claude Code's own names.
+# Claude Code's own names. Without its cache count they may be any number that an app notes.
 BARE_COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens")
 OBJECT_OF_COUNTS = re.compile(
     r"gen_ai\.usage\.(\w+_details)|mlflow\.chat\.tokenUsage|langsmith\.usage_metadata"
     r"|langfuse\.observation\.usage_details|ai\.response\.providerMetadata"
 )
-# The first pattern that is found in a count's name decides. None is a part with no price of its own.
+# The first pattern found in a name decides. None is a part that has no price of its own.
 MEANINGS = {
-    r"cost|rate|prediction|text|iterations|fetch|(?<!web)search": None,
+    r"cost|hitrate|prediction|(?<!con)text|video|document|tooluseprompt|iterations|fetch": None,
     r"websearch": "web_searches",
     r"5m": "write_5m_tokens",
     r"1h": "write_1h_tokens",
@@ -143,7 +143,9 @@ def layout_of(keys: tuple[str, ...]) -> Layout:
             ranked.append((*RANKED[key], place))
         elif found := OBJECT_OF_COUNTS.fullmatch(key):
             objects.append((found[1] or "", place))
-        elif (found := COUNT.fullmatch(key)) or key in BARE_COUNTS:
+        elif (found := COUNT.fullmatch(key)) or (
+            key in BARE_COUNTS and "cache_read_tokens" in keys
+        ):
             if name := count_name(found[1] if found else key):
                 counts[name] = place
         elif found := NUMBERED.fullmatch(key):

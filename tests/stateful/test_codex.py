@@ -1,8 +1,12 @@
 import pytest
 
-from cachetally.config import Config
-from cachetally.ingest.read import read_pieces, split
-from tests.containers.records import NOON, counts, read_file, rollout_line
+from tests.formats.reading import NOON_EPOCH as NOON
+from tests.formats.reading import counts
+
+
+def rollout_line(kind, seconds, /, **payload):
+    timestamp = f"2026-11-03T12:{int(seconds) // 60:02}:{seconds % 60:06.3f}Z"
+    return {"timestamp": timestamp, "type": kind, "payload": payload}
 
 
 def opening(thread, seconds=0, model="gpt-5.6-terra", **meta):
@@ -50,7 +54,7 @@ def test_writes_lie_inside_the_input_and_are_priced(ingested):
 
 @pytest.mark.parametrize(("model", "written"), [("gpt-5.6-terra", None), ("gpt-5.4", 0)])
 def test_unlogged_writes_are_unknown_only_where_the_model_has_any(read, model, written):
-    [row] = read([*opening("main", model=model), token_count(5, 7000, 7000)]).rows
+    [row] = read(*opening("main", model=model), token_count(5, 7000, 7000)).rows
     assert (counts(row), row.model, row.workload) == ((7000, 0, written, 0), model, "shop")
 
 
@@ -99,7 +103,7 @@ def test_a_call_in_both_forms_counts_once_under_its_response_id(read, step):
     lines = opening("main")
     for n in (1, 2):
         lines += [usage_record(n, 400, f"resp_{n}"), token_count(n, 400 * n, 400)][::step]
-    assert [row.request_id for row in read(lines).rows] == ["resp_1", "resp_2"]
+    assert [row.request_id for row in read(*lines).rows] == ["resp_1", "resp_2"]
 
 
 def test_a_new_fork_does_not_count_its_parents_calls_in_either_form(ingested):
@@ -117,7 +121,7 @@ def test_a_call_starts_at_the_last_input_before_its_first_output(read):
         *(item(12, "reasoning"), item(13, "message", "assistant"), token_count(14, 300, 200)),
         token_count(30, 600, 300),
     ]
-    assert [row.started_at / 1e6 - NOON for row in read(lines).rows] == [3, 8, 30]
+    assert [row.started_at / 1e6 - NOON for row in read(*lines).rows] == [3, 8, 30]
 
 
 def test_settings_compaction_and_subagents_are_carried_to_the_row(read):
@@ -133,27 +137,79 @@ def test_settings_compaction_and_subagents_are_carried_to_the_row(read):
     ]
     assert [
         (row.prompt_tokens, row.is_after_compaction, row.tier, row.session_id, row.agent_id)
-        for row in read(lines).rows
+        for row in read(*lines).rows
     ] == [(900, None, "priority", "main", "helper"), (300, True, "priority", "main", "helper")]
 
 
-def test_real_rollouts_give_their_known_sums(cli, query, real_logs):
-    cli("ingest", real_logs / "codex")
+def test_a_fork_of_a_fork_that_names_only_its_parent_counts_once(ingested):
+    first, second, third = ((200, 200), (700, 500), (1300, 600))
+    main = [*opening("main"), token_count(10, *first)]
+    fork = [*opening("fork", 50, forked_from_id="main"), token_count(50, *first)]
+    deeper = [*opening("deeper", 90, forked_from_id="fork"), token_count(90, *first)]
+    fork += [token_count(60, *second)]
+    deeper += [token_count(90, *second), token_count(99, *third)]
+    assert ingested(deeper, fork, main) == [(200,), (500,), (600,)]
+
+
+def test_a_turn_older_than_its_thread_is_a_replay_however_slowly_it_was_written(read):
+    def made_at(milliseconds):
+        return f"019d0000-{milliseconds:04x}-7000-8000-000000000000"
+
+    rows = read(
+        *opening(made_at(500), forked_from_id=made_at(100)),
+        rollout_line("turn_context", 3, turn_id=made_at(200)),
+        token_count(6, 200, 200),
+        rollout_line("turn_context", 9, turn_id=made_at(600)),
+        token_count(12, 700, 500),
+    ).rows
+    assert [row.prompt_tokens for row in rows] == [500]
+
+
+def test_a_pruned_call_does_not_return_when_its_fork_grows(cli, query, write_log):
+    def next_day(line):
+        return line | {"timestamp": line["timestamp"].replace("11-03", "11-09")}
+
+    main = write_log([*opening("main"), token_count(10, 200, 200)], "main.jsonl")
+    lines = [*opening("fork", forked_from_id="main"), token_count(0, 200, 200)]
+    lines += [token_count(20, 700, 500)]
+    cli("ingest", main, write_log(map(next_day, lines), "fork.jsonl"))
+    cli("prune", "--before", "2026-11-05")
+    lines += [token_count(30, 1300, 600)]
+    cli("ingest", main, write_log(map(next_day, lines), "fork.jsonl"))
+    rows = query("select prompt_tokens from requests order by all")
+    assert [row["prompt_tokens"] for row in rows] == [500, 600]
+
+
+def test_what_changed_between_turns_is_kept(read):
+    def turn(seconds, effort, policy):
+        context = rollout_line("turn_context", seconds, effort=effort, sandbox_policy=policy)
+        return [context, rollout_line("event_msg", seconds, type="user_message")]
+
+    rows = read(
+        opening("main")[0],
+        *(*turn(1, "low", "read-only"), token_count(2, 100, 100), token_count(3, 300, 200)),
+        *(*turn(4, "high", "read-only"), token_count(5, 600, 300)),
+        *(*turn(6, "high", "full"), token_count(7, 1000, 400)),
+    ).rows
+    words = ["person", "", "effort_changed,person", "person,settings_changed"]
+    assert [row.preceded_by for row in rows] == words
+
+
+def test_the_repository_names_the_workload_in_any_work_tree(read):
+    meta = {"cwd": "/src/second", "git": {"repository_url": "git@example.com:team/shop.git"}}
+    opened = rollout_line("session_meta", 0, id="main", **meta)
+    assert read(opened, token_count(5, 100, 100)).row.workload == "shop"
+
+
+@pytest.mark.parametrize(
+    ("folder", "calls", "tokens"),
+    [
+        ("codex", 2914, [312_848_190, 288_883_712, 1_052_738]),
+        ("codex-gpt-5.6", 698, [81_503_851, 79_537_664, 239_836]),
+    ],
+)
+def test_real_rollouts_give_their_known_sums(cli, query, real_logs, folder, calls, tokens):
+    cli("ingest", real_logs / folder)
     sums = "sum(prompt_tokens), sum(cache_read_tokens), sum(output_tokens)"
     [row] = query(f"select count(*), count(started_at), count(model), {sums} from requests")
-    assert list(row.values()) == [2914, 2914, 2914, 312_848_190, 288_883_712, 1_052_738]
-
-
-def test_a_rollout_read_in_pieces_gives_the_same_calls(write_log):
-    lines = [*opening("fork", forked_from_id="main"), *opening("main"), token_count(0, 50, 50)]
-    for n in range(1, 30):
-        lines += [item(2 * n, "message", "user"), *[token_count(2 * n + 1, 50 + n * 70, 70)] * 2]
-    path = write_log(lines)
-    tables = []
-    pieces = split(str(path), path.stat().st_size, 1000)
-    read_pieces(pieces, Config(), lambda table, *_: tables.append(table), print)
-    rows = [row for table in tables for row in table.to_pylist()]
-    assert len(pieces) > 10
-    assert [(row["request_id"], row["model"]) for row in rows] == [
-        (row.request_id, "gpt-5.6-terra") for row in read_file(path).rows
-    ]
+    assert list(row.values()) == [calls, calls, calls, *tokens]

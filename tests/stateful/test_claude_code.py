@@ -104,11 +104,55 @@ def test_forks_and_side_questions_add_no_calls(cli, query, write_log):
     ]
 
 
-def test_a_gateways_one_id_does_not_merge_its_calls(read):
-    def call(session, tokens):
+def test_a_gateways_one_id_does_not_merge_its_calls(stored):
+    def call(second, session, tokens):
         response = message(uncached=tokens) | {"id": "msg_1"}
-        return answered(1, response, sessionId=session, requestId=None)
+        return answered(second, response, sessionId=session, requestId=None)
 
-    first_file = read(call("s-1", 5), call("s-1", 5), call("s-1", 6)).rows
-    second_file = read(call("s-2", 5)).rows
-    assert len({row.request_id for row in first_file + second_file}) == 3
+    first_file = [call(1, "s-1", 5), call(2, "s-1", 5), call(9, "s-1", 6)]
+    rows = stored(first_file, [call(900, "s-2", 5)])
+    assert [row.uncached_tokens for row in rows] == [5, 6, 5]
+
+
+def result(second, content):
+    block = {"tool_use_id": "toolu_1", "type": "tool_result", "content": content}
+    return line("user", second, message={"role": "user", "content": [block]})
+
+
+@pytest.mark.parametrize(
+    ("between", "words"),
+    [
+        ([result(2, 'It says "tool_reference"')], ""),
+        ([asked(2)], "person"),
+        ([asked(2), asked(2, isMeta=True)], "meta,person"),
+        ([result(2, "Launching"), asked(2, isMeta=True, sourceToolUseID="toolu_1")], "meta,skill"),
+        ([result(2, [{"type": "tool_reference", "tool_name": "Fetch"}])], "tools_loaded"),
+        ([line("system", 2, subtype="microcompact_boundary")], "microcompact"),
+        ([line("attachment", 2, attachment={"type": "date_change"})], "date_changed"),
+        ([asked(2, isSidechain=True, agentId="other", isMeta=True)], ""),
+    ],
+)
+@pytest.mark.parametrize("sign", [{}, {"parentUuid": None}], ids=["by line", "by block"])
+def test_what_came_before_a_turn_is_kept_for_that_turn_alone(read, between, words, sign):
+    first, second, third = (answered(n, message(name), **sign) for n, name in enumerate("abc"))
+    rows = read(first, *between, second, third).rows
+    assert [row.preceded_by for row in rows] == ["", words, ""]
+    assert not any(row.is_after_compaction for row in rows)
+
+
+def test_a_new_kind_of_line_is_skipped_unless_it_has_a_call(read):
+    wrapper = {"type": "audit", "response": message("b")}
+    reading = read(
+        {"type": "file-history-delta", "messageId": "m"},
+        answered(1, message(), parentUuid=None),
+        {"type": "invented-next-year"},
+        wrapper,
+    )
+    assert (len(reading.rows), reading.rejects, reading.outcome.skipped.total()) == (2, [], 2)
+
+
+def test_work_trees_are_one_workload(stored):
+    def session(name):
+        return [answered(1, message(name), cwd=f"/src/shop/.worktrees/{name}", sessionId=name)]
+
+    assert [row.workload for row in stored(*map(session, "123"))] == ["shop"] * 3

@@ -1,0 +1,39 @@
+from types import SimpleNamespace
+
+import pytest
+
+from tests.formats.reading import as_lines, read_file
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Read records, or lines of text, as one file, without a store."""
+
+    def read_records(*records, name="log.jsonl"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(as_lines(records))
+        return read_file(path)
+
+    return read_records
+
+
+@pytest.fixture
+def stored(cli, query, write_log):
+    """Ingest paths, or lists of records as a file each, and return the store's requests."""
+    written = []
+
+    def ingest(*logs):
+        paths = []
+        for log in logs:
+            written.append(log)
+            paths.append(write_log(log, f"{len(written)}.jsonl") if isinstance(log, list) else log)
+        cli("ingest", *paths)
+        sql = """
+            select requests.*, epoch(requests.started_at) as start, costs.total_usd
+            from requests left join costs using (request_id)
+            order by start, requests.prompt_tokens
+        """
+        return [SimpleNamespace(**row) for row in query(sql)]
+
+    return ingest

@@ -1,0 +1,65 @@
+"""Spans that real tracers wrote, against what the mock provider billed."""
+
+import json
+import lzma
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def truth(producer_logs):
+    with lzma.open(producer_logs / "truth.jsonl.xz") as lines:
+        return sorted(map(json.loads, lines), key=lambda call: call["t"])
+
+
+def billed(call):
+    return call["prompt"], call["read"], call["w5"] + call["w1"], call["w1"], call["out"]
+
+
+def counted(row):
+    written = row.cache_write_tokens, row.write_1h_tokens or 0
+    return row.prompt_tokens, row.cache_read_tokens, *written, row.output_tokens
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("openllmetry.otlp.jsonl", "openllmetry.console.txt", "openllmetry-rag.otlp.jsonl"),
+        *("openinference.otlp.jsonl", "genai.otlp.jsonl", "genai-rag.otlp.jsonl"),
+        "contrib.otlp.jsonl",
+    ],
+)
+def test_every_call_has_its_true_counts_and_cost(stored, producer_logs, truth, name):
+    run = name.partition(".")[0]
+    # That tracer wrote no spans for OpenAI.
+    calls = [c for c in truth if c["run"] == run and (run, c["wl"]) != ("contrib", "chat")]
+    rows = stored(producer_logs / "otel" / f"{name}.xz")
+    assert list(map(counted, rows)) == list(map(billed, calls))
+    assert [row.total_usd for row in rows] == pytest.approx([call["usd"] for call in calls])
+    assert not any(row.flag for row in rows)
+
+
+def test_the_console_and_otlp_give_the_same_calls(stored, producer_logs):
+    folder = producer_logs / "otel"
+    rows = stored(folder / "openllmetry.console.txt.xz", folder / "openllmetry.otlp.jsonl.xz")
+    assert len(rows) == 124
+
+
+def test_litellms_spans_give_each_call_that_has_a_usage(stored, producer_logs, truth):
+    unmatched = [billed(call) for call in truth if call["run"] == "litellm2"]
+    rows = stored(producer_logs / "litellm" / "spans.otlp.jsonl.xz")
+    for row in rows:
+        unmatched.remove(counted(row))
+    # 44 spans have the gateway's usage, and 51 others the provider's.
+    assert len(rows) == 95
+    assert not {"pool", "gpt-4o"} & {row.model for row in rows}
+
+
+@pytest.mark.parametrize("run", ["openllmetry", "openinference"])
+def test_a_timestamp_in_a_spans_prompt_is_named_as_the_cause(cli, query, producer_logs, run):
+    cli("ingest", producer_logs / "otel" / f"{run}.otlp.jsonl.xz")
+    sql = "select cause, detail, count(*) as n from misses where cause != 'expired' group by all"
+    [row] = query(sql)
+    assert (row["cause"], row["detail"]) == ("prefix_changed", "timestamp")
+    # Each of four APIs has 22 calls with a timestamp, and all but its first are surely misses.
+    assert row["n"] >= 4 * 21
