@@ -87,7 +87,7 @@ def test_gemini_cli_counts_thoughts_as_output_and_each_message_once(read, is_one
 @pytest.mark.parametrize(
     ("agent", "calls", "tokens"),
     [
-        ("pi", None, [496_525, 112_392_264, 5_981_552]),
+        ("pi", 1094, [496_525, 112_392_264, 5_981_552]),
         ("opencode", 111, [645_168, 4_176_790, 0]),
         ("gemini-cli", 60, [2_272_558 - 1_847_301, 1_847_301, 0]),
     ],

@@ -3,7 +3,6 @@
 import re
 from functools import lru_cache
 from operator import attrgetter
-from typing import NamedTuple
 
 import msgspec
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
@@ -25,7 +24,7 @@ OPERATIONS = re.compile(
 key_of = attrgetter("key")
 
 
-class Seen(NamedTuple):
+class Seen(msgspec.Struct, gc=False):
     """A call as one tracer saw it."""
 
     start: int
@@ -74,9 +73,12 @@ class SpanReader(Reader):
             (each.value.string_value for each in shared if each.key == "service.name"), None
         )
         service = None if (service or "").startswith("unknown_service") else service
+        last_keys, layout = [], layout_of(())
         for span in spans:
             attributes, trace_id = span.attributes or [], span.trace_id
-            layout = layout_of(tuple(map(key_of, attributes)))
+            # Comparing with the span before is quicker than hashing.
+            if (keys := [*map(key_of, attributes)]) != last_keys:
+                last_keys, layout = keys, layout_of(tuple(keys))
             place = layout.others.get("operation")
             kind = None if place is None else kind_of(attributes[place].value.string_value)
             # A call that a tool makes is no part of the model call that asked for the tool.
