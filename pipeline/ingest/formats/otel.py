@@ -73,7 +73,8 @@ class SpanReader(Reader):
             (each.value.string_value for each in shared if each.key == "service.name"), None
         )
         service = None if (service or "").startswith("unknown_service") else service
-        last_keys, layout = [], layout_of(())
+        last_keys: list[str] = []
+        layout = layout_of(())
         for span in spans:
             attributes, trace_id = span.attributes or [], span.trace_id
             # Comparing with the span before is quicker than hashing.
