@@ -259,6 +259,16 @@ def test_a_prompt_that_grows_keeps_its_hashes_and_its_markers_stay_unknown(read,
     assert second.markers_sent is None
 
 
+def test_a_prompt_in_a_spans_events_is_read(read):
+    texts = {"system": "Be brief. " * 400, "user": "Well?"}
+    events = [
+        {"name": f"gen_ai.{role}.message", "attributes": key_values({"content": text})}
+        for role, text in texts.items()
+    ]
+    prompt = read(export(span(1, gen_ai(1000)) | {"events": events})).row.prompt
+    assert (len(prompt.block_hashes), prompt.head_blocks) == (2, 1)
+
+
 def test_a_prompt_that_the_tracer_cut_is_no_evidence(read):
     attributes = conventions(["Be brief. " * 400, "Well?"], 1)
     attributes["gen_ai.system_instructions"] = attributes["gen_ai.system_instructions"][:3000]

@@ -36,6 +36,11 @@ class Members(Part):
     values: list[Attribute] = []
 
 
+class Named(Part):
+    name: str = ""
+    attributes: list[Attribute] | None = None
+
+
 class Span(Part):
     """A span, or a log record with the id of the span around it. Times are in nanoseconds."""
 
@@ -47,11 +52,7 @@ class Span(Part):
     time_unix_nano: int = 0
     attributes: list[Attribute] | None = None
     dropped_attributes_count: int = 0
-
-
-class Named(Part):
-    name: str = ""
-    attributes: list[Attribute] | None = None
+    events: list[Named] | None = None
 
 
 class Scope(Part):

@@ -69,7 +69,7 @@ def span_call(span: Span, layout: Layout, tracer: str) -> Call | None:
         return None
     if "request" in others:
         call.body = sent_body(attributes, layout)
-    if not call.body and (layout.numbered or "messages" in others):
+    if not call.body and (layout.numbered or span.events or "messages" in others):
         call.body, call.markers_known = rebuilt_body(span, layout), False
     return call
 

@@ -1,13 +1,16 @@
 """The request that a span shows: as it was sent, or as the tracer rebuilt it."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 from msgspec import Raw
 
-from .otlp import Attribute, Span, parsed, plain
-from .span_names import Layout
+from .otlp import Attribute, Named, Span, parsed, plain
+from .span_names import Layout, layout_of
+
+MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 
 encode = msgspec.json.encode
 
@@ -40,12 +43,12 @@ def rebuilt_body(span: Span, layout: Layout) -> str | None:
     attributes = span.attributes or []
     # Past its limit on attributes, the SDK drops some.
     members = {} if span.dropped_attributes_count else numbered_lists(attributes, layout)
-    for name in ("tools", "system", "messages"):
-        if name in layout.others:
-            members[name] = as_json(attributes[layout.others[name]])
+    members |= listed_parts(attributes, layout)
+    if "messages" not in members:
+        members |= from_events(span.events or [])
     if "messages" not in members:
         return None
-    if '"providerOptions"' in members["messages"]:
+    if '"providerOptions"' in members["messages"] and "messages" in layout.others:
         members["messages"] = encode(
             unmarked(parsed(attributes[layout.others["messages"]].value))
         ).decode()
@@ -73,6 +76,25 @@ def numbered_lists(attributes: list[Attribute], layout: Layout) -> dict[str, str
         for is_message, elements in lists.items()
         if max(elements) == len(elements) - 1
     }
+
+
+def from_events(events: list[Named]) -> dict[str, str]:
+    """Return the prompt of a span that has an event for each message, or for each part of it."""
+    members, messages = {}, []
+    for event in events:
+        attributes = event.attributes or []
+        keys = tuple(each.key for each in attributes)
+        if (role := MESSAGE_EVENT.fullmatch(event.name)) and "content" in keys:
+            content = as_json(attributes[keys.index("content")])
+            messages.append(f'{{"role":"{role[1]}","content":{content}}}')
+        else:
+            members |= listed_parts(attributes, layout_of(keys))
+    return members | {"messages": f"[{','.join(messages)}]"} if messages else members
+
+
+def listed_parts(attributes: list[Attribute], layout: Layout) -> dict[str, str]:
+    names = [name for name in ("tools", "system", "messages") if name in layout.others]
+    return {name: as_json(attributes[layout.others[name]]) for name in names}
 
 
 def unmarked(value: Any) -> Any:
