@@ -68,7 +68,7 @@ def cluster_at(scheduler: str | None) -> Iterator[Executor | None]:
 
 def _can_fork() -> bool:
     """A fork saves each worker its imports, but is safe only while no other thread has begun."""
-    has_threads = threading.active_count() > 1 or {"duckdb", "obstore"} & set(sys.modules)
+    has_threads = threading.active_count() > 1 or {"duckdb", "obstore", "polars"} & set(sys.modules)
     return sys.platform == "linux" and not has_threads
 
 
@@ -82,5 +82,6 @@ def _follow_parent() -> None:
         parent.join()
         os._exit(1)
 
+    os.environ["POLARS_MAX_THREADS"] = "1"  # there is a worker for each core
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback
     threading.Thread(target=wait_and_exit, daemon=True).start()

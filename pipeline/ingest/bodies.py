@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -10,10 +11,12 @@ import msgspec
 from ..config import Config
 from ..locations import open_source
 from ..prompts.body import Body, read_body
-from .containers import read_batches, unwrap
+from ..schema import DERIVED_ID
+from .containers import read_batches, records_of
+from .containers.batch import Batch, Block, UnreadableError
+from .containers.envelopes import unwrap
 from .finding import find_files
-from .log import Log, LoggedBody, Piece
-from .recognition import Recogniser
+from .outcome import Piece
 
 BODY_KEYS = (
     *("request", "request_body", "requestBody", "body", "params", "kwargs"),
@@ -22,27 +25,31 @@ BODY_KEYS = (
 MAX_WRAPPERS = 4
 
 
-def body_at(source: str, line: int, request_id: str, config: Config) -> LoggedBody | None:
+def body_at(source: str, line: int, request_id: str, config: Config) -> Body | None:
     """Return the request body that a stored row was hashed from, if its log still has it."""
-    log = Log(Piece(source))
-    log.bodies = []
-    recogniser = Recogniser(log, config)
-    try:
-        with open_source(source, config) as stream:
-            for batch in read_batches(stream):
-                wanted = [
-                    record
-                    for number, record in zip(batch.lines, batch.records, strict=True)
-                    if number == line
-                ]
-                recogniser.take([line] * len(wanted), wanted)
-                if batch.lines and batch.lines[-1] > line:
-                    break
-    except OSError:
-        return None
-    # The store and the other lines of the file may have added a suffix to the id.
-    bodies = sorted(log.bodies, key=lambda logged: logged[0].request_id != request_id)
-    return next((body for row, body in bodies if request_id.startswith(row.request_id or "")), None)
+    from .read import Reading
+
+    reading = Reading(config, lambda table, kind: None)
+    reading.bodies = []
+    piece = Piece(source)
+    blocks = reading.blocks(piece, partial(open_source, source, config))
+    reading.read_blocks(piece, blocks_at(blocks, line))
+    reading.flush(is_reading=False)
+    # The store may have added a suffix to the id, or derived one.
+    bodies = sorted(reading.bodies, key=lambda logged: logged[0] != request_id)
+    is_derived = request_id.startswith(DERIVED_ID)
+    return next((body for name, body in bodies if is_derived or request_id.startswith(name or "?")), None)
+
+
+def blocks_at(blocks: Iterator[Block], line: int) -> Iterator[Batch]:
+    for block in blocks:
+        if block.last_line >= line:
+            for batch in records_of(block):
+                pairs = zip(batch.lines, batch.records, strict=True)
+                records = [record for number, record in pairs if number == line]
+                yield Batch([line] * len(records), records, (), line)
+            if block.last_line > line:
+                return
 
 
 def read_bodies(
@@ -51,12 +58,15 @@ def read_bodies(
     """Yield each body under a path, with where it is and the members of its wrappers."""
     for file in find_files([path], config):
         name = file.source.removeprefix(os.getcwd() + os.sep)
-        with open_source(file.source, config) as stream:
-            for batch in read_batches(stream):
-                skipped.update(reason for _, reason in batch.damaged)
-                for line, record in zip(batch.lines, batch.records, strict=True):
-                    for body, context in bodies_in(record, skipped):
-                        yield f"{name}:{line}", body, context
+        try:
+            with open_source(file.source, config) as stream:
+                for batch in read_batches(stream):
+                    skipped.update(reason for _, reason in batch.damaged)
+                    for line, record in zip(batch.lines, batch.records, strict=True):
+                        for body, context in bodies_in(record, skipped):
+                            yield f"{name}:{line}", body, context
+        except UnreadableError as error:
+            skipped[str(error)] += 1
 
 
 def bodies_in(
@@ -87,7 +97,7 @@ def find_body(value: Any, context: dict[str, Any]) -> tuple[Body, dict[str, Any]
         is_prompt = key == "input" and isinstance(value.get(key), str)
         if not is_prompt and (found := find_body(value.get(key), context)):
             return found
-    if not (isinstance(value.get("messages"), list) or isinstance(value.get("input"), str | list)):
+    if not (isinstance(value.get("messages", value.get("contents")), list) or isinstance(value.get("input"), str | list)):
         return None
     # LiteLLM logs the tools and settings apart from the messages.
     parameters = value.get("model_parameters")

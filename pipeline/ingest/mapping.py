@@ -1,18 +1,17 @@
 """The user's own names for the fields of a home-made log."""
 
-import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 import msgspec
-from msgspec import Raw
 
 from ..config import Config, Mapping, suggestion
 from ..errors import CachetallyError
-from .labels import safe_label
-from .spellings import NOTHING, Fields, decode_fields, encode, fold, members
+from .containers.syntax import NOT_JSON
+from .paths import follow, members
 
-# These are set on the rows of every format. The others make a record look like a wrapper.
-LABELS = (
+# These are set on the rows of every format. The others are for home-made logs.
+MAPPED_LABELS = (
     *("workload", "session_id", "agent_id", "user", "team", "account", "deployment", "region"),
     "prefix_id",
 )
@@ -22,13 +21,13 @@ COUNTS = (
     *("write_5m_tokens", "write_1h_tokens", "write_30m_tokens", "write_12h_tokens"),
 )
 FIELDS = (
-    *LABELS,
+    *MAPPED_LABELS,
     *COUNTS,
     *("timestamp", "request_id", "provider", "model", "url", "tier", "tags", "logged_usd"),
     *("latency_ms", "ttft_ms", "prefix_tokens", "block_hashes", "block_size"),
     *("request", "response", "usage"),
 )
-SETTINGS = ("time_is", "timezone")
+SETTINGS = {"time_is": ("start", "end"), "date_order": ("day_first", "month_first"), "timezone": ()}
 SYNONYMS = {"started_at": "timestamp", "time": "timestamp"}
 
 
@@ -41,8 +40,9 @@ def with_mappings(config: Config, options: Iterable[str]) -> Config:
             raise CachetallyError(f"--map {option}: write FIELD=PATH, as in timestamp=meta.sent_at")
         fields[name] = path
     settings = {name: fields.pop(name, getattr(config.mapping, name)) for name in SETTINGS}
-    if settings["time_is"] not in ("start", "end"):
-        raise CachetallyError("--map time_is: write start or end")
+    for name, choices in SETTINGS.items():
+        if choices and settings[name] not in (None, *choices):
+            raise CachetallyError(f"--map {name}: write {' or '.join(choices)}")
     try:
         mapping = msgspec.convert(settings | {"fields": fields}, Mapping)
     except msgspec.ValidationError as error:
@@ -56,51 +56,19 @@ def checked_paths(mapping: Mapping) -> dict[str, str]:
     for name in paths:
         if name not in FIELDS:
             raise CachetallyError(f"mapping: unknown field {name!r}. {suggestion(name, FIELDS)}")
+    lists = {path.rpartition("[*]")[0] for path in paths.values() if "[*]" in path}
+    if any(not max(lists, key=len).startswith(each) for each in lists):
+        raise CachetallyError("mapping: every path with [*] must go through the same list")
     return paths
 
 
-class Mapper:
-    """Copies each mapped value to where the formats look for it."""
-
-    def __init__(self, mapping: Mapping) -> None:
-        self.paths = checked_paths(mapping)
-        self.never_found = set(self.paths)
-
-    def apply(self, record: bytes, labels: dict[str, str]) -> bytes:
-        """Return the record with the mapped fields added, and add the labels for its rows."""
-        fields = decode_fields(record)
-        found = {
-            name: value
-            for name, path in self.paths.items()
-            if (value := follow(fields, path)) is not None and bytes(value) not in NOTHING
-        }
-        self.never_found -= found.keys()
-        labels |= {
-            name: safe_label(str(label))
-            for name in LABELS
-            if name in found and isinstance(label := msgspec.json.decode(found[name]), str | int)
-        }
-        counts = {name: found.pop(name) for name in COUNTS if name in found}
-        if "request_id" in found:
-            fields.pop("id", None)
-        if counts:
-            # Counts that need no mapping stand beside the mapped ones.
-            usage = members(found.get("usage") or fields.get("usage")) or {
-                key: value for key, value in fields.items() if key.lower().endswith("tokens")
-            }
-            found["usage"] = Raw(encode(usage | counts))
-        return encode(fields | found)
-
-
-def follow(fields: Fields, path: str) -> Raw | None:
-    """Return the value at a path such as `calls[0].usage`. A key may itself hold dots."""
-    if path in fields:
-        return fields[path]
-    steps = re.sub(r"\[(\d+)]", r".\1", path.removeprefix("$.")).split(".")
-    for length in range(len(steps), 0, -1):
-        key = ".".join(steps[:length])
-        value = fields.get(key) or next((fields[k] for k in fields if fold(k) == fold(key)), None)
-        if value is not None:
-            rest = ".".join(steps[length:])
-            return follow(members(value), rest) if rest else value
-    return None
+def mapped_labels(record: bytes, paths: dict[str, str]) -> dict[str, str]:
+    """Return the labels that a mapping finds in one record."""
+    labels = {}
+    parts = members(record)
+    for name in paths.keys() & MAPPED_LABELS:
+        with suppress(*NOT_JSON):
+            label = msgspec.json.decode(follow(parts, paths[name]) or follow(parts, f"mapped.{name}") or b"null")
+            if isinstance(label, str | int) and label != "":
+                labels[name] = str(label)
+    return labels

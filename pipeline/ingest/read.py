@@ -1,151 +1,326 @@
-"""Files to rows: the work that one worker does."""
+"""Pieces of logs to tables: the work that one worker does."""
 
-import gc
-from collections import deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
-from itertools import chain, islice
-from typing import TYPE_CHECKING, BinaryIO
+from itertools import chain
+from typing import BinaryIO
+
+import polars as pl
+import pyarrow as pa
 
 from ..config import Config
-from ..locations import is_remote, open_source
-from .containers import Batch, is_splittable, read_batches, read_line_batches
-from .formats import companion_file
-from .log import Log, Outcome, Piece, Sink
-from .recognition import Recogniser
+from ..locations import open_source
+from ..prompts import Body
+from ..schema import Reject, Request, arrow_schema
+from .columns import habits
+from .columns.hashing import sent_in
+from .columns.heap import Heap, Records, TableRows
+from .columns.passes import Counted, Passes, kept
+from .containers import read_blocks, records_of
+from .containers.batch import MIB, Block, Lines, Rows, UnreadableError
+from .containers.lines import as_batches
+from .containers.moved_bodies import with_moved_bodies
+from .formats.companions import companion_by_name
+from .formats.nested import responses_in
+from .formats.usage_reports import bill_lines
+from .ids import derived_id
+from .mapping import checked_paths, mapped_labels
+from .outcome import Outcome, Piece
+from .paths import encode, one_for_each
+from .routing import NeedsWholeFile, Route
 
-if TYPE_CHECKING:
-    from .tables import Keep
-
-__all__ = ["Outcome", "Piece", "read_pieces", "scan", "split"]
-
-HEAD_BYTES = 1 << 20
-KEPT_HEAP_BYTES = 16 << 20
-FETCH_THREADS = 16
-AHEAD_FILES = 64
-AHEAD_BYTES = 1 << 18
+# A pass has a fixed cost of some milliseconds, so it waits for this much.
+PASS_RECORDS = 100_000
+PASS_BYTES = 64 * MIB
+MAX_WRAPPERS = 6
+SPANS = pa.schema({"span": pa.uint64(), "parent": pa.uint64(), "request_id": pa.string()})
 
 Opener = Callable[[], BinaryIO]
+# Takes a table and its kind: requests, rejects, spans, or the open rows and evidence of `habits`.
+Keep = Callable[[pa.Table, str], None]
 
 
-def split(source: str, size: int, piece_bytes: int) -> list[Piece]:
-    """Cut a local file into equal pieces if it is plain JSON Lines. Any other stays whole."""
-    with open(source, "rb") as stream:
-        if size <= piece_bytes or not is_splittable(stream.read(HEAD_BYTES)):
-            return [Piece(source)]
-    count = -(-size // piece_bytes)
-    starts = [size * index // count for index in range(count)]
-    return [Piece(source, *ends) for ends in zip(starts, [*starts[1:], None], strict=True)]
+class Reading:
+    """Reads any number of pieces. Lines count from each piece's start."""
 
+    def __init__(self, config: Config, keep: Keep) -> None:
+        self.config = config
+        self.keep = keep
+        self.outcome = Outcome()
+        self.paths = checked_paths(config.mapping)
+        self.list_path = max((p for p in self.paths.values() if "[*]" in p), key=len, default=None)
+        self.passes = Passes(config.mapping)
+        # The pieces with records on their way. The last may still be being read.
+        self.routes: list[Route] = []
+        self.records = self.passes.new_heap()
+        self.calls = self.passes.new_heap_of_calls()
+        self.rows: list[Rows] = []
+        self.rejects: list[tuple[str, int, str]] = []
+        self.spans: list[tuple[int, int | None, str | None]] = []
+        # Bodies are kept, by request id, only for `explain`, which sets this to a list.
+        self.bodies: list[tuple[str | None, Body]] | None = None
 
-def read_pieces(
-    pieces: Sequence[Piece], config: Config, keep_requests: "Keep", keep_rejects: "Keep"
-) -> list[Outcome]:
-    """Read one large piece or many small files, and hand on their rows as Arrow tables.
+    def read(self, piece: Piece, opener: Opener) -> None:
+        self.read_blocks(piece, self.blocks(piece, opener))
 
-    Lines count from each piece's start. Columns that are null throughout a table are left out.
-    """
-    from .tables import Tables
+    def blocks(self, piece: Piece, opener: Opener) -> Iterator[Block]:
+        """Only a failure to read is caught: one to write must end the run."""
+        try:
+            with opener() as stream:
+                blocks = read_blocks(stream, piece.start, piece.stop)
+                yield from with_moved_bodies(blocks, piece.source, partial(open_source, config=self.config))
+        except (OSError, UnreadableError) as error:
+            self.outcome.errors[piece.source] = getattr(error, "strerror", None) or str(error)
 
-    # Having freed a block this large, glibc stops handing each read's buffer back to the system.
-    bytes(KEPT_HEAP_BYTES)
-    tables = Tables(keep_requests, keep_rejects)
-    outcomes = []
-    expected = None
-    with paused_collector():
-        for log, batches in read_ahead(map(Log, pieces), openers(pieces, config)):
-            recogniser = Recogniser(log, config)
-            if expected:
-                recogniser.expect(expected)
-            outcomes.append(read_piece(recogniser, batches, tables))
-            expected = recogniser.expected
-        tables.flush()
-    return outcomes
-
-
-def scan(source: str, config: Config, sink: Sink) -> Outcome:
-    """Read one file, and call the sink with its rows and rejects as they come."""
-    log = Log(Piece(source))
-    batches = piece_batches(log, partial(open_source, source, config))
-    return read_piece(Recogniser(log, config), batches, sink)
-
-
-def read_piece(recogniser: Recogniser, batches: Iterable[Batch], sink: Sink) -> Outcome:
-    log = recogniser.log
-    outcome = log.outcome
-    for batch in batches:
-        log.flush(sink)
-        recogniser.take_batch(batch)
-        outcome.lines = batch.last_line
-    log.flush(sink, is_final=True)
-    recogniser.conclude()
-    return outcome
-
-
-def piece_batches(log: Log, opener: Opener) -> Iterator[Batch]:
-    """Yield a piece's records. Only a failure to read is caught: one to write must end the run."""
-    outcome = log.outcome
-    start, stop = outcome.piece.start, outcome.piece.stop
-    if kind := companion_file(log.source):
-        outcome.records += 1
-        log.skip(kind)
-        return
-    try:
-        with opener() as stream:
-            if start or stop is not None:
-                yield from read_line_batches(stream, start, stop)
+    def read_blocks(self, piece: Piece, blocks: Iterator[Block]) -> None:
+        route = Route(piece, len(self.routes), is_mapped=bool(self.paths))
+        self.routes.append(route)
+        kind = companion_by_name(piece.source)
+        block = None
+        for block in () if kind else blocks:
+            if kind is None and (isinstance(block, Lines) or block.lines):
+                kind = route.open(block)
+            if kind == "report":
+                self.take_report(route, chain([block], blocks))
+            elif kind == "body":
+                kind = "Bedrock body file"
+                break
             else:
-                yield from read_batches(stream)
-    except OSError as error:
-        outcome.error = error.strerror or str(error)
+                self.take(route, block)
+                self.drain(route)
+                if self.is_full():
+                    self.flush(is_reading=True)
+        if kind not in (None, "log", "report"):
+            route.log.records += 1
+            route.log.skip(kind)
+        if block and not piece.is_whole:
+            self.outcome.lines += block.last_line
+        if route.first:
+            route.finish()
+            self.drain(route)
+        if self.rows or len(self.routes) >= PASS_RECORDS:
+            self.flush(is_reading=False)
+
+    def take_report(self, route: Route, blocks: Iterable[Block]) -> None:
+        """Half a report must not replace a whole one, so any damage is the file's error."""
+        lines, errors, source = [], self.outcome.errors, route.piece.source
+        try:
+            for block in blocks:
+                for part in [block] if isinstance(block, Rows) else as_batches(block):
+                    for line, reason in part.damaged:
+                        errors.setdefault(source, f"line {line} of the report: {reason}")
+                    lines += bill_lines(part.table if isinstance(part, Rows) else part.records)
+        except ValueError as error:
+            errors[source] = str(error)
+        if source not in errors:
+            self.outcome.bills[source] = lines
+
+    def take(self, route: Route, block: Block) -> None:
+        if isinstance(block, Rows) and not self.list_path:
+            route.count(block)
+            self.rows += [block] if block.lines else []
+        elif route.first and not isinstance(block, Rows):
+            for batch in route.read_first(block, by_block=not self.paths):
+                self.add(route, batch.lines, batch.records)
+        elif isinstance(block, Lines) and not self.list_path and self.records.add_lines(route.number, block):
+            route.log.records += block.last_line - block.first_line + 1
+        else:
+            for batch in records_of(block):
+                route.count(batch)
+                self.add(route, batch.lines, batch.records)
+
+    def add(
+        self, route: Route, lines: Sequence[int], records: Sequence[bytes], outer: bytes = b""
+    ) -> None:
+        """Queue records for the flat formats. `outer` is the record that held them."""
+        heap = self.records
+        labels = mapped_labels(outer, self.paths) if outer and self.paths else None
+        if not labels and not self.list_path:
+            heap.add(route.number, lines, records)
+            return
+        for line, record in zip(lines, records, strict=True):
+            copies = (self.list_path and one_for_each(record, self.list_path)) or [record]
+            if labels and record.startswith(b"{"):
+                copies = [b'{"mapped":%b,%b' % (encode(labels), copy[1:]) for copy in copies]
+            heap.originals |= dict.fromkeys(range(heap.count, heap.count + len(copies)), record)
+            heap.add(route.number, [line] * len(copies), copies)
+            route.log.records += len(copies) - 1
+
+    def drain(self, route: Route) -> None:
+        """Move on what the stateful formats have handed over."""
+        log, heap = route.log, self.calls
+        if log.calls:
+            lines = [call.line for call in log.calls]
+            for row, call in enumerate(log.calls, heap.count):
+                record, body = call.record, call.body
+                call.line, call.record, call.body = 0, None, None
+                if record and not call.request_id:
+                    call.request_id = derived_id(record)
+                if record and self.paths:
+                    for name, label in mapped_labels(record, self.paths).items():
+                        setattr(call, name, label)
+                        self.passes.found.add(name)
+                if body and (sent := sent_in(body, call.markers_known)):
+                    heap.requests[row] = sent
+                    heap.size += len(body)
+            heap.add(route.number, lines, list(map(encode, log.calls)))
+            log.calls.clear()
+        if log.passed_on:
+            self.add(route, *zip(*log.passed_on, strict=True))  # type: ignore[arg-type]
+            log.passed_on.clear()
+        if log.rejects:
+            self.rejects += [(log.source, *reject) for reject in log.rejects]
+            log.rejects.clear()
+        if log.spans:
+            self.spans += log.spans
+            log.spans.clear()
+
+    def is_full(self) -> bool:
+        count = self.records.count + self.calls.count + len(self.rejects) + len(self.spans)
+        size = self.records.size + self.calls.size
+        if self.rows:
+            count += sum(len(block.lines) for block in self.rows)
+            size += sum(block.table.nbytes for block in self.rows)
+        return count >= PASS_RECORDS or size >= PASS_BYTES
+
+    def flush(self, is_reading: bool) -> None:
+        """Count all that is queued, and close the account of the pieces that have been read."""
+        if self.rows:
+            rows, self.rows = self.rows, []
+            self.run_pass(TableRows(self.passes.wanted, self.routes[-1].number, rows), depth=0)
+        self.run_heap()
+        for route in self.routes[: -1 if is_reading else None]:
+            if route.readers:
+                route.finish()
+                self.drain(route)
+        self.run_heap()
+        if self.calls.count:
+            calls, self.calls = self.calls, self.passes.new_heap_of_calls()
+            self.hand_on(self.passes.count(calls, are_calls=True, holds_responses=None))
+        for route in self.routes:
+            if route.unknown:
+                route.end_unknown()
+                self.drain(route)
+        for route in self.routes[: -1 if is_reading else None]:
+            self.close(route)
+        self.routes = self.routes[-1:] if is_reading else []
+        for route in self.routes:
+            route.number = 0
+        self.keep_lists()
+
+    def run_heap(self) -> None:
+        depth = 0
+        while self.records.count:
+            records, self.records = self.records, self.passes.new_heap()
+            self.run_pass(records, depth)
+            depth += 1
+
+    def run_pass(self, records: Records, depth: int) -> None:
+        may_open = depth < MAX_WRAPPERS
+        holds_responses = has_responses if may_open else None
+        counted = self.passes.count(records, are_calls=False, holds_responses=holds_responses)
+        self.hand_on(counted)
+        left = counted.left
+        texts = records.texts(left["row"]) if len(left) else []
+        for file, line, record in zip(left["file"], left["line"], texts, strict=True):
+            route = self.routes[file]
+            if inside := route.take_leftover(line, record, may_open):
+                self.add(route, [line] * len(inside), inside, outer=record)
+        for file in left["file"].unique():
+            self.drain(self.routes[file])
+
+    def hand_on(self, counted: Counted) -> None:
+        outcome, calls = self.outcome, counted.calls
+        if len(counted.skips):
+            outcome.skipped.update(dict(counted.skips["skip"].value_counts().rows()))
+        for file, line, reason in counted.rejects.rows():
+            self.rejects.append((self.routes[file].piece.source, line, reason))
+        if calls.is_empty():
+            return
+        if self.bodies is not None:
+            pairs = calls.filter(~pl.col("is_extra")).select("request_id", "row").rows()
+            requests = counted.requests
+            self.bodies += [(name, requests[row].body) for name, row in pairs if row in requests]
+        sources = pl.Series([route.piece.source for route in self.routes])
+        calls = calls.with_columns(
+            source=sources.gather(calls["file"]), file_key=sources.hash().gather(calls["file"])
+        )
+        outcome.calls += len(calls)
+        seen = habits.evidence(calls)
+        self.keep(seen.to_arrow(), "evidence")
+        is_open = habits.is_open(calls, seen)
+        calls = calls.select(kept(calls))
+        if is_open.any():
+            self.keep(calls.filter(is_open).to_arrow(), "open")
+            calls = calls.filter(~is_open)
+        keep_requests(calls, outcome.flagged, self.keep)
+
+    def close(self, route: Route) -> None:
+        log, outcome = route.log, self.outcome
+        outcome.records += log.records
+        outcome.calls += log.merged
+        if log.skipped:
+            outcome.skipped.update(log.skipped)
+        if not log.records or route.strangers < log.records or log.source in outcome.errors:
+            outcome.recognised.append(log.source)
+
+    def keep_lists(self) -> None:
+        if self.rejects:
+            self.outcome.rejects_by_source.update(source for source, _, _ in self.rejects)
+            self.keep(as_table(self.rejects, arrow_schema(Reject)), "rejects")
+        if self.spans:
+            self.keep(as_table(self.spans, SPANS), "spans")
+        self.rejects, self.spans = [], []
 
 
-def read_ahead(
-    logs: Iterable[Log], openers: Iterable[Opener]
-) -> Iterator[tuple[Log, Iterable[Batch]]]:
-    """Yield each log with its batches, having read small files some dozens at a time.
-
-    That is a sixth faster than switching between the file system and the formats for each file.
-    """
-    ahead: list[tuple[Log, Iterable[Batch]]] = []
-    size = 0
-    for log, opener in zip(logs, openers, strict=True):
-        batches = piece_batches(log, opener)
-        first = list(islice(batches, 2))
-        ahead.append((log, chain(first, batches)))
-        size += sum(map(len, first[0].records)) if first else 0
-        # With a second batch, the file is still open and may be of any size.
-        if len(first) > 1 or size >= AHEAD_BYTES or len(ahead) >= AHEAD_FILES:
-            yield from ahead
-            ahead, size = [], 0
-    yield from ahead
-
-
-def openers(pieces: Sequence[Piece], config: Config) -> Iterable[Opener]:
-    """Return a way to open each piece. Remote ones are fetched a few ahead, in threads."""
-    plain = [partial(open_source, piece.source, config) for piece in pieces]
-    return fetched_ahead(plain) if len(pieces) > 1 and is_remote(pieces[0].source) else plain
-
-
-def fetched_ahead(plain: Sequence[Opener]) -> Iterator[Opener]:
-    ahead: deque[Opener] = deque()
-    with ThreadPoolExecutor(FETCH_THREADS) as threads:
-        for opener in plain:
-            ahead.append(threads.submit(opener).result)
-            if len(ahead) > 2 * FETCH_THREADS:
-                yield ahead.popleft()
-        yield from ahead
-
-
-@contextmanager
-def paused_collector() -> Iterator[None]:
-    """Rows hold no cycles, so looking for them among so many objects is wasted time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+def read_pieces(pieces: Iterable[tuple[Piece, Opener]], config: Config, keep: Keep) -> Outcome:
+    """Read one piece of a split file, or any number of whole files."""
+    reading = Reading(config, keep)
     try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+        for piece, opener in pieces:
+            reading.read(piece, opener)
+        reading.flush(is_reading=False)
+    except NeedsWholeFile:
+        return Outcome(not_splittable=[piece.source])
+    reading.outcome.mapped = list(reading.passes.found)
+    return reading.outcome
+
+
+def has_responses(record: bytes) -> bool:
+    return bool(responses_in(record, ""))
+
+
+def keep_requests(calls: pl.DataFrame, flagged: Counter[str], keep: Keep) -> None:
+    if len(calls):
+        rows = habits.finish(calls)
+        if "flag" in rows.columns:
+            flagged.update(dict(rows["flag"].drop_nulls().value_counts().rows()))
+        keep(as_stored(rows), "requests")
+
+
+def as_stored(rows: pl.DataFrame) -> pa.Table:
+    """Give the prompts the store's types, where polars has only its own kind of list."""
+    table = rows.to_arrow(compat_level=pl.CompatLevel.newest())
+    if "prompt" in rows.columns:
+        prompts = rows["prompt"].to_arrow().cast(arrow_schema(Request).field("prompt").type)
+        table = table.drop_columns("prompt").append_column("prompt", prompts)
+    return table
+
+
+def as_table(rows: Sequence[tuple[object, ...]], schema: pa.Schema) -> pa.Table:
+    return pa.table([list(column) for column in zip(*rows, strict=True)], schema=schema)
+
+
+def keep_settled(
+    evidence: Sequence[pa.Table], held: Iterable[pa.Table], outcome: Outcome, keep: Keep
+) -> None:
+    """Hand on the open rows of a run, now that all its evidence is in."""
+    found = habits.habits_of(pl.concat(map(pl.DataFrame, evidence)))
+    for table in held:
+        calls = habits.settle(pl.DataFrame(table), *found)
+        undated = calls.filter("is_undated")["source"]
+        outcome.errors |= dict.fromkeys(undated.unique(), habits.AMBIGUOUS_DATES)
+        outcome.records -= len(undated)
+        outcome.calls -= len(undated)
+        keep_requests(calls.filter(~pl.col("is_undated")), outcome.flagged, keep)

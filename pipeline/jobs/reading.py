@@ -1,6 +1,6 @@
 """Ingest as a map over files: cuts the logs into tasks, and shares them out among workers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, as_completed
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -10,22 +10,25 @@ from pathlib import Path
 from typing import Any
 
 from ..config import Config
+from ..ingest.containers import is_splittable
 from ..ingest.finding import LogFile
-from ..ingest.read import Piece, split
+from ..ingest.mapping import checked_paths
+from ..ingest.outcome import Piece
 from ..locations import is_remote
 from ..progress import progress
 from ..workers import local_pool, local_workers
-from .staged import Staged, receive, stage_on_cluster, stage_pieces
+from .staged import Opener, Staged, receive, settle_open_rows, stage_on_cluster, stage_pieces
 
 # Work is weighed in bytes of plain log. Below IN_PROCESS_BYTES, starting workers takes longer.
-IN_PROCESS_BYTES = 8 << 20
+IN_PROCESS_BYTES = 64 << 20
 MIN_TASK_BYTES = 256 << 10
-TASK_BYTES = 64 << 20
-TASKS_PER_WORKER = 4
+TASK_BYTES = 256 << 20
+TASKS_PER_WORKER = 2
 CLUSTER_WORKERS = 8
-LOCAL_FILE_BYTES = 4 << 10
+LOCAL_FILE_BYTES = 8 << 10
 REMOTE_FILE_BYTES = 128 << 10
-COMPRESSED = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".parquet")
+HEAD_BYTES = 1 << 20
+COMPRESSED = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".parquet")
 COMPRESSION_RATIO = 8
 
 Work = Callable[[list[Piece], Config], Any]
@@ -40,34 +43,60 @@ class Task:
 
 
 def read_files(
-    files: Sequence[LogFile], staging: Path, config: Config, cluster: Executor | None
+    files: Sequence[LogFile],
+    staging: Path,
+    config: Config,
+    cluster: Executor | None,
+    openers: Mapping[str, Opener] = {},
 ) -> Staged:
-    """Read the files into chunks under `staging`, numbering lines from the start of each file."""
+    """Read the files into chunks under `staging`, numbering lines from the start of each file.
+
+    `openers` has the sources that are no files, such as a database.
+    """
+    run = partial(_run_tasks, staging=staging, config=config, cluster=cluster, openers=openers)
+    results = run(files, may_split=True)
+    if again := {source for _, staged in results for source in staged.not_splittable}:
+        results = [each for each in results if each[0].pieces[0].source not in again]
+        results += run([file for file in files if file.source in again], may_split=False)
     everything = Staged()
     lines_before = 0
-    for task, staged in _run_tasks(files, staging, config, cluster):
+    for task, staged in results:
         if task.pieces[0].start == 0:
             lines_before = 0
-        for chunk in staged.requests + staged.rejects:
+        for chunk in staged.chunks:
             chunk.lines_before = lines_before
         lines_before += staged.lines
         everything.absorb(staged)
+    settle_open_rows(everything, staging)
+    if everything.calls:
+        for name in checked_paths(config.mapping).keys() - everything.mapped:
+            everything.flagged[f"the path mapped to {name} is in no record"] += everything.calls
     return everything
 
 
 def _run_tasks(
-    files: Sequence[LogFile], staging: Path, config: Config, cluster: Executor | None
+    files: Sequence[LogFile],
+    may_split: bool,
+    staging: Path,
+    config: Config,
+    cluster: Executor | None,
+    openers: Mapping[str, Opener],
 ) -> list[tuple[Task, Staged]]:
     """Return each task with its result, a file's pieces in order."""
     workers = CLUSTER_WORKERS if cluster else local_workers()
     weighed = [(file, _weight(file)) for file in files]
     total = sum(weight for _, weight in weighed)
     is_small = not cluster and (total <= IN_PROCESS_BYTES or workers == 1)
-    task_bytes = total // (workers * TASKS_PER_WORKER)
-    task_bytes = TASK_BYTES if is_small else min(TASK_BYTES, max(MIN_TASK_BYTES, task_bytes))
+    # A whole number of rounds, so that the workers end together.
+    rounds = max(TASKS_PER_WORKER, -(-total // (workers * TASK_BYTES)))
+    task_bytes = max(MIN_TASK_BYTES, -(-total // (workers * rounds)))
     # Only this process can read its own pipes.
-    here = list(_plan([each for each in weighed if is_small or not each[0].version], task_bytes))
-    sent = list(_plan([each for each in weighed if not is_small and each[0].version], task_bytes))
+    own = [file for file, _ in weighed if is_small or not file.version]
+    here = [Task([Piece(file.source) for file in own], sum(map(_weight, own)))] if own else []
+    shared = [each for each in weighed if not is_small and each[0].version]
+    sent = list(_plan(shared, task_bytes, may_split))
+    if len(sent) == 1 and not cluster:  # here, the libraries' threads have every core
+        here, sent = here + sent, []
 
     results = {}
     with ExitStack() as stack:
@@ -82,7 +111,7 @@ def _run_tasks(
         import_module(".delivery", __package__)
         advance = stack.enter_context(progress("Reading logs", total))
         for task in here:
-            results[task] = stage_pieces(task.pieces, config, staging)
+            results[task] = stage_pieces(task.pieces, config, staging, openers)
             advance(task.weight)
         for future in as_completed(futures):
             task = futures.pop(future)
@@ -91,10 +120,10 @@ def _run_tasks(
     return [(task, results[task]) for task in here + sent]
 
 
-def _plan(weighed: Sequence[tuple[LogFile, int]], task_bytes: int) -> Iterator[Task]:
+def _plan(weighed: Sequence[tuple[LogFile, int]], task_bytes: int, may_split: bool) -> Iterator[Task]:
     task = Task()
     for file, weight in weighed:
-        if file.size > task_bytes and len(pieces := _pieces(file, task_bytes)) > 1:
+        if may_split and file.size > task_bytes and len(pieces := split(file, task_bytes)) > 1:
             yield from (Task([piece], weight // len(pieces)) for piece in pieces)
             continue
         task.pieces.append(Piece(file.source))
@@ -106,13 +135,15 @@ def _plan(weighed: Sequence[tuple[LogFile, int]], task_bytes: int) -> Iterator[T
         yield task
 
 
-def _pieces(file: LogFile, piece_bytes: int) -> list[Piece]:
-    if is_remote(file.source):
-        return [Piece(file.source)]
+def split(file: LogFile, piece_bytes: int) -> list[Piece]:
+    """Cut a local file into equal pieces if it is plain JSON Lines. Any other stays whole."""
     try:
-        return split(file.source, file.size, piece_bytes)
-    except OSError:  # reading it will say why
-        return [Piece(file.source)]
+        with open(file.source, "rb") as stream:
+            count = -(-file.size // piece_bytes) if is_splittable(stream.read(HEAD_BYTES)) else 1
+    except OSError:  # it is remote, or reading it will say why
+        count = 1
+    starts = [file.size * index // count for index in range(count)]
+    return [Piece(file.source, *ends) for ends in zip(starts, [*starts[1:], None], strict=True)]
 
 
 def _weight(file: LogFile) -> int:

@@ -1,74 +1,107 @@
 """One worker's task: pieces of logs read into staged chunks, with an account of their records."""
 
+import gc
 import tempfile
-from collections import Counter
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
 
 from ..config import Config
-from ..ingest.read import Outcome, Piece, read_pieces
-from ..store.staging import Chunk, stage, stage_requests
+from ..ingest.outcome import Outcome, Piece
+from ..locations import is_remote, open_source
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from ..store.staging import Chunk
+
+KEPT_HEAP_BYTES = 16 << 20
+FETCH_THREADS = 16
+
+Opener = Callable[[], BinaryIO]
 
 
 @dataclass
-class Staged:
-    """What was read. The counts are summed in the worker, as there may be a million files."""
+class Staged(Outcome):
+    """What was read."""
 
-    requests: list[Chunk] = field(default_factory=list)
-    rejects: list[Chunk] = field(default_factory=list)
-    lines: int = 0
-    records: int = 0
-    # Rows, and the copies that the reader has merged into them already.
-    calls: int = 0
-    skipped: Counter[str] = field(default_factory=Counter)
-    flagged: Counter[str] = field(default_factory=Counter)
-    rejects_by_source: Counter[str] = field(default_factory=Counter)
-    errors: dict[str, str] = field(default_factory=dict)
-    recognised: list[str] = field(default_factory=list)
-    with_requests: list[str] = field(default_factory=list)
+    requests: "list[Chunk]" = field(default_factory=list)
+    rejects: "list[Chunk]" = field(default_factory=list)
+    # Tables that are not calls, each with its `kind`.
+    others: "list[Chunk]" = field(default_factory=list)
 
-    def count(self, outcome: Outcome) -> None:
-        source = outcome.piece.source
-        self.lines += outcome.lines
-        self.records += outcome.records
-        self.calls += outcome.rows + outcome.merged
-        if outcome.skipped:
-            self.skipped.update(outcome.skipped)
-        if outcome.flagged:
-            self.flagged.update(outcome.flagged)
-        if outcome.rejected:
-            self.rejects_by_source[source] += outcome.rejected
-        if outcome.error:
-            self.errors[source] = outcome.error
-        if outcome.is_recognised or outcome.error:
-            self.recognised.append(source)
-        if outcome.rows:
-            self.with_requests.append(source)
+    @property
+    def chunks(self) -> "list[Chunk]":
+        return self.requests + self.rejects + self.others
 
-    def absorb(self, other: "Staged") -> None:
-        self.requests += other.requests
-        self.rejects += other.rejects
-        self.records += other.records
-        self.calls += other.calls
-        self.skipped.update(other.skipped)
-        self.flagged.update(other.flagged)
-        self.rejects_by_source.update(other.rejects_by_source)
-        self.errors |= other.errors
-        self.recognised += other.recognised
-        self.with_requests += other.with_requests
+    def keep(self, folder: Path, table: "pa.Table", kind: str) -> None:
+        from ..store.door import with_ids
+        from ..store.staging import stage, stage_requests
+
+        if kind == "requests":
+            self.requests.append(stage_requests(table, folder))
+        elif kind == "rejects":
+            self.rejects.append(stage(table, folder))
+        else:
+            self.others.append(stage(with_ids(table), folder, kind))
 
 
-def stage_pieces(pieces: list[Piece], config: Config, staging: Path) -> Staged:
+def stage_pieces(
+    pieces: list[Piece], config: Config, staging: Path, feeds: Mapping[str, Opener] = {}
+) -> Staged:
+    from ..ingest.read import read_pieces
+
+    # Having freed a block this large, glibc stops handing each read's buffer back to the system.
+    bytes(KEPT_HEAP_BYTES)
+    openers: Iterable[Opener] = [
+        feeds.get(piece.source) or partial(open_source, piece.source, config) for piece in pieces
+    ]
+    if len(pieces) > 1 and not feeds and is_remote(pieces[0].source):
+        openers = fetched_ahead(list(openers))
     staged = Staged()
-    outcomes = read_pieces(
-        pieces,
-        config,
-        lambda table: staged.requests.append(stage_requests(table, staging)),
-        lambda table: staged.rejects.append(stage(table, staging)),
-    )
-    for outcome in outcomes:
-        staged.count(outcome)
+    with paused_collector():
+        pairs = zip(pieces, openers, strict=True)
+        staged.absorb(read_pieces(pairs, config, partial(staged.keep, staging)))
     return staged
+
+
+def fetched_ahead(openers: Sequence[Opener]) -> Iterator[Opener]:
+    ahead: deque[Opener] = deque()
+    with ThreadPoolExecutor(FETCH_THREADS) as threads:
+        for opener in openers:
+            ahead.append(threads.submit(opener).result)
+            if len(ahead) > 2 * FETCH_THREADS:
+                yield ahead.popleft()
+        yield from ahead
+
+
+@contextmanager
+def paused_collector() -> Iterator[None]:
+    """Records hold no cycles, so looking for them among so many objects is wasted time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def settle_open_rows(staged: Staged, staging: Path) -> None:
+    """Stage the rows that waited for the evidence of all the logs."""
+    held = [chunk for chunk in staged.others if chunk.kind == "open"]
+    seen = [chunk for chunk in staged.others if chunk.kind == "evidence"]
+    staged.others = [chunk for chunk in staged.others if chunk.kind not in ("open", "evidence")]
+    if held:
+        from ..ingest.read import keep_settled
+
+        tables = ([chunk.read() for chunk in seen], (chunk.read() for chunk in held))
+        keep_settled(*tables, staged, partial(staged.keep, staging))
 
 
 def stage_on_cluster(pieces: list[Piece], config: Config) -> tuple[Staged, dict[str, bytes]]:
@@ -80,7 +113,7 @@ def stage_on_cluster(pieces: list[Piece], config: Config) -> tuple[Staged, dict[
 
 def receive(staging: Path, staged: Staged, contents: dict[str, bytes]) -> Staged:
     """Put what `stage_on_cluster` returned into this machine's staging folder."""
-    for chunk in staged.requests + staged.rejects:
+    for chunk in staged.chunks:
         chunk.path = staging / chunk.path.name
         chunk.path.write_bytes(contents[chunk.path.name])
     return staged

@@ -5,23 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
-from .batch import HALF_WRITTEN, Batch, UnreadableError, batched
+from .batch import Batch, Block, Lines, Rows, UnreadableError
 from .chunks import HEAD_BYTES, Content
-from .lines import are_json_lines, is_one_record, range_chunks, text_batches
+from .lines import as_batches, is_json_lines, range_chunks, text_blocks
 from .split_lines import is_container_log, rejoin
-from .tables import find_header, table_items
-from .wrappers import unwrap, why_unreadable
-
-__all__ = [
-    "HALF_WRITTEN",
-    "Batch",
-    "container_name",
-    "is_splittable",
-    "read_batches",
-    "read_line_batches",
-    "unwrap",
-    "why_unreadable",
-]
+from .syntax import is_json
 
 archive_signature = re.compile(
     rb"(?P<spreadsheet>\xd0\xcf\x11\xe0|PK\x03\x04.*?(?:xl/|opendocument\.spreadsheet))"
@@ -30,64 +18,82 @@ archive_signature = re.compile(
 ).match
 
 
-def read_batches(stream: BinaryIO) -> Iterator[Batch]:
-    """Yield a file's records. Its content decides how it is read, never its name."""
+def read_blocks(stream: BinaryIO, start: int = 0, stop: int | None = None) -> Iterator[Block]:
+    """Yield a file's records, or those of the lines that begin in a range of bytes.
+
+    The content decides how a file is read, never its name. A fault is raised as UnreadableError,
+    after all that was whole.
+    """
+    if start or stop is not None:
+        yield from text_blocks(range_chunks(stream, start, stop))
+        return
     content = Content(stream)
-    count = last_line = 0
-    try:
-        for batch in content_batches(content):
-            count += len(batch.records) + len(batch.damaged)
-            content.check_records(max(count, batch.last_line))
-            last_line = batch.last_line
-            yield batch
-    except UnreadableError as error:
-        content.failure = content.failure or str(error)
+    records = 0
+    for block in content_blocks(content):
+        if content.is_compressed:
+            records += len(block.records) if isinstance(block, Batch) else 0
+            content.check_records(max(records, block.last_line))
+        yield block
     if content.failure:
-        yield Batch((), (), [(last_line, content.failure)], last_line)
+        raise UnreadableError(content.failure)
 
 
-def content_batches(content: Content) -> Iterable[Batch]:
+def read_batches(stream: BinaryIO) -> Iterator[Batch]:
+    """Yield a file's records as JSON, whatever holds them."""
+    for block in read_blocks(stream):
+        yield from records_of(block)
+
+
+def records_of(block: Block) -> Iterable[Batch]:
+    if not isinstance(block, Rows):
+        return as_batches(block)
+    from .rows import as_records
+
+    return [Batch(block.lines, as_records(block.table), block.damaged, block.last_line)]
+
+
+def content_blocks(content: Content) -> Iterable[Block]:
+    head = content.head
     # The usual case comes first, since a log may be thousands of one-record files.
-    if content.head.startswith(b'{"') and not is_container_log(content.head):
+    if head.startswith(b'{"') and not is_container_log(head):
         content.layers.append("JSON")
-        if len(content.head) < HEAD_BYTES and is_one_record(content.head):
-            return [Batch((1,), (content.head,), (), 1)]
-        return text_batches(content.chunks)
-    if content.head.startswith(b"PAR1"):
-        from .parquet import parquet_items
+        if len(head) < HEAD_BYTES and b"\n" not in head and is_json(head):
+            return [Lines(1, head + b"\n", 1)]
+        return text_blocks(content.chunks)
+    if head.startswith(b"PAR1"):
+        from .parquet import parquet_rows
 
-        content.is_compressed = True
         content.layers.append("Parquet")
-        return batched(parquet_items(content))
-    if archive := archive_signature(content.head):
+        return parquet_rows(content)
+    if archive := archive_signature(head):
         if archive["spreadsheet"]:
             raise UnreadableError("the file is a spreadsheet: save it as CSV")
         raise UnreadableError("the file is an archive: unpack it, and give its folder")
     content.decode()
     if is_container_log(content.head):
         content.layers.append("container log")
-        return rejoin(text_batches(content.chunks))
+        return rejoin(text_blocks(content.chunks))
+    if content.head.lstrip().startswith((b"{", b"[")):
+        content.layers.append("JSON")
+        return text_blocks(content.chunks)
+    from .delimited import delimited_rows, find_header
+
     if header := find_header(content.head):
         content.layers.append(f"table with {header.delimiter!r} between cells")
-        return batched(table_items(content.chunks, header))
-    content.layers.append("JSON" if content.head.lstrip().startswith((b"{", b"[")) else "text")
-    return text_batches(content.chunks)
+        return delimited_rows(content.chunks, header)
+    content.layers.append("text")
+    return text_blocks(content.chunks)
 
 
 def container_name(stream: BinaryIO) -> str:
     """Say what holds a file's records, such as `JSON in gzip`."""
     content = Content(stream)
     with suppress(UnreadableError):
-        content_batches(content)
+        content_blocks(content)
     return " in ".join(reversed(content.layers)) or "archive"
 
 
 def is_splittable(head: bytes) -> bool:
     """Tell from a file's first bytes whether it is JSON Lines that can be read in ranges."""
-    lines = [line for line in head.splitlines(keepends=True)[:-1] if not line.isspace()]
-    return bool(lines) and are_json_lines(lines) and not is_container_log(head)
-
-
-def read_line_batches(stream: BinaryIO, start: int, stop: int | None) -> Iterator[Batch]:
-    """Yield the lines that begin in a byte range, numbered from 1 within that range."""
-    return text_batches(range_chunks(stream, start, stop))
+    lines = head[: head.rfind(b"\n")].strip() + b"\n"
+    return is_json_lines(lines) and not is_container_log(head)

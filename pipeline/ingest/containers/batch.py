@@ -1,18 +1,26 @@
 """What every container yields, and the limits that every container keeps."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import msgspec
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 MIB = 1 << 20
-BLOCK_BYTES = MIB
+BLOCK_BYTES = 4 * MIB
 MAX_RECORD_BYTES = 128 * MIB
 MAX_DEPTH = 200
+# A parser spends some 50 bytes on each value, however short its text.
+MAX_VALUES = 5_000_000
 
 TOO_LARGE = f"record is larger than the limit of {MAX_RECORD_BYTES // MIB} MiB"
 TOO_DEEP = f"record is nested deeper than the limit of {MAX_DEPTH} levels"
-# No fault, since the file may still be growing.
+TOO_MANY = f"record holds more than the limit of {MAX_VALUES:,} values"
+# These two are no faults. The file may still be growing, and a spreadsheet may add up its rows.
 HALF_WRITTEN = "a last line that is half written"
+TOTALS = "a row of totals"
 
 
 class Batch(msgspec.Struct, gc=False):
@@ -26,6 +34,33 @@ class Batch(msgspec.Struct, gc=False):
     last_line: int
 
 
+class Lines(msgspec.Struct, gc=False):
+    """Whole lines that begin and end as JSON Lines do, not yet split."""
+
+    first_line: int
+    text: bytes
+    # Whoever splits the text notes this, which spares a pass over it.
+    count: int | None = None
+
+    @property
+    def last_line(self) -> int:
+        if self.count is None:
+            self.count = self.text.count(b"\n")
+        return self.first_line + self.count - 1
+
+
+class Rows(msgspec.Struct, gc=False):
+    """Consecutive rows of a table, as columns."""
+
+    lines: Sequence[int]
+    table: "pa.Table"
+    damaged: Sequence[tuple[int, str]]
+    last_line: int
+    # What stood between the cells, which tells how a spreadsheet wrote its numbers.
+    delimiter: str | None = None
+
+
+Block = Batch | Lines | Rows
 # A line number, with the record that starts there or the reason why there is none.
 Item = tuple[int, bytes | str]
 
@@ -37,12 +72,14 @@ def batched(items: Iterator[Item]) -> Iterator[Batch]:
     damaged: list[tuple[int, str]] = []
     size = line = 0
     for line, item in items:
+        size += len(item) + 64  # with what Python spends on holding it
         if isinstance(item, str):
             damaged.append((line, item))
+        elif len(item) > 2 * MAX_VALUES and item.count(b",") > MAX_VALUES:
+            damaged.append((line, TOO_MANY))
         else:
             lines.append(line)
             records.append(item)
-        size += len(item) + 64  # with what Python spends on holding it
         if size >= BLOCK_BYTES:
             yield Batch(lines, records, damaged, line)
             lines, records, damaged, size = [], [], [], 0
@@ -51,4 +88,4 @@ def batched(items: Iterator[Item]) -> Iterator[Batch]:
 
 
 class UnreadableError(Exception):
-    """The rest of a file cannot be read. The message is the reason for the reject."""
+    """The rest of a file cannot be read. The message says why."""

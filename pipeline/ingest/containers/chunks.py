@@ -69,7 +69,8 @@ class Content:
         self.is_compressed = False
         # What the file turned out to be, from the outside in.
         self.layers: list[str] = []
-        self._stored_bytes = 0
+        self.stream = stream
+        self.stored_bytes = 0
         self.head, self.chunks = peek(self._read(stream))
         while self.head.startswith(COMPRESSED) and len(self.layers) < MAX_LAYERS:
             self.is_compressed = True
@@ -88,17 +89,17 @@ class Content:
 
     def check_bytes(self, size: int) -> None:
         """Refuse a file that has grown out of all proportion to what was read of it."""
-        if size > FREE_BYTES + MAX_EXPANSION * self._stored_bytes:
+        if size > FREE_BYTES + MAX_EXPANSION * self.stored_bytes:
             raise UnreadableError(bomb(f"expands more than {MAX_EXPANSION} times"))
 
     def check_records(self, count: int) -> None:
         """Refuse a file with more records or lines than compressed bytes to tell them apart."""
-        if self.is_compressed and count > FREE_RECORDS + self._stored_bytes:
+        if self.is_compressed and count > FREE_RECORDS + self.stored_bytes:
             raise UnreadableError(bomb("holds more lines or records than it has bytes"))
 
     def _read(self, stream: BinaryIO) -> Iterator[bytes]:
-        while chunk := stream.read(HEAD_BYTES if self._stored_bytes < HEAD_BYTES else BLOCK_BYTES):
-            self._stored_bytes += len(chunk)
+        while chunk := stream.read(HEAD_BYTES if self.stored_bytes < HEAD_BYTES else BLOCK_BYTES):
+            self.stored_bytes += len(chunk)
             yield chunk
 
     def _expand(self, chunks: Iterator[bytes], codec: str) -> Iterator[bytes]:

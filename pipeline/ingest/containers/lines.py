@@ -1,78 +1,72 @@
-"""Text as lines. Ordinary JSON Lines pass through here with no Python step per line."""
+"""Text as blocks of whole lines. Ordinary JSON Lines pass through with no step per line."""
 
 from collections.abc import Iterator
 from io import SEEK_CUR, BytesIO
 from operator import itemgetter
 from typing import BinaryIO
 
-from .batch import BLOCK_BYTES, Batch, batched
+from .batch import BLOCK_BYTES, Batch, Lines, batched
 from .scanner import LONG_LINE_BYTES, Scanner
-from .syntax import NOT_JSON, decode_raw
+from .syntax import is_half_written
 
 first_byte = itemgetter(0)
 
 
-def text_batches(chunks: Iterator[bytes]) -> Iterator[Batch]:
+def text_blocks(chunks: Iterator[bytes]) -> Iterator[Batch | Lines]:
     """Yield the records of UTF-8 text, leaving to the scanner only the blocks that need it."""
     blocks = line_blocks(chunks)
-    last_line = 0
-    for lines in blocks:
-        if are_json_lines(lines):
-            numbers = range(last_line + 1, last_line + len(lines) + 1)
-            last_line += len(lines)
-            yield Batch(numbers, lines, (), last_line)
+    last: Batch | Lines = Batch((), (), (), 0)
+    for block in blocks:
+        if is_json_lines(block):
+            yield (last := Lines(last.last_line + 1, block))
         else:
-            scanner = Scanner(b"".join(lines), map(b"".join, blocks), last_line + 1)
+            scanner = Scanner(block, blocks, last.last_line + 1)
             yield from batched(scanner.items())
-            last_line = scanner.line - 1
-            yield Batch((), (), (), last_line)
+            yield (last := Batch((), (), (), scanner.line - 1))
 
 
-def are_json_lines(lines: list[bytes]) -> bool:
-    """Tell whether no record in these lines goes on to a further line."""
+def is_json_lines(block: bytes) -> bool:
+    """Tell whether the first line and the last are whole records, so that none runs on."""
+    first_end = block.find(b"\n", 0, LONG_LINE_BYTES)
     return (
-        lines[-1].endswith((b"}\n", b"}\r\n"))
-        and len(lines[0]) < LONG_LINE_BYTES
-        and bytes(map(first_byte, lines)).count(b"{") == len(lines)
+        block.startswith(b"{")
+        and block.endswith((b"}\n", b"}\r\n"))
+        and first_end > 0
+        and block.endswith((b"}", b"}\r"), 0, first_end)
+        and block.startswith(b"{", block.rfind(b"\n", 0, -1) + 1)
     )
 
 
-def is_one_record(text: bytes) -> bool:
-    line = text.removesuffix(b"\n")
-    return line.endswith(b"}") and b"\n" not in line and not is_half_written(line)
+def as_batches(block: Batch | Lines) -> Iterator[Batch]:
+    """Yield a block's records one by one."""
+    if isinstance(block, Batch):
+        yield block
+        return
+    # BytesIO finds line ends with memchr: over twice as fast as bytes.split.
+    lines = BytesIO(block.text).readlines()
+    block.count = len(lines)
+    if bytes(map(first_byte, lines)).count(b"{") == len(lines):
+        yield Batch(range(block.first_line, block.last_line + 1), lines, (), block.last_line)
+    else:
+        yield from batched(Scanner(block.text, iter(()), block.first_line).items())
 
 
-def line_blocks(chunks: Iterator[bytes]) -> Iterator[list[bytes]]:
-    """Yield lists of whole lines.
+def line_blocks(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Yield blocks of whole lines.
 
     Only a very long line, which comes in parts, and a half-written last one lack a line end.
     """
-    unfinished: list[bytes] = []
-    size = 0
+    rest = b""
     for chunk in chunks:
-        # BytesIO finds line ends with memchr: over twice as fast as bytes.split.
-        lines = BytesIO(chunk).readlines()
-        tail = b"" if chunk.endswith(b"\n") else lines.pop()
-        if lines:
-            lines[0] = b"".join([*unfinished, lines[0]])
-            unfinished, size = [], 0
-            yield lines
-        elif size >= LONG_LINE_BYTES:
-            yield [b"".join(unfinished)]
-            unfinished, size = [], 0
-        unfinished.append(tail)
-        size += len(tail)
-    if size:
-        last = b"".join(unfinished)
-        yield [last if is_half_written(last) else last + b"\n"]
-
-
-def is_half_written(line: bytes) -> bool:
-    try:
-        decode_raw(line)
-    except NOT_JSON as error:
-        return line.startswith(b"{") and "truncated" in str(error)
-    return False
+        if end := chunk.rfind(b"\n") + 1:
+            is_whole = end == len(chunk) and not rest
+            yield chunk if is_whole else b"".join((rest, memoryview(chunk)[:end]))
+            rest = chunk[end:]
+        elif len(rest := rest + chunk) >= LONG_LINE_BYTES:
+            yield rest
+            rest = b""
+    if rest:
+        yield rest if is_half_written(rest) else rest + b"\n"
 
 
 def range_chunks(stream: BinaryIO, start: int, stop: int | None) -> Iterator[bytes]:

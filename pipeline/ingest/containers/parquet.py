@@ -1,70 +1,54 @@
-"""Parquet exports: each row becomes a JSON object, and its number stands for the line."""
+"""Parquet exports. A row's number stands for its line."""
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .batch import MAX_RECORD_BYTES, TOO_LARGE, Item, UnreadableError
+from .batch import BLOCK_BYTES, MAX_RECORD_BYTES, Rows, UnreadableError
 from .chunks import Content
-from .rows import RowEncoder
 
-MAX_BATCH_ROWS = 256
+MAX_BATCH_ROWS = 1 << 17
 USUAL_EXPANSION = 50
 
 
-def parquet_items(content: Content) -> Iterator[Item]:
-    # Parquet is read from its end, which a pipe or a compressed stream cannot give first.
-    with tempfile.TemporaryFile() as copy:
-        copy.writelines(content.chunks)
+def parquet_rows(content: Content) -> Iterator[Rows]:
+    with ExitStack() as stack:
+        source = content.stream
+        if content.is_compressed or not source.seekable():
+            # Parquet is read from its end, which such a stream cannot give first.
+            source = stack.enter_context(tempfile.TemporaryFile())
+            source.writelines(content.chunks)
+        else:
+            content.stored_bytes = source.seek(0, 2)
+        line = size = 0
         try:
-            size = 0
-            for line, record in enumerate(records(pq.ParquetFile(copy), content), 1):
-                size += len(record)
-                content.check_bytes(size)
-                yield line, record if len(record) <= MAX_RECORD_BYTES else TOO_LARGE
-        except (pa.ArrowException, OSError, ValueError, OverflowError, TypeError) as error:
+            for batch in batches(pq.ParquetFile(source), content):
+                content.check_bytes(size := size + batch.nbytes)
+                table = pa.table(list(map(as_text_if_so, batch.columns)), batch.schema.names)
+                yield Rows(range(line + 1, line + len(table) + 1), table, (), line + len(table))
+                line += len(table)
+        except (pa.ArrowException, OSError) as error:
             raise UnreadableError("the Parquet file is damaged or cut short") from error
 
 
-def records(file: pq.ParquetFile, content: Content) -> Iterator[bytes]:
-    encoder = RowEncoder(file.schema_arrow.names)
+def batches(file: pq.ParquetFile, content: Content) -> Iterator[pa.RecordBatch]:
     for index in range(file.num_row_groups):
         group = file.metadata.row_group(index)
-        content.check_bytes(group.total_byte_size)
+        size = max(group.total_byte_size, 1)
+        content.check_bytes(size)
         stored = sum(group.column(i).total_compressed_size for i in range(group.num_columns))
-        rows = MAX_BATCH_ROWS
-        if group.total_byte_size > USUAL_EXPANSION * stored:
+        rows = min(MAX_BATCH_ROWS, 8 * BLOCK_BYTES * group.num_rows // size)
+        if size > USUAL_EXPANSION * stored:
             # One huge value may stand for every row, so hold only as many as would fit.
-            rows = max(1, min(rows, MAX_RECORD_BYTES // group.total_byte_size))
-        for batch in file.iter_batches(rows, row_groups=[index], use_threads=False):
-            yield from map(encoder.encode, zip(*map(values, batch.columns), strict=True))
+            rows = min(rows, MAX_RECORD_BYTES // size)
+        yield from file.iter_batches(max(rows, 1), row_groups=[index], use_threads=False)
 
 
-def values(column: pa.Array) -> list[object]:
-    kind = column.type
-    # Arrow is several times as quick at a plain column as at what is nested in one.
-    if pa.types.is_struct(kind):
-        names = kind.names
-        rows = zip(column.is_valid().to_pylist(), *map(values, column.flatten()), strict=True)
-        return [
-            {name: part for name, part in zip(names, parts, strict=True) if part is not None}
-            if is_valid
-            else None
-            for is_valid, *parts in rows
-        ]
-    if pa.types.is_timestamp(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+def as_text_if_so(column: pa.Array) -> pa.Array:
+    if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
         with suppress(pa.ArrowInvalid):  # bytes that are no text, such as a checksum
-            column = column.cast(pa.string())
-    if pa.types.is_nested(kind):
-        return list(map(without_nulls, column.to_pylist(maps_as_pydicts="lossy")))
-    return list(column.to_pylist())
-
-
-def without_nulls(value: object) -> object:
-    """Drop the members that a row has only because other rows of its column have them."""
-    if isinstance(value, dict):
-        return {key: without_nulls(part) for key, part in value.items() if part is not None}
-    return list(map(without_nulls, value)) if isinstance(value, list) else value
+            return column.cast(pa.string())
+    return column

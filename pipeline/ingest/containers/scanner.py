@@ -4,7 +4,7 @@ The scanner holds one record at a time, so a document may be of any size.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 from .batch import (
     BLOCK_BYTES,
@@ -16,8 +16,8 @@ from .batch import (
     TOO_LARGE,
     Item,
 )
-from .syntax import STRING, sound_value_end, value_end
-from .wrappers import unwrap
+from .envelopes import unwrap
+from .syntax import STRING, sound_values, value_end
 
 # A longer line may be a whole file's worth of records, so it is scanned and not taken whole.
 LONG_LINE_BYTES = 8 * MIB
@@ -52,6 +52,8 @@ class Scanner:
         self.blocks = blocks
         self.position = 0
         self.line = line
+        # The data in which a run of values was last looked for. Once is enough.
+        self.tried = b""
 
     def items(self) -> Iterator[Item]:
         seen_line = 0
@@ -70,7 +72,7 @@ class Scanner:
             seen_line = self.line
 
     def _document(self, first_line: bytes) -> Iterator[Item]:
-        if len(self.data) - self.position < BLOCK_BYTES:
+        if len(self.data) - self.position < BLOCK_BYTES // 4:
             self._extend()  # an opening is told by what follows it
         if export := cloudwatch_opening(self.data, self.position):
             self._advance(export.end() - 1)
@@ -79,7 +81,7 @@ class Scanner:
         elif opening(self.data, self.position):
             if self.data.startswith(b"[", self.position):
                 yield from self._elements()
-            else:
+            elif not (yield from self._run(in_array=False)):
                 line, value = self.line, self._value()
                 yield line, HALF_WRITTEN if value == BROKEN and self.line == line else value
         elif first_line and opening(self.data, self.position + len(first_line) - 1):
@@ -92,6 +94,8 @@ class Scanner:
         while self._seek_token(across_blocks=True):
             line = self.line
             if self.data.startswith((b"{", b"["), self.position):
+                if (yield from self._run(in_array=True)):
+                    continue
                 element = self._value()
                 yield line, element
                 if isinstance(element, str):
@@ -104,12 +108,30 @@ class Scanner:
                 return
         yield self.line - 1, "the JSON array is not closed: the file is incomplete"
 
+    def _run(self, in_array: bool) -> Generator[Item, None, bool]:
+        """Yield the valid values from here on, if the parser can take many at once."""
+        if len(self.data) - self.position < BLOCK_BYTES // 4:
+            self._extend()
+        data, position, line = self.data, self.position, self.line
+        if data is self.tried:
+            return False
+        self.tried = data
+        values = list(map(bytes, sound_values(data, position, in_array)))
+        for value in values:
+            # The separators before a value hold no bracket.
+            start = data.find(value[:1], position)
+            line += data.count(b"\n", self.position, start)
+            self.position, position = start, start + len(value)
+            yield line, value if len(value) <= MAX_RECORD_BYTES else TOO_LARGE
+        self.line = line
+        self._advance(position)
+        return bool(values)
+
     def _value(self, opened: int = 1) -> bytes | str:
         """Take the value whose opening bracket ends `opened` bytes on, or say why not."""
         length, depth = opened, 1
         while True:
-            end = sound_value_end(self.data, self.position) if opened == 1 else None
-            end, depth = (end, 0) if end else value_end(self.data, self.position + length, depth)
+            end, depth = value_end(self.data, self.position + length, depth)
             length = end - self.position
             if depth == 0 and length <= MAX_RECORD_BYTES:
                 record = self.data[self.position : end]

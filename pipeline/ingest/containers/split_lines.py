@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from .batch import MAX_RECORD_BYTES, TOO_LARGE, Batch, Item, batched
+from .batch import MAX_RECORD_BYTES, TOO_LARGE, Batch, Item, Lines, batched
+from .lines import as_batches
 from .syntax import NOT_JSON
 
 # A character that Docker cut in two comes out a few bytes longer.
@@ -40,8 +41,8 @@ def is_container_log(head: bytes) -> bool:
     return bool(kubernetes_entry(head))
 
 
-def rejoin(batches: Iterator[Batch]) -> Iterator[Batch]:
-    return batched(rejoined_items(batches))
+def rejoin(blocks: Iterator[Batch | Lines]) -> Iterator[Batch]:
+    return batched(rejoined_items(batch for block in blocks for batch in as_batches(block)))
 
 
 def rejoined_items(batches: Iterator[Batch]) -> Iterator[Item]:

@@ -1,191 +1,198 @@
-"""Providers' responses as applications log them: bare, flat or in a wrapper."""
-
-from contextlib import suppress
-from datetime import UTC, tzinfo
+"""Providers' responses as applications log them: bare, flat, in a wrapper or in a batch."""
 
 import msgspec
+import polars as pl
 
-from ...config import find_zone
-from ...schema import RESTATED, Request
-from ..counts import first_known, flag
-from ..log import filled_from
-from ..models import Endpoint, endpoint
-from ..reader import Reader, Skipped, Unreadable, Unrecognised
-from ..spellings import decode_fields, members, respell
-from ..times import Time, elapsed_ms, set_end, set_start
-from .calls import is_routed, response_row
-from .claude import extra_calls
-from .payloads import Response, Usage
-from .streams import UPDATES, OpenStreams, has_usage, innermost, updated
-from .wrappers import Record, label, requested_model, takes_wrapper_id
+from ..paths import Members
+from .event_streams import EVENTS
+from .flat import NOT_GENERATION, Format, first_reason, first_value, fits, under
 
-NO_ENDPOINT = Endpoint()
-STREAM_START = b"message_start"
-# Several, so that the word in a response's text cannot hide the start of its stream.
-STREAMS_RECALLED = 50
-STREAM_EVENT = "stream event without usage"
-FAILURES = ("error", "errored", "canceled", "expired", "failed", "cancelled")
-EVENT_TYPES = ("message_", "content_block_", "ping", "response.", "keepalive")
-EVENT_KEYS = {
-    *("messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop", "messageStop"),
-    *("candidates", "prompt_filter_results"),
-}
-
-decode_usage = msgspec.json.Decoder(Usage, strict=False).decode
+SUMS = "sums of many calls, not calls. Give the per-request logs"
+# Where a wrapper, a batch or LangChain keeps the response.
+NESTED = (
+    *("response.body", "response.response", "response.kwargs", "response.stream", "response"),
+    *("result.message", "result", "body", "stream", "modelOutput"),
+)
+# A request may stand beside its response, in the record itself.
+PROMPTS = ("messages", "contents", "input")
+UUID_LENGTH = 36
+# Providers' ids are longer.
+MIN_RANDOM_LENGTH = 20
+# Any other `tier` is the application's own, such as a customer's plan.
+BILLED_TIERS = "(?i)^(standard|default|batch|flex|priority|fast|ultrafast)$"
 
 
-class ResponseReader(Reader):
-    # Rows take the name of their API. This one is for counts in no API's shape.
-    name = "home_made"
-    layer = "application"
-    shapes = (Record,)
-
-    def begin(self) -> None:
-        self.zone = find_zone(self.config.mapping.timezone)
-        self.set_time = set_logged_end if self.config.mapping.time_is == "end" else set_start
-        self.open_streams: OpenStreams[Record] | None = None
-
-    def read(self, record: Record) -> None:
-        response: Response = record
-        if record.usage is None or record.response is not None:
-            response = innermost(record)
-        if response.type in UPDATES:
-            self.continue_stream(record, response)
-            return
-        if response.usage is None and not has_usage(response):
-            response.usage = self.flat_usage(record, response)
-        elif response.type == "result" and record.session_id and not record.model:
-            raise Skipped("Claude Code result, which sums calls that its transcript has")
-        row = self.row(record, response)
-        self.add(row)
-        if record.request:
-            self.log.attach_body(row, record.request)
-        if row.output_tokens is None and STREAM_START in self.log.record:
-            record.request = None  # a stream that is never closed must not keep its body
-            self.streams().open(stream_key(record), record, response, row)
-        if response.usage and response.usage.iterations:
-            self.add_extra_calls(response.usage, row)
-
-    def add_extra_calls(self, usage: Usage, row: Request) -> None:
-        for extra in extra_calls(usage, row):
-            self.add(extra)
-
-    def row(self, record: Record, response: Response) -> Request:
-        where = endpoint(record.url) if record.url else NO_ENDPOINT
-        asked = where.model or record.converse_model or record.model_id
-        if response is not record:
-            asked = asked or record.model
-        if record.request and not asked and (where.provider == "bedrock" or not response.model):
-            asked = requested_model(record.request)
-        provider = None if record.provider and is_routed(record) else record.provider
-        row = response_row(response, asked, provider or where.provider)
-        if record.custom_id and response is not record:
-            row.tier = "batch"
-        if where is not NO_ENDPOINT:
-            row.region, row.deployment = where.region, row.deployment or where.deployment
-        label(row, record)
-        logged = record.timestamp
-        if logged is None:
-            logged = record.started_at or record.ts or record.time or record.at_timestamp
-        self.set_time(row, logged, self.zone)
-        if row.started_at is None:
-            self.use_other_time(row, record, response)
-        if response.completed_at and row.latency_ms is None:
-            row.latency_ms = elapsed_ms(row, response.completed_at, self.zone)
-        if record.request_id and takes_wrapper_id(row, record.request_id):
-            row.request_id = record.request_id
-            self.log.reused_ids.tell_apart(row)
-        return row
-
-    def use_other_time(self, row: Request, record: Record, response: Response) -> None:
-        """Fall back on the provider's clock, then a log shipper's. Zero means no time."""
-        headers = response.boto and response.boto.headers
-        created = response.created or response.created_at or response.create_time
-        if created := created or record.created_at:
-            set_start(row, created, self.zone)
-        elif ended := (headers and headers.date) or record.container_time:
-            set_end(row, ended, self.zone)
-
-    def streams(self) -> OpenStreams[Record]:
-        if self.open_streams is None:
-            self.open_streams = OpenStreams()
-            self.recall(self, STREAM_START, STREAMS_RECALLED)
-        return self.open_streams
-
-    def continue_stream(self, record: Record, event: Response) -> None:
-        """Take an event of a Claude stream that is logged one event a line."""
-        stream = self.streams().find(stream_key(record), event)
-        if stream is None:
-            if event.usage:
-                raise Unreadable("a message_delta with no message_start before it")
-            raise Skipped(STREAM_EVENT)
-        message = updated(stream.message, event)
-        if message is stream.message:
-            raise Skipped(STREAM_EVENT)
-        row = self.row(stream.start, message)
-        if row.prompt_tokens < stream.first_prompt_tokens:
-            # Of two copies, the store would otherwise keep the higher counts.
-            flag(row, RESTATED)
-        self.log.amend(stream.row, filled_from(stream.row, row))
-        stream.message, stream.row = message, row
-        if event.usage and event.usage.iterations:
-            self.add_extra_calls(event.usage, row)
-
-    def flat_usage(self, record: Record, response: Response) -> Usage:
-        """Return the counts at a record's top level, or raise the reason why it has none."""
-        text = self.log.record
-        if response.type and response.type.startswith(EVENT_TYPES):
-            raise Skipped(STREAM_EVENT)
-        with suppress(msgspec.ValidationError):
-            if is_call(usage := decode_usage(text), record):
-                return usage
-        fields = decode_fields(text)
-        if any(key.lower().endswith("tokens") for key in fields):
-            usage = decode_usage(respell(fields, Usage))
-            if is_call(usage, record):
-                return usage
-        event = fields if response is record else members(fields.get("response"))
-        if not EVENT_KEYS.isdisjoint(event):
-            raise Skipped(STREAM_EVENT)
-        raise without_usage(record, response)
+def response_fields(*places: str) -> dict[str, tuple[str, ...]]:
+    """Return where a response has the fields that mean the same inside any wrapper."""
+    metrics = "amazon-bedrock-invocationMetrics"
+    names = {
+        "served_tier": ("service_tier", "serviceTier.type", "metadata.serviceTier.type"),
+        "stop_reason": ("stop_reason",),
+        "routed_model": under(("", "metadata"), "trace.promptRouter.invokedModelId"),
+        "latency_ms": (*under(("", "metadata"), "metrics.latencyMs"), f"{metrics}.invocationLatency"),
+        "ttft_ms": (f"{metrics}.firstByteLatency",),
+        "miss_reason": ("diagnostics.cache_miss_reason.type", "prompt_cache_diagnostics.reason"),
+        "missed_tokens": (
+            "diagnostics.cache_miss_reason.cache_missed_input_tokens",
+            "prompt_cache_diagnostics.cache_missed_tokens",
+        ),
+    }
+    return {name: under(places, *paths) for name, paths in names.items()}
 
 
-def set_logged_end(row: Request, logged: Time | None, zone: tzinfo = UTC) -> None:
-    set_end(row, logged, zone)
-    if row.started_at is not None and row.latency_ms is None:
-        flag(row, "the time is the end and no latency is logged: read as the start")
+def declare(nested: tuple[str, ...] = NESTED, usage: tuple[str, ...] = ()) -> Format:
+    anywhere = (*nested, "")
+    fields = response_fields(*anywhere)
+    labels = ("agent_id", "account", "deployment", "region", "team", "url", "tags", "logged_usd")
+    fields |= {name: (name,) for name in (*labels, "prefix_tokens", "block_hashes", "block_size")}
+    fields |= {
+        "nested_id": under(nested, "responseId", "response_metadata.id", "id"),
+        "own_id": ("responseId", "response_metadata.id", "id"),
+        "aws_id": under(anywhere, "ResponseMetadata.RequestId"),
+        "request_id": ("request_id",),
+        "model": (
+            *under(anywhere, "modelVersion", "response_metadata.model_name"),
+            *under(anywhere, "response_metadata.model"),
+            *under(nested, "model"),
+        ),
+        "asked_model": ("model_id", "model", "model_name"),
+        "provider": ("provider",),
+        "upstream": under(nested, "provider"),
+        "object": under(anywhere, "object"),
+        "type": under(("response", "body", ""), "type"),
+        "started_at": ("timestamp", "started_at", "start_time", "ts", "time", "@timestamp", "datetime"),
+        "date": ("date", "day", "usage_date", "month", "period", "bucket_start", "starting_at"),
+        "created_at": under(anywhere, "created", "created_at", "createTime"),
+        "ended_at": (*under(anywhere, "completed_at"), "ended_at", "end_time"),
+        "shipped_at": (*under(anywhere, "ResponseMetadata.HTTPHeaders.date"), "container_time"),
+        "latency_ms": ("latency_ms", "duration_ms", "elapsed_ms", *fields["latency_ms"]),
+        "latency_seconds": tuple(
+            f"{name}_{unit}" for name in ("latency", "duration") for unit in ("s", "sec", "seconds")
+        ),
+        "latency": ("latency", "duration", "elapsed"),
+        "ttft_ms": ("ttft_ms", *fields["ttft_ms"]),
+        "ttft_seconds": ("ttft_s", "ttft_seconds"),
+        "ttft": ("ttft",),
+        "workload": tuple(
+            f"{place}{name}" for place in ("", "container_") for name in ("workload", "app", "service")
+        ),
+        "session_id": (
+            *("session_id", "container_session_id"),
+            *under(anywhere, "conversation.id", "conversation"),
+        ),
+        "prefix_id": ("prefix_id", *under(anywhere, "prompt_cache_key")),
+        "user": under(("", *nested), "user"),
+        "tier": ("tier",),
+        "cache_ttl": under(anywhere, "prompt_cache_options.ttl"),
+        "batch_id": ("custom_id", "recordId", "processed_time"),
+        "gemini_batch_id": ("key",),
+        "items": under(anywhere, "output"),
+        "candidates": under(anywhere, "candidates"),
+        "body": ("request", "request_body", "modelInput"),
+        "body_parts": PROMPTS,
+        "summed_calls": tuple(
+            spelling.format(name)
+            for name in ("request", "call", "invocation", "api_request", "model_request")
+            for spelling in ("{}s", "{}_count", "num_{}s", "n_{}s", "total_{}s", "number_of_{}s")
+        ),
+    }
+    places = under(anywhere, "usage", "usageMetadata", "metadata.usage", "token_usage")
+    places += under(anywhere, "response_metadata.usage", "response_metadata.token_usage")
+    return Format(
+        "home_made",
+        "application",
+        known_by={},
+        usage=(*usage, *places, ""),
+        fields=fields,
+        adjust=adjust,
+        streams=[path for path in nested if path.endswith(("response", "body", "stream"))] or nested,
+        find_body=request_beside,
+    )
 
 
-def is_call(usage: Usage, record: Record) -> bool:
-    """Tell counts of a call from other numbers, such as the answer of a token counter."""
-    inputs = (usage.input_tokens, usage.prompt_tokens, usage.uncached_tokens, usage.converse_input)
-    output = first_known(usage.output_tokens, usage.completion_tokens, usage.converse_output)
-    return first_known(*inputs) is not None and (output is not None or bool(record.model))
+def request_beside(record: Members) -> bytes | None:
+    prompts = {key: value for key, value in record.items() if key != "response"}
+    return msgspec.json.encode(prompts) if first_value(record, PROMPTS) else None
 
 
-def without_usage(record: Record, response: Response) -> Exception:
-    """Return what to make of a record that has no counts."""
-    if record.type and record.camel_session_id:
-        return Unrecognised()  # perhaps a transcript's line, which is for its own format to judge
-    for part in (response, record):
-        has_error = bytes(part.error) not in (b"", b"null", b"false", b'""')
-        if has_error or part.type in FAILURES or part.status in FAILURES:
-            return Skipped("failed call")
-    is_chunk = response.object == "chat.completion.chunk"
-    if isinstance(record.response, list) and is_chunk:
-        return Unreadable("the stream has no usage: set stream_options.include_usage")
-    if isinstance(record.response, list) or response.type == "stream":
-        return Unreadable("the stream ended before its usage")
-    if is_chunk or (record.type or "").startswith(EVENT_TYPES):
-        return Skipped(STREAM_EVENT)
-    if response.status in ("queued", "in_progress"):
-        return Skipped("unfinished response")
-    if response.type == "message" or response.object in ("chat.completion", "response"):
-        return Unrecognised("the response has no usage")
-    if record.request and response is record:
-        return Unrecognised("the record has a request and no usage")
-    return Unrecognised()
+def adjust(calls: pl.DataFrame) -> pl.DataFrame:
+    col = pl.col
+    is_nested = col("usage_place").str.contains(r"^(response|result|body|modelOutput)\.")
+    own_id, wrapper_id = col("own_id"), col("request_id")
+    # A wrapper's id may span several calls, and a short one is a row's number in some table.
+    response_id = pl.coalesce(
+        "aws_id",
+        "nested_id",
+        pl.when(~is_nested & (own_id.str.len_bytes() >= MIN_RANDOM_LENGTH)).then(own_id),
+    )
+    calls = calls.with_columns(response_id=response_id, api=api())
+    # Bedrock's own log knows a message by AWS's id.
+    is_aws_id = fits("response_id", "^msg_bdrk_") & (wrapper_id.str.len_bytes() == UUID_LENGTH)
+    request_id = pl.coalesce(
+        pl.when(is_aws_id).then(wrapper_id),
+        "response_id",
+        wrapper_id,
+        pl.when(~own_id.str.contains(r"^\d+$")).then(own_id),
+    )
+    is_routed = fits("response_id", "^gen-") | fits("own_id", "^gen-") | fits("url", r"openrouter\.ai")
+    is_routed |= col("upstream_usd").is_not_null() | fits("provider", "(?i)^openrouter$")
+    upstream = pl.coalesce("upstream", "provider").str.to_lowercase()
+    is_batch = col("batch_id").is_not_null() | (
+        col("gemini_batch_id").is_not_null() & (col("api") == "gemini")
+    )
+    providers = {"claude": "anthropic", "converse": "bedrock", "gemini": "google"}
+    providers |= {"openai_chat": "openai", "openai_responses": "openai"}
+    has_no_clock = pl.coalesce("started_at", "created_at", "shipped_at").is_null()
+    sums = pl.coalesce("summed_calls", "summed_passes")
+    skips = {
+        NOT_GENERATION: col("object") == "list",
+        "Claude Code result, which sums calls that its transcript has": (col("type") == "result")
+        & col("session_id").is_not_null()
+        & col("asked_model").is_null(),
+        f"`codex exec --json` total: {SUMS}": col("type") == "turn.completed",
+        SUMS: (sums != 1) | (col("date").is_not_null() & has_no_clock & request_id.is_null()),
+    }
+    return calls.with_columns(
+        request_id=request_id,
+        format="api",
+        provider=pl.when(is_routed)
+        .then(pl.lit("openrouter"))
+        .otherwise(pl.coalesce("provider", pl.when(col("aws_id").is_not_null()).then(pl.lit("aws")))),
+        default_provider=col("api").replace_strict(providers, default=None, return_dtype=pl.String),
+        gateway=pl.when(is_routed).then(pl.lit("openrouter")),
+        upstream=pl.when(is_routed & (upstream != "openrouter")).then(upstream),
+        model=pl.coalesce("routed_model", "model"),
+        tier=pl.when(is_batch & is_nested)
+        .then(pl.lit("batch"))
+        .otherwise(pl.coalesce("served_tier", pl.when(fits("tier", BILLED_TIERS)).then("tier"))),
+        marker_ttl_seconds=col("cache_ttl").replace_strict(
+            {"30m": 1800, "12h": 43_200}, default=None, return_dtype=pl.Int64
+        ),
+        # The AI SDK kept each provider's convention until it had details.
+        holds_cache=pl.when(col("is_camel") & fits("asked_model", "claude") & ~col("has_details")).then(False),
+        skip=first_reason(skips),
+        # Such a usage may be a run's total, with the responses that it sums deeper in the record.
+        is_bare=~is_nested & col("object").is_null() & col("type").ne_missing("message"),
+        # A stream that is logged one event a line has to be put together first.
+        is_call=~col("type").is_in(EVENTS).fill_null(False),
+    )
 
 
-def stream_key(record: Record) -> tuple[str | None, ...]:
-    return record.request_id, record.session_id, record.workload
+def api() -> pl.Expr:
+    """Name the API by the names in its usage."""
+
+    def has(*names: str) -> pl.Expr:
+        return pl.coalesce(*names).is_not_null()
+
+    is_camel = pl.col("is_camel")
+    return first_reason(
+        {
+            "gemini": has("gemini_tokens"),
+            "home_made": has("uncached_tokens", "cache_read_tokens", "cache_write_tokens")
+            | (is_camel & has("read_inside")),
+            "openai_chat": has("prompt_tokens"),
+            "converse": is_camel,
+            "openai_responses": has("read_inside") | has("object"),
+            "claude": has("input_tokens"),
+        }
+    )

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw
 
 from .batch import MAX_DEPTH, TOO_DEEP
-from .syntax import STRING, sound_value_end, value_end
+from .syntax import STRING, is_json, value_end
 
 # Where log shippers, CloudWatch, journald and structured loggers put what the program wrote.
 PAYLOAD_KEYS = (
@@ -26,6 +26,7 @@ encode = msgspec.json.encode
 
 # An object, a list of objects, or an object in a quoted string.
 next_value = re.compile(rb'\{\s*(?=")|\[(?=\s*\{\s*")|"(?=\{\\")').search
+string_at = re.compile(STRING).match
 has_members = re.compile(rb'\{\s*"').match
 is_list = re.compile(rb"\[\s*[\[{\]]").match
 is_insights_cell = re.compile(rb'\{\s*"field"\s*:').match
@@ -99,8 +100,12 @@ def from_text(text: bytes) -> list[bytes] | None:
         prefix = text[position : found.start()]
         if json_fragment(prefix):
             return None  # a part of a record that has lost its beginning
-        end = sound_value_end(text, found.start())
-        position, depth = (end, 0) if end else value_end(text, found.end())
+        if is_json(text[found.start() :]):
+            position, depth = len(text), 0
+        elif quoted := string_at(text, found.start()):
+            position, depth = quoted.end(), 0
+        else:
+            position, depth = value_end(text, found.end())
         if depth:  # the cut one is rejected by itself, after those that were whole
             return [*records, text[found.start() :]] if records else None
         time = prefix_time(prefix)
@@ -133,7 +138,7 @@ def from_object(members: Members, record: bytes) -> list[bytes] | None:
 
 def context_of(envelope: Members) -> Members:
     """Return what an envelope says about the record in it: when it was written, and by whom."""
-    context = {key: envelope[key] for key in LABEL_KEYS if key in envelope}
+    context = {f"container_{key}": envelope[key] for key in LABEL_KEYS if key in envelope}
     for key in TIME_KEYS:
         if key in envelope:
             return context | {"container_time": envelope[key]}
@@ -141,7 +146,7 @@ def context_of(envelope: Members) -> Members:
 
 
 def with_context(records: list[bytes], context: Members) -> list[bytes]:
-    """Put members before each record's own, so that its own prevail."""
+    """Put members before each record's own, so that those of the nearest envelope prevail."""
     if not context:
         return records
     opening = encode(context)[:-1]

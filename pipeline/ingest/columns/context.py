@@ -1,0 +1,100 @@
+"""What a record says around its counts: who served the call, when, and at what price."""
+
+import msgspec
+import polars as pl
+
+from ...config import Mapping
+from ..containers.syntax import NOT_JSON
+from ..labels import tags_json
+from .counting import DOUBT
+from .models import describe
+from .values import by_value
+
+col = pl.col
+DAY_MS = 86_400_000
+DESCRIBED = pl.Struct(
+    dict.fromkeys(("provider", "model", "geo", "model_id", "tier"), pl.String)
+    | dict.fromkeys(("url_region", "url_deployment", "url_host"), pl.String)
+    | dict.fromkeys(("writes_for_free", "is_gpt"), pl.Boolean)
+)
+
+
+def with_models(calls: pl.DataFrame) -> pl.DataFrame:
+    message_id = col("request_id").str
+    cloud = pl.when(message_id.starts_with("msg_bdrk_")).then(pl.lit("bedrock"))
+    cloud = cloud.when(message_id.starts_with("msg_vrtx_")).then(pl.lit("vertex"))
+    is_free = (col("stop_reason") == "refusal") & (col("output_tokens") == 0)
+    tier = pl.when(is_free).then(pl.lit("unbilled")).when(col("speed") == "fast").then("speed")
+    said = calls.select(
+        "model",
+        "asked_model",
+        pl.coalesce("provider", cloud),
+        "default_provider",
+        "url",
+        tier.when(col("tier") == "batch").then("tier").otherwise(pl.coalesce("usage_tier", "tier")).alias("tier"),
+        pl.coalesce("geo", "inference_geo"),
+    )
+    calls = calls.with_columns(by_value(said.get_columns(), describe, DESCRIBED).struct.unnest())
+    host = pl.when(col("layer") == "gateway").then("url_host")
+    return calls.with_columns(
+        region=pl.coalesce("region", "url_region"),
+        deployment=pl.coalesce("deployment", "url_deployment", host),
+    )
+
+
+def with_times(calls: pl.DataFrame, mapping: Mapping) -> pl.DataFrame:
+    """Find the start: as logged, else by the provider's clock, else from the end and the latency."""
+
+    def readable(name: str) -> pl.Expr:
+        return pl.when(col(name) > 0).then(name)
+
+    def since_start(name: str) -> pl.Expr:
+        elapsed = (readable(name) - col("start")) / 1000
+        return pl.when(elapsed.is_between(0, DAY_MS)).then(elapsed)
+
+    is_end = (col("layer") == "application") & pl.lit(mapping.time_is == "end")
+    logged = readable("started_at")
+    calls = calls.with_columns(
+        start=pl.coalesce(pl.when(~is_end).then(logged), pl.when(logged.is_null()).then(readable("created_at"))),
+        end=pl.coalesce(pl.when(is_end).then(logged), readable("ended_at"), readable("shipped_at")),
+    )
+    latency = pl.coalesce("latency_ms", "latency_seconds", "latency", since_start("ended_at"))
+    before_end = col("end") - (latency.fill_null(0) * 1000).round().cast(pl.Int64)
+    start = pl.coalesce("start", before_end)
+    doubts = {
+        "the time is the end and no latency is logged: read as the start": is_end & logged.is_not_null() & latency.is_null(),
+        "the time is unreadable and was ignored: log or export times as ISO 8601": col("started_at") <= 0,
+    }
+    return calls.with_columns(
+        *(pl.when(holds).then(pl.lit(0, pl.Int64)).alias(DOUBT + text) for text, holds in doubts.items()),
+        started_at=start,
+        latency_ms=latency,
+        ttft_ms=pl.coalesce("ttft_ms", "ttft_seconds", "ttft", since_start("first_token_at")),
+    )
+
+
+def with_charges(calls: pl.DataFrame) -> pl.DataFrame:
+    """Note the logged cost, the searches that are billed, and the caller's tags."""
+    searches = col("items").str.count_matches(r'"type"\s*:\s*"web_search_call"')
+    queries = col("candidates").str.extract(r'(?i)"web_?search_?queries"\s*:\s*\[((?:\s*"(?:[^"\\]|\\.)*"\s*,?)*)')
+    queries = queries.str.count_matches(r'"(?:[^"\\]|\\.)+"')
+    # Before Gemini 3, a grounded prompt was charged once, however many queries it made.
+    queries = pl.when(col("model").str.contains(r"^gemini-[12]\b")).then(queries.clip(0, 1)).otherwise(queries)
+    own_key = pl.when(col("is_byok") == "true").then("upstream_usd").fill_null(0)
+    sparse = ("audio_input", "audio_output", "image_input", "image_output", "cached_audio", "cached_image")
+    calls = calls.with_columns(
+        web_searches=pl.max_horizontal("web_searches", searches.cast(pl.Int64), queries.cast(pl.Int64)),
+        logged_usd=pl.coalesce("logged_usd", col("usage_usd") + own_key, col("usd_ticks") / 1e10),
+    )
+    if calls["tags"].null_count() < len(calls):
+        calls = calls.with_columns(tags=by_value([calls["tags"]], read_tags))
+    names = ["web_searches", *(f"{name}_tokens" for name in sparse)]
+    return calls.with_columns(pl.when(col(name) > 0).then(name) for name in names)
+
+
+def read_tags(logged: str | None) -> str | None:
+    try:
+        tags = msgspec.json.decode(logged or "null")
+    except NOT_JSON:
+        return None
+    return tags_json(tags) if isinstance(tags, list | dict) else None

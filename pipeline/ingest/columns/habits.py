@@ -1,0 +1,116 @@
+"""What one record leaves open, settled by the same producer's other records.
+
+Each batch gives its evidence, and holds back the rows that depend on any. They are settled when
+all the logs of a run have been read, so it does not matter how the work was divided.
+"""
+
+import polars as pl
+
+from ... import parameters
+from ...schema import Request
+from .counting import AMBIGUOUS, DOUBT, OUTSIDE, UNKNOWN
+from .times import EARLIEST, LATEST, SECOND
+
+col = pl.col
+AMBIGUOUS_DATES = (
+    "its dates could have the day or the month first. "
+    "Set mapping.date_order, or give --map date_order=day_first or --map date_order=month_first"
+)
+# What settling needs of a row, besides its doubts and the schema's columns.
+HELD = ("producer_key", "file_key", "other_uncached", "holds", "omits_zeros", "day_first_shift")
+KEPT = (*Request.__struct_fields__, *HELD, "writes_for_free", "unknown_name", "record")
+read, write = col("cache_read_tokens"), col("cache_write_tokens")
+
+
+def with_keys(calls: pl.DataFrame) -> pl.DataFrame:
+    """A producer is a tracer, or else a workload's logger. It may count each provider otherwise."""
+    workload = pl.when(col("producer").is_null()).then("workload")
+    names = calls.select("producer", "provider", "layer", "is_camel", workload)
+    return calls.with_columns(producer_key=names.hash_rows())
+
+
+def evidence(calls: pl.DataFrame) -> pl.DataFrame:
+    is_cached = (read > 0) | (write > 0)
+    return calls.group_by("producer_key", "file_key").agg(
+        reads=(read > 0).sum(),
+        writes=(write > 0).sum(),
+        zeros=((read == 0) | (write == 0)).sum(),
+        outside=(col("is_proved_outside") & (read > 0)).sum(),
+        first_cached_at=pl.when(is_cached).then("started_at").min(),
+        days_first=col("is_day_first").sum(),
+        months_first=(~col("is_day_first")).sum(),
+    )
+
+
+def is_open(calls: pl.DataFrame, seen: pl.DataFrame) -> pl.Series:
+    """Tell which rows more evidence could change."""
+    logs_zeros = col("producer_key").is_in(seen.filter(col("zeros") > 0)["producer_key"].implode())
+    lacks_a_count = read.is_null() | (write.is_null() & ~col("writes_for_free"))
+    return calls.select(
+        (lacks_a_count & col("omits_zeros").is_null() & ~logs_zeros)
+        | col("other_uncached").is_not_null()
+        | (col("day_first_shift").fill_null(0) != 0)
+    ).to_series()
+
+
+def habits_of(seen: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return what all the evidence shows of each producer, and of each file."""
+    reads, writes, outside = (col(name).sum() for name in ("reads", "writes", "outside"))
+    producers = seen.group_by("producer_key").agg(
+        counts_outside=(outside > 0) & (outside >= parameters.value("min_witness_share") * reads),
+        leaves_out_zeros=(col("zeros").sum() == 0)
+        & (reads + writes >= parameters.value("min_counts_without_a_zero")),
+        logs_writes=writes > 0,
+        first_cached_at=col("first_cached_at").min(),
+    )
+    days, months = col("days_first").sum() > 0, col("months_first").sum() > 0
+    return producers, seen.group_by("file_key").agg(is_day_first=pl.when(days != months).then(days))
+
+
+def settle(calls: pl.DataFrame, producers: pl.DataFrame, files: pl.DataFrame) -> pl.DataFrame:
+    """Apply the habits. `is_undated` marks the rows whose day nothing settles."""
+    calls = calls.join(producers, "producer_key", "left", maintain_order="left")
+    calls = calls.join(files, "file_key", "left", maintain_order="left")
+    shift = col("day_first_shift").fill_null(0)
+    # A logger that began to log cache counts on some day had left out more than zeros before it.
+    since = col("first_cached_at") - parameters.value("zero_omission_lead_seconds") * SECOND
+    is_zero = col("leaves_out_zeros") & col("omits_zeros").is_null()
+    is_zero &= (col("started_at") >= since).fill_null(True)
+    is_outside = col("counts_outside") & col("other_uncached").is_not_null()
+    is_turned = is_outside & col("holds")
+    uncached = pl.when(is_turned).then("other_uncached").otherwise("uncached_tokens")
+    return calls.with_columns(
+        pl.when(~is_outside).then(AMBIGUOUS),
+        pl.when(is_turned).then(0).otherwise(OUTSIDE).alias(OUTSIDE),
+        uncached_tokens=uncached,
+        prompt_tokens=col("prompt_tokens") + uncached - col("uncached_tokens"),
+        cache_read_tokens=pl.coalesce(read, pl.when(is_zero).then(0)),
+        cache_write_tokens=pl.coalesce(write, pl.when(is_zero & col("logs_writes")).then(0)),
+        started_at=col("started_at") + pl.when("is_day_first").then(shift).fill_null(0),
+        is_undated=(shift != 0) & col("is_day_first").is_null(),
+    )
+
+
+def finish(calls: pl.DataFrame) -> pl.DataFrame:
+    """Return the schema's columns, with each row's doubts as its flag."""
+    is_possible = col("started_at").is_between(EARLIEST, LATEST)
+    calls = calls.with_columns(
+        pl.when(~is_possible).then(0).alias(f"{DOUBT}the time is before 2015 or over a year ahead: ignored"),
+        started_at=pl.when(is_possible).then("started_at").cast(pl.Datetime("us")),
+        cache_write_tokens=pl.coalesce(write, pl.when(col("writes_for_free") & read.is_not_null()).then(0)),
+    )
+    used = [column.name for column in calls if column.null_count() < len(calls)]
+    if doubts := sorted(name for name in used if name.startswith(DOUBT)):
+        unknown = pl.format("{} has tokens of no known meaning: not counted", "unknown_name")
+        sentences = [
+            pl.when(col(name).is_not_null()).then(unknown if name == UNKNOWN else pl.lit(name.removeprefix(DOUBT)))
+            for name in doubts
+        ]
+        flag = pl.concat_str("flag", *sentences, separator="; ", ignore_nulls=True)
+        tokens = pl.sum_horizontal("doubtful_tokens", *doubts)
+        calls = calls.with_columns(
+            flag=pl.when(flag != "").then(flag), doubtful_tokens=pl.when(tokens > 0).then(tokens)
+        )
+        used += ["flag", "doubtful_tokens"]
+    names = (*Request.__struct_fields__, "record")
+    return calls.select(name for name in names if name in used)

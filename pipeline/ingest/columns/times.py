@@ -1,0 +1,112 @@
+"""Times, however they are spelled, as microseconds since 1970."""
+
+import re
+import time
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import partial
+
+import polars as pl
+import pyarrow as pa
+
+from ...config import find_zone
+from .values import NOTHING, by_value
+
+SECOND = 1_000_000
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EARLIEST = int(datetime(2015, 1, 1, tzinfo=UTC).timestamp()) * SECOND
+# A machine whose clock is behind must not doubt times from before this release.
+RELEASED = datetime(2027, 1, 1, tzinfo=UTC).timestamp()
+LATEST = int(max(time.time(), RELEASED) + 366 * 86_400) * SECOND
+UNREADABLE = -1
+# A spreadsheet counts days from 30 December 1899. These are the years 2009 to 2119.
+SERIAL_DAYS = (40_000, 80_000)
+SERIAL_EPOCH = 25_569
+
+NUMERIC_DATE = r"^\s*(\d\d?)[/-](\d\d?)[/-](\d{4}|\d\d)(?:\b|T)"
+WORDED = ("%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %y")
+clock = re.compile(r"(\d\d?):(\d\d(?::\d\d(?:[.,]\d+)?)?)\s*([AP]M)?\s*(.*)")
+
+
+def read_times(column: pl.Series, zone: str, day_first: bool = False) -> pl.Series:
+    """Read a column of times. `zone` is that of those with no offset."""
+    if column.dtype == pl.String:
+        numbers = column.cast(pl.Float64, strict=False) if is_numeric(column) else column
+        if numbers.dtype != pl.String and numbers.null_count() == column.null_count():
+            return from_numbers(numbers, zone)
+        # Arrow is many times as fast as any other reader, and takes ISO 8601 alone.
+        for kind in pa.timestamp("ns", "UTC"), pa.timestamp("ns"):
+            with suppress(pa.ArrowInvalid):
+                return read_times(pl.Series(column.to_arrow().cast(kind)), zone)
+        return by_value([column], partial(from_text, find_zone(zone), day_first), pl.Int64)
+    if column.dtype.is_numeric():
+        return from_numbers(column.cast(pl.Float64), zone)
+    if column.dtype not in (pl.Datetime, pl.Date):
+        return read_times(column.cast(pl.String, strict=False), zone)
+    if getattr(column.dtype, "time_zone", None) is None and zone != "UTC":
+        return in_zone(column.cast(pl.Datetime("us")), zone)
+    return column.dt.epoch("us")
+
+
+def is_numeric(column: pl.Series) -> bool:
+    return str(column.first(ignore_nulls=True)).replace(".", "", 1).isdigit()
+
+
+def in_zone(clock_times: pl.Series, zone: str) -> pl.Series:
+    placed = clock_times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    # A time that the clocks skipped is read by the offset that held before.
+    hour = timedelta(hours=1)
+    before = (clock_times - hour).dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    return placed.fill_null(before + hour).dt.epoch("us")
+
+
+def from_numbers(numbers: pl.Series, zone: str) -> pl.Series:
+    """Tell days, seconds, milli-, micro- and nanoseconds apart by their size."""
+    number = pl.first()
+    scale = (
+        pl.when(number < 1e11).then(1e6).when(number < 1e14).then(1e3).when(number < 1e17).then(1)
+    ).otherwise(1e-3)
+    epoch = (number * scale).clip(UNREADABLE, 2 * LATEST).round().cast(pl.Int64, strict=False)
+    times = numbers.to_frame().select(epoch).to_series()
+    if (is_serial := numbers.is_between(*SERIAL_DAYS)).any():
+        # A serial is good to about a millisecond.
+        days = ((numbers.clip(*SERIAL_DAYS) - SERIAL_EPOCH) * 86_400_000).round()
+        serials = in_zone((days.cast(pl.Int64, strict=False) * 1000).cast(pl.Datetime("us")), zone)
+        return serials.zip_with(is_serial.fill_null(False), times)
+    return times
+
+
+def from_text(zone: tzinfo, day_first: bool, logged: str | None) -> int | None:
+    text = (logged or "").strip()
+    if text.lower() in NOTHING:
+        return None
+    if re.fullmatch(r"-?\d+([.,]\d+)?([eE][+-]?\d+)?", text):
+        return int(from_numbers(pl.Series([float(text.replace(",", "."))]), str(zone)).item())
+    try:
+        moment = datetime.fromisoformat(as_iso(text.upper(), day_first))
+        return (moment.replace(tzinfo=moment.tzinfo or zone) - EPOCH) // timedelta(microseconds=1)
+    except (ValueError, OverflowError):
+        return UNREADABLE
+
+
+def as_iso(text: str, day_first: bool) -> str:
+    """Respell a date, a time of day and an offset. What is not understood is left as it is."""
+    found = clock.search(text)
+    date = text[: found.start() if found else None].removesuffix("T").strip(" ,:")
+    # Dots mean day first everywhere, but 03/04/2026 is a different day in different countries.
+    if parts := re.fullmatch(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)", date):
+        first, second, year = int(parts[1]), int(parts[3]), int(parts[4]) % 2000 + 2000
+        is_day_first = parts[2] == "." or first > 12 or (day_first and second <= 12)
+        date = "{}-{:02}-{:02}".format(year, *((second, first) if is_day_first else (first, second)))
+    elif parts := re.fullmatch(r"(\d{4})([./-])(\d\d?)\2(\d\d?)", date):
+        date = f"{parts[1]}-{parts[3]:0>2}-{parts[4]:0>2}"
+    elif re.search(r"[A-Z]{3}", date):
+        words = " ".join(re.findall(r"\w+", re.sub(r"^[A-Z]+, | AT$| @$", "", date)))
+        for spelling in WORDED:
+            with suppress(ValueError):
+                date = f"{datetime.strptime(f'{words} Z', f'{spelling} %z'):%F}"
+    if not found:
+        return date
+    hour = int(found[1]) % 12 + 12 * (found[3] == "PM") if found[3] else int(found[1])
+    offset = re.sub(r"^(UTC|GMT)(?=[+-])|(?<=\d) UTC$", "", found[4])
+    return f"{date}T{hour:02}:{found[2]}{'Z' if offset in ('UTC', 'GMT') else offset}"

@@ -1,0 +1,160 @@
+"""Logged columns as text, counts and numbers, however they were written."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from ..paths import fold
+from .parsing import Columns
+
+# Far above any context window, and low enough that no sum overflows.
+MAX_TOKENS = 10**9
+MAX_AMOUNT = 1e12
+NOTHING = {"", "null", "none", "nan", "n/a", "na", "-", "\\n", "{}", "[]"}
+MILLISECONDS = {"ms": 1, "msec": 1, "millisecond": 1, "us": 1e-3, "µs": 1e-3, "ns": 1e-6}
+MILLISECONDS |= {"s": 1e3, "sec": 1e3, "second": 1e3, "m": 6e4, "min": 6e4, "minute": 6e4}
+MILLISECONDS |= {"h": 3.6e6}
+
+grouped_digits = re.compile(
+    r"(?P<whole>[1-9]\d{0,2}(?P<mark>[,.'\u2019 \xa0\u202f])\d{3}(?:\2\d{3})*)"
+    r"(?:(?!\2)[.,](?P<part>\d+))?"
+).fullmatch
+decimal_comma = re.compile(r"-?\d+,\d+(?:[eE][+-]?\d+)?").fullmatch
+with_units = re.compile(r"(\d[\d.,' ]*?) ?([a-zµ]+)").findall
+clock_time = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)").fullmatch
+
+
+def by_value(
+    arguments: Sequence[pl.Series], function: Callable[..., Any], kind: Any = pl.String
+) -> pl.Series:
+    """Call a Python function once for each distinct row of some columns."""
+    known = [column for column in arguments if column.null_count() < len(column)]
+    keys = pl.DataFrame({str(index): column for index, column in enumerate(known or arguments)})
+    hashes = keys.hash_rows()
+    firsts = hashes.arg_unique()
+    rows = zip(*(column.gather(firsts).to_list() for column in arguments), strict=True)
+    results = pl.Series([function(*row) for row in rows], dtype=kind)
+    places = pl.int_range(len(firsts), dtype=pl.UInt32, eager=True)
+    return results.gather(hashes.replace_strict(hashes.gather(firsts), places))
+
+
+def first_known(columns: Sequence[pl.Series]) -> pl.Series:
+    return columns[0] if len(columns) == 1 else pl.select(pl.coalesce(*columns)).to_series()
+
+
+class Values:
+    """The parsed columns of some records."""
+
+    def __init__(self, columns: Columns, height: int, delimiter: str | None = None) -> None:
+        self.columns = columns
+        self.height = height
+        self.delimiter = delimiter
+
+    def filter(self, mask: pl.Series) -> "Values":
+        if mask.all():
+            return self
+        columns = {
+            path: kept
+            for path, spellings in self.columns.items()
+            if (
+                kept := {
+                    logged: rows
+                    for logged, column in spellings.items()
+                    if (rows := column.filter(mask)).null_count() < len(rows)
+                }
+            )
+        }
+        return Values(columns, int(mask.sum()), self.delimiter)
+
+    def at(self, paths: Sequence[str]) -> Iterator[tuple[str, pl.Series]]:
+        """Yield each column at some paths, with its path as logged."""
+        for path in paths:
+            yield from self.columns.get(fold(path), {}).items()
+
+    def first(self, paths: Sequence[str], read: Callable[[pl.Series], pl.Series]) -> pl.Series | None:
+        """Return each record's value at the first of the paths where it has one."""
+        columns = [read(column) for _, column in self.at(paths)]
+        return first_known(columns) if columns else None
+
+    def json(self, column: pl.Series) -> pl.Series:
+        column = column.cast(pl.String, strict=False)
+        return column.str.strip_chars() if self.delimiter else column
+
+    def text(self, column: pl.Series) -> pl.Series:
+        """Return labels. An object or a list where one belongs is the application's own."""
+        column = self.json(column)
+        is_no_label = (column == "") | column.str.starts_with("{") | column.str.ends_with("]")
+        if is_no_label.any():
+            return column.set(column.str.contains(r'^$|^\{|^\[["\[{\d\]]').fill_null(False), None)
+        return column
+
+    def truth(self, column: pl.Series) -> pl.Series:
+        return self.json(column).is_in(["true", "True", "TRUE", "t", "1", "yes"])
+
+    def amount(self, column: pl.Series, unit: float | None = 1) -> pl.Series:
+        """Return numbers, or durations in milliseconds. `unit` is what a bare number is worth."""
+        numbers = column.cast(pl.Float64, strict=False) * unit
+        is_plain = numbers.null_count() == column.null_count() and self.delimiter != ";"
+        if column.dtype == pl.String and not is_plain:
+            numbers = by_value([column], partial(self.spelled_amount, unit), pl.Float64)
+        numbers = numbers.cast(pl.Float64)
+        return numbers.set(~numbers.is_between(0, MAX_AMOUNT).fill_null(True), None)
+
+    def spelled_amount(self, unit: float | None, text: str | None) -> float | None:
+        text = (text or "").lower().removesuffix("usd").strip("$ \xa0")
+        if (number := self.number(text, is_count=False)) is not None:
+            return unit and number * unit
+        if clock := clock_time(text):
+            return ((int(clock[1] or 0) * 60 + int(clock[2])) * 60 + float(clock[3])) * 1000
+        total = None
+        for digits, name in with_units(text):
+            scale = MILLISECONDS.get(name) or MILLISECONDS.get(name.removesuffix("s"))
+            if scale is None or (number := self.number(digits, is_count=False)) is None:
+                return None
+            total = (total or 0) + number * scale
+        return total
+
+    def count(self, column: pl.Series, logged: str) -> tuple[pl.Series, pl.Series | None]:
+        """Return token counts, and what is wrong with each that cannot be one, if any is."""
+        if column.dtype == pl.String or column.dtype.is_integer():
+            counts = column.cast(pl.Int64, strict=False)
+            is_whole = counts.null_count() == column.null_count()
+            if is_whole and counts.is_between(0, MAX_TOKENS).all():
+                return counts, None
+        kind = pl.Struct({"count": pl.Int64, "fault": pl.String})
+        texts = column.cast(pl.String, strict=False)
+        read = by_value([texts], partial(self.spelled_count, logged), kind).struct.unnest()
+        return read["count"], read["fault"]
+
+    def spelled_count(self, logged: str, text: str | None) -> dict[str, Any]:
+        if text is None or text.strip().lower() in NOTHING:
+            return {"count": None, "fault": None}
+        number = self.number(text.strip(), is_count=True)
+        if number is not None and not 0 <= number <= MAX_TOKENS:
+            fault = "is negative" if number < 0 else "is too large to be true"
+        elif number is None or not number.is_integer():
+            fault = "is not a whole number"
+        else:
+            return {"count": int(number), "fault": None}
+        return {"count": 0, "fault": f"{logged} {fault}"}
+
+    def number(self, text: str, is_count: bool) -> float | None:
+        """Read a number, without a spreadsheet's thousands marks and decimal comma."""
+        delimiter = self.delimiter
+        if (grouped := grouped_digits(text)) and (delimiter or grouped["mark"] != "."):
+            whole, mark, part = grouped.group("whole", "mark", "part")
+            # A lone dot or comma could be a decimal mark, which a count has only to show zeros.
+            if is_count:
+                is_decimal = mark == "." and delimiter != ";" and whole.endswith(".000")
+            else:
+                is_decimal = mark == ("," if delimiter == ";" else ".") or delimiter == "\t"
+                is_decimal = is_decimal and mark in ".," and whole.count(mark) == 1
+            if part or not is_decimal:
+                text = whole.replace(mark, "") + (f".{part}" if part else "")
+        try:
+            return float(text.replace(",", ".") if decimal_comma(text) else text)
+        except ValueError:
+            return None

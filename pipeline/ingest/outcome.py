@@ -1,0 +1,53 @@
+"""Pieces of logs, and the account of what became of their records."""
+
+from collections import Counter
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    from ..bills.lines import BillLine
+
+
+class Piece(Struct, frozen=True, gc=False):
+    """A file, or those of its lines that begin in a range of bytes."""
+
+    source: str
+    start: int = 0
+    stop: int | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.start and self.stop is None
+
+
+@dataclass
+class Outcome:
+    """Sums, as there may be a million files. Each record ends as a call, a skip or a reject."""
+
+    lines: int = 0
+    records: int = 0
+    # Rows, and the copies that a format has merged into them already.
+    calls: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    flagged: Counter[str] = field(default_factory=Counter)
+    rejects_by_source: Counter[str] = field(default_factory=Counter)
+    # Why a file could not be opened or read to its end. It must then be read again.
+    errors: dict[str, str] = field(default_factory=dict)
+    # The files in which a format knew some record, or that have none.
+    recognised: list[str] = field(default_factory=list)
+    bills: "dict[str, list[BillLine]]" = field(default_factory=dict)
+    # The mapped fields that some record has.
+    mapped: list[str] = field(default_factory=list)
+    # Split files that turned out to hold records that depend on one another.
+    not_splittable: list[str] = field(default_factory=list)
+
+    def absorb(self, other: "Outcome") -> None:
+        for each in fields(other):
+            own: Any = getattr(self, each.name)
+            if isinstance(own, dict):
+                own.update(getattr(other, each.name))
+            else:
+                own += getattr(other, each.name)
+                setattr(self, each.name, own)

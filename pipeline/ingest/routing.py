@@ -1,0 +1,164 @@
+"""One piece of a file: which of its records are for a stateful format, and what becomes of them."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from msgspec import DecodeError
+
+from .containers.batch import HALF_WRITTEN, TOTALS, Batch, Block, Lines, Rows
+from .containers.envelopes import mentions_counts, unwrap
+from .containers.lines import as_batches
+from .formats.companions import is_body_file
+from .formats.nested import responses_in
+from .formats.stateful import Log, Reader, Skipped, Unreadable, Unrecognised
+from .formats.stateful_formats import READERS
+from .formats.strangers import NO_FORMAT, judge
+from .formats.usage_reports import is_report
+from .outcome import Piece
+from .paths import members
+
+HEAD_BYTES = 1 << 16
+is_report_by_keys = lru_cache(maxsize=256)(is_report)
+
+
+class NeedsWholeFile(Exception):
+    """A piece of a split file has a record that depends on others."""
+
+
+class Route:
+    """The state of one piece while its records are on their way."""
+
+    def __init__(self, piece: Piece, number: int, is_mapped: bool) -> None:
+        self.piece = piece
+        self.number = number
+        self.log = Log(piece.source)
+        self.readers: dict[type[Reader], Reader] = {}
+        # The format that is asked before the flat ones.
+        self.first: Reader | None = None
+        # Whether unknown records are expected: beside mapped ones, or beside nested responses.
+        self.has_other_records = is_mapped
+        self.unknown: list[int] = []
+        # Records that no format knew.
+        self.strangers = 0
+
+    def open(self, block: Block) -> str:
+        """Tell from the first block what the piece is: a `log`, a `report` or a `body`."""
+        if isinstance(block, Rows):
+            return "report" if is_report(block.table.column_names) else "log"
+        if isinstance(block, Lines):
+            head, first = block.text[:HEAD_BYTES], block.text[: block.text.find(b"\n")]
+            has_more = len(first) + 1 < len(block.text)
+        else:
+            first, has_more = block.records[0], len(block.records) > 1
+            head = first[:HEAD_BYTES]
+        if is_body_file(self.piece.source, first, has_more):
+            return "body"
+        if claimant := next((reader for reader in READERS if reader.claims(head)), None):
+            self.first = self.reader(claimant)
+            self.check_split(claimant)
+        elif is_report_by_keys(tuple(members(first))):
+            if not self.piece.is_whole:
+                raise NeedsWholeFile
+            return "report"
+        return "log"
+
+    def reader(self, kind: type[Reader]) -> Reader:
+        if kind not in self.readers:
+            self.readers[kind] = kind(self.log)
+        return self.readers[kind]
+
+    def check_split(self, kind: type[Reader]) -> None:
+        if kind.needs_whole_file and not self.piece.is_whole:
+            raise NeedsWholeFile
+
+    def count(self, block: Batch | Rows) -> None:
+        """Account for a block's records, and end those that its container could not hand on."""
+        self.log.records += len(block.lines) + len(block.damaged)
+        for line, reason in block.damaged:
+            if reason in (HALF_WRITTEN, TOTALS):
+                self.log.skip(reason)
+            else:
+                self.refuse(reason, line)
+
+    def read_first(self, block: Batch | Lines, by_block: bool) -> Iterator[Batch]:
+        """Give a block to the format that claimed the piece, and yield what it does not know."""
+        reader = self.first
+        assert reader is not None
+        if by_block and isinstance(block, Lines):
+            self.log.record = b""
+            if (count := reader.read_block(block.text, block.first_line)) is not None:
+                block.count = count
+                self.log.records += count
+                return
+        for batch in as_batches(block):
+            self.count(batch)
+            pairs = zip(batch.lines, batch.records, strict=True)
+            if left := [pair for pair in pairs if self.offer(reader, *pair) is not True]:
+                lines, records = zip(*left, strict=True)
+                yield Batch(lines, records, (), batch.last_line)
+
+    def offer(self, reader: Reader, line: int, record: bytes) -> bool | str:
+        """Return whether a record was the reader's own, or the reason why it was not."""
+        log = self.log
+        log.line, log.record = line, record
+        try:
+            reader.read(record)
+        except Unrecognised as refusal:
+            return str(refusal) or False
+        except (DecodeError, UnicodeDecodeError, RecursionError):
+            return False
+        except Skipped as skipped:
+            log.skip(str(skipped))
+        except Unreadable as unreadable:
+            log.reject(str(unreadable))
+        return True
+
+    def take_leftover(self, line: int, record: bytes, may_open: bool) -> list[bytes]:
+        """End a record that no flat format takes, or return the records inside it."""
+        reason = None
+        for kind in READERS:
+            answer = self.offer(self.reader(kind), line, record)
+            if answer is True:
+                self.check_split(kind)
+                return []
+            reason = answer or reason
+        verdict = judge(record)
+        is_unknown = isinstance(verdict, Unrecognised)
+        inside = unwrap(record) if may_open and is_unknown else None
+        if may_open and not inside and (nested := responses_in(record, self.piece.source)):
+            inside, self.has_other_records = nested, True
+        if inside:
+            self.log.records += len(inside) - 1
+            return inside
+        if inside is not None:
+            self.strangers += 1
+            self.log.skip("not a usage record")
+        elif isinstance(verdict, Skipped):
+            self.log.skip(str(verdict))
+        elif not is_unknown:
+            self.log.reject(str(verdict), line)
+        elif not reason and str(verdict) == NO_FORMAT and not mentions_counts(record):
+            self.unknown.append(line)
+        else:
+            self.refuse(reason or str(verdict), line)
+        return []
+
+    def refuse(self, reason: str, line: int) -> None:
+        self.strangers += 1
+        self.log.reject(reason, line)
+
+    def end_unknown(self) -> None:
+        if self.has_other_records and self.unknown:
+            self.strangers += len(self.unknown)
+            self.log.skip("a record with no call in it", len(self.unknown))
+        else:
+            for line in self.unknown:
+                self.refuse(NO_FORMAT, line)
+        self.unknown = []
+
+    def finish(self) -> None:
+        """Have the readers add what they held back."""
+        self.log.record = b""
+        for reader in self.readers.values():
+            reader.finish()
+        self.readers, self.first = {}, None
