@@ -4,20 +4,19 @@ import shlex
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from ..report.formatting import plural
+from ..wording import plural
 from ..terminal import printable
 from .options import NEEDS_ATTENTION, config_option, map_option
 from .output import print_rows
 
 if TYPE_CHECKING:
-    from ..ingest.inspection import Inspection
-    from ..schema import Request
+    from ..jobs.inspection import Inspection
 
 SHOWN_REASONS = 8
 SHOWN_PATHS = 60
@@ -56,21 +55,19 @@ def inspect(
       cachetally inspect app.log --map timestamp=meta.sent_at
     """
     from ..config import load_config
-    from ..ingest.finding import find_files
-    from ..ingest.inspection import inspect_logs
     from ..ingest.mapping import with_mappings
+    from ..jobs.inspection import inspect_logs
 
     config = with_mappings(load_config(config_path), mappings)
-    found = inspect_logs(find_files(logs, config), config, rows)
+    found = inspect_logs(logs, config, list(COLUMNS), rows)
     show(overview(found))
     if found.first_rows:
         click.echo("\nFirst rows (a dash is unknown, not zero):")
         print_rows(list(COLUMNS.values()), map(cells, found.first_rows), "table")
     show(missing(found))
     show(suggestions(found))
-    records = sum(outcome.records for outcome in found.outcomes)
-    has_too_many_rejects = found.rejects.total() > config.check.max_reject_share * records
-    if not found.rows or has_too_many_rejects or any(each.error for each in found.outcomes):
+    is_empty = not found.summary.stored_requests and not found.has_report
+    if is_empty or found.summary.needs_attention(config.check.max_reject_share):
         raise click.exceptions.Exit(NEEDS_ATTENTION)
 
 
@@ -80,64 +77,54 @@ def show(lines: Iterator[str]) -> None:
 
 
 def overview(found: "Inspection") -> Iterator[str]:
-    outcomes = found.outcomes
-    skipped = sum((outcome.skipped for outcome in outcomes), Counter[str]())
-    flagged = sum((outcome.flagged for outcome in outcomes), Counter[str]())
-    files = outcomes[0].piece.source if len(outcomes) == 1 else plural(len(outcomes), "file")
-    yield files + (f": {', '.join(found.containers)}" if found.containers else "")
+    summary, tally = found.summary, found.summary.tally
+    containers = ", ".join(dict.fromkeys(found.containers))
+    yield plural(tally.files, "file") + (f": {containers}" if containers else "")
     yield (
-        f"{plural(sum(outcome.records for outcome in outcomes), 'record')}: "
-        f"{plural(found.rows, 'row')}, {sum(outcome.merged for outcome in outcomes):,} merged, "
-        f"{skipped.total():,} skipped, {found.rejects.total():,} rejected."
+        f"{plural(tally.records, 'record')}: {plural(tally.added, 'request')}, "
+        f"{tally.merged:,} merged, {tally.skipped:,} skipped, {tally.rejected:,} rejected."
     )
-    rejects = Counter(
-        {
-            f"{reason} (first at {Path(first.source).name}:{first.line})": found.rejects[reason]
-            for reason, first in found.first_rejects.items()
-        }
-    )
-    unread = Counter(
-        f"{outcome.piece.source}: {outcome.error or 'nothing recognised'}"
-        for outcome in outcomes
-        if outcome.error or not outcome.is_recognised
-    )
+    if found.has_report:
+        yield "Read as a provider's usage or cost report: sums, which are held against the logs."
+    unread = dict.fromkeys(summary.unrecognised, "nothing recognised") | summary.unreadable
     tallies = {
         "Recognised": found.formats,
-        "Skipped": skipped,
-        "Flagged": flagged,
-        "Rejected": rejects,
-        "Files not read": unread,
+        "Skipped": tally.skip_reasons,
+        "Flagged": summary.flags,
+        "Rejected": {
+            f"{reason} (first at {Path(source).name}:{line})": count
+            for reason, count, source, line in found.rejects
+        },
+        "Files not read": {f"{source}: {why}": 1 for source, why in unread.items()},
     }
-    for title, tally in tallies.items():
-        if tally:
+    for title, counts in tallies.items():
+        if counts:
             yield from ("", f"{title}:")
-            yield from (f"{count:>10,}  {what}" for what, count in tally.most_common(SHOWN_REASONS))
-        if len(tally) > SHOWN_REASONS:
-            yield f"{'':>10}  and {len(tally) - SHOWN_REASONS:,} more"
+        for what, count in Counter(dict(sorted(counts.items()))).most_common(SHOWN_REASONS):
+            yield f"{count:>10,}  {what}"
+        if len(counts) > SHOWN_REASONS:
+            yield f"{'':>10}  and {len(counts) - SHOWN_REASONS:,} more"
 
 
-def cells(row: "Request") -> list[object]:
-    values = {name: getattr(row, name) for name in COLUMNS}
-    if row.started_at is not None:
-        values["started_at"] = f"{datetime.fromtimestamp(row.started_at / 1e6, UTC):%F %T}"
-    return list(values.values())
+def cells(row: tuple[object, ...]) -> list[object]:
+    return [f"{cell:%F %T}" if isinstance(cell, datetime) else cell for cell in row]
 
 
 def missing(found: "Inspection") -> Iterator[str]:
-    if lacking := +found.lacking:
+    if found.lacking:
         yield from ("", "Missing, and what logging it would unlock:")
-    for want, count in lacking.items():
-        share = "every row" if count == found.rows else plural(count, "row")
+    for want, count in found.lacking.items():
+        share = "every row" if count == found.summary.stored_requests else plural(count, "row")
         yield f"  {want.name:<19} {share:>14}  {want.unlocks}"
 
 
 def suggestions(found: "Inspection") -> Iterator[str]:
-    if not found.rows and found.paths:
+    if not found.summary.stored_requests and found.paths:
         yield from ("", "The first records have these fields:")
-        listed = ", ".join(list(found.paths)[:SHOWN_PATHS])
+        listed = ", ".join(found.paths[:SHOWN_PATHS])
         yield from textwrap.wrap(listed, 100, initial_indent="  ", subsequent_indent="  ")
-    if guesses := found.likely_mappings():
-        yield from ("", "Judging by the names, this mapping may fit. Check it before you use it:")
-        yield "  " + " ".join(f"--map {shlex.quote('='.join(pair))}" for pair in guesses.items())
-    if "input_tokens" in guesses:
-        yield "  Map the input as prompt_tokens if it includes the cache, else as uncached_tokens."
+    if paths := found.suggestion.paths:
+        yield from ("", "This mapping was tried on the first records, and reads them:")
+        yield "  " + " ".join(f"--map {shlex.quote('='.join(pair))}" for pair in paths.items())
+    if found.suggestion.is_input_unsure:
+        yield "  The input may or may not hold the cache. prompt_tokens does, uncached_tokens does not."

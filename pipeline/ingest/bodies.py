@@ -38,7 +38,9 @@ def body_at(source: str, line: int, request_id: str, config: Config) -> Body | N
     # The store may have added a suffix to the id, or derived one.
     bodies = sorted(reading.bodies, key=lambda logged: logged[0] != request_id)
     is_derived = request_id.startswith(DERIVED_ID)
-    return next((body for name, body in bodies if is_derived or request_id.startswith(name or "?")), None)
+    return next(
+        (body for name, body in bodies if is_derived or request_id.startswith(name or "?")), None
+    )
 
 
 def blocks_at(blocks: Iterator[Block], line: int) -> Iterator[Batch]:
@@ -97,7 +99,10 @@ def find_body(value: Any, context: dict[str, Any]) -> tuple[Body, dict[str, Any]
         is_prompt = key == "input" and isinstance(value.get(key), str)
         if not is_prompt and (found := find_body(value.get(key), context)):
             return found
-    if not (isinstance(value.get("messages", value.get("contents")), list) or isinstance(value.get("input"), str | list)):
+    if not (
+        isinstance(value.get("messages", value.get("contents")), list)
+        or isinstance(value.get("input"), str | list)
+    ):
         return None
     # LiteLLM logs the tools and settings apart from the messages.
     parameters = value.get("model_parameters")

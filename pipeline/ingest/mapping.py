@@ -68,7 +68,9 @@ def mapped_labels(record: bytes, paths: dict[str, str]) -> dict[str, str]:
     parts = members(record)
     for name in paths.keys() & MAPPED_LABELS:
         with suppress(*NOT_JSON):
-            label = msgspec.json.decode(follow(parts, paths[name]) or follow(parts, f"mapped.{name}") or b"null")
+            label = msgspec.json.decode(
+                follow(parts, paths[name]) or follow(parts, f"mapped.{name}") or b"null"
+            )
             if isinstance(label, str | int) and label != "":
                 labels[name] = str(label)
     return labels

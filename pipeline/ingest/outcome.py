@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 if TYPE_CHECKING:
-    from ..bills.lines import BillLine
+    from ..bills.line import BillLine
 
 
 class Piece(Struct, frozen=True, gc=False):

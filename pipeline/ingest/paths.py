@@ -41,7 +41,9 @@ def follow(parts: Members, path: str) -> Raw | None:
     for key, value in parts.items():
         if path == (folded := fold(key)):
             return value
-        if path.startswith(f"{folded}.") and (found := follow(members(value), path[len(folded) + 1 :])):
+        if path.startswith(f"{folded}.") and (
+            found := follow(members(value), path[len(folded) + 1 :])
+        ):
             return found
     return None
 
@@ -51,7 +53,9 @@ def one_for_each(record: bytes, path: str) -> list[bytes]:
     parts = members(record)
     first, _, rest = fold(path).partition(".")
     if first == "*":
-        return [b"[%b]" % each for part in parts.values() for each in one_for_each(bytes(part), rest)]
+        return [
+            b"[%b]" % each for part in parts.values() for each in one_for_each(bytes(part), rest)
+        ]
     for key in parts:
         if fold(key) == first:
             inner = one_for_each(bytes(parts[key]), rest)

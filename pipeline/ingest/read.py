@@ -69,7 +69,9 @@ class Reading:
         try:
             with opener() as stream:
                 blocks = read_blocks(stream, piece.start, piece.stop)
-                yield from with_moved_bodies(blocks, piece.source, partial(open_source, config=self.config))
+                yield from with_moved_bodies(
+                    blocks, piece.source, partial(open_source, config=self.config)
+                )
         except (OSError, UnreadableError) as error:
             self.outcome.errors[piece.source] = getattr(error, "strerror", None) or str(error)
 
@@ -123,7 +125,11 @@ class Reading:
         elif route.first and not isinstance(block, Rows):
             for batch in route.read_first(block, by_block=not self.paths):
                 self.add(route, batch.lines, batch.records)
-        elif isinstance(block, Lines) and not self.list_path and self.records.add_lines(route.number, block):
+        elif (
+            isinstance(block, Lines)
+            and not self.list_path
+            and self.records.add_lines(route.number, block)
+        ):
             route.log.records += block.last_line - block.first_line + 1
         else:
             for batch in records_of(block):

@@ -93,7 +93,7 @@ class Route:
         for batch in as_batches(block):
             self.count(batch)
             pairs = zip(batch.lines, batch.records, strict=True)
-            if left := [pair for pair in pairs if self.offer(reader, *pair) is not True]:
+            if left := [pair for pair in pairs if not pair[1].startswith(b"{") or self.offer(reader, *pair) is not True]:
                 lines, records = zip(*left, strict=True)
                 yield Batch(lines, records, (), batch.last_line)
 
@@ -116,7 +116,7 @@ class Route:
     def take_leftover(self, line: int, record: bytes, may_open: bool) -> list[bytes]:
         """End a record that no flat format takes, or return the records inside it."""
         reason = None
-        for kind in READERS:
+        for kind in READERS if record.startswith(b"{") else ():
             answer = self.offer(self.reader(kind), line, record)
             if answer is True:
                 self.check_split(kind)

@@ -120,7 +120,9 @@ def _run_tasks(
     return [(task, results[task]) for task in here + sent]
 
 
-def _plan(weighed: Sequence[tuple[LogFile, int]], task_bytes: int, may_split: bool) -> Iterator[Task]:
+def _plan(
+    weighed: Sequence[tuple[LogFile, int]], task_bytes: int, may_split: bool
+) -> Iterator[Task]:
     task = Task()
     for file, weight in weighed:
         if may_split and file.size > task_bytes and len(pieces := split(file, task_bytes)) > 1:

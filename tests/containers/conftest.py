@@ -1,6 +1,7 @@
 import pytest
 
-from tests.containers.records import json_lines, read_file
+from tests.containers.records import json_lines
+from tests.formats.reading import read_file
 
 
 @pytest.fixture

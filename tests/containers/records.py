@@ -1,10 +1,6 @@
-"""Invented records of every format, and a way to read a file as ingest does."""
+"""Invented records of every format."""
 
 import json
-from typing import NamedTuple
-
-from cachetally.config import Config
-from cachetally.ingest.read import Outcome, scan
 
 NOON = 1_793_880_000  # 2026-11-05T12:00:00Z
 
@@ -163,23 +159,3 @@ def json_lines(records):
 
 def counts(row):
     return row.uncached_tokens, row.cache_read_tokens, row.cache_write_tokens, row.output_tokens
-
-
-class Result(NamedTuple):
-    rows: list
-    rejects: list
-    outcome: Outcome
-
-    @property
-    def calls(self):
-        return [(row.started_at, *counts(row)) for row in self.rows]
-
-    @property
-    def reasons(self):
-        return [(reject.line, reject.reason) for reject in self.rejects]
-
-
-def read_file(path):
-    rows, rejects = [], []
-    outcome = scan(str(path), Config(), lambda new, bad: (rows.extend(new), rejects.extend(bad)))
-    return Result(rows, rejects, outcome)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from cachetally.ingest.containers import is_splittable, read_batches, read_line_batches
+from cachetally.ingest.containers import is_splittable, read_batches, read_blocks, records_of
 from tests.containers.packings import PACKINGS, docker_entry, packed, parquet, pretty, table
 from tests.containers.records import (
     FORMATS,
@@ -24,22 +24,27 @@ from tests.containers.records import (
     trace,
     wrapped,
 )
+from tests.formats.reading import read_file
 
 
 class Trickle(io.BytesIO):
     """Gives a few bytes at a time, so that a block ends inside every kind of token."""
+
+    def seekable(self):
+        return False
 
     def read(self, size=-1):
         return super().read(211)
 
 
 @pytest.mark.parametrize("packing", PACKINGS)
-def test_every_format_gives_the_same_calls_in_every_container(read, packing):
-    for make in FORMATS:
-        if make is trace and packing.startswith(("CSV", "TSV")):
-            continue  # an export has one member, and one column is no table
-        result = read(packed(packing, make))
-        assert (result.calls, result.reasons) == (expected(3), []), make.__name__
+def test_every_format_gives_the_same_calls_in_every_container(tmp_path, packing):
+    # An export of spans has one member, and one column is no table.
+    makers = [m for m in FORMATS if m is not trace or not packing.startswith(("CSV", "TSV"))]
+    for make in makers:
+        (tmp_path / make.__name__).write_bytes(packed(packing, make))
+    result = read_file(*tmp_path.iterdir())
+    assert (result.calls, result.reasons) == (expected(3) * len(makers), [])
 
 
 @pytest.mark.parametrize("packing", PACKINGS)
@@ -69,13 +74,14 @@ def test_byte_ranges_share_out_the_lines_exactly():
     for cut in range(len(content) + 1):
         records, lines = [], 0
         for start, stop in pairwise([0, cut, cut + 3, None]):
-            batches = list(read_line_batches(io.BytesIO(content), start, stop))
+            blocks = list(read_blocks(io.BytesIO(content), start, stop))
+            batches = [batch for block in blocks for batch in records_of(block)]
             records += [
                 (lines + line, record.strip())
                 for batch in batches
                 for line, record in zip(batch.lines, batch.records, strict=True)
             ]
-            lines += batches[-1].last_line if batches else 0
+            lines += blocks[-1].last_line if blocks else 0
         assert records == [(1, b'{"a":1}'), (3, b'{"b":22}'), (4, b'{"c":333}'), (5, b'{"d":4}')]
 
 
@@ -87,10 +93,10 @@ def test_only_plain_json_lines_are_split():
 
 def test_a_cut_record_costs_only_itself(read):
     first, cut, last = (json.dumps(chat(number)) for number in range(3))
-    for length in range(1, len(cut)):
-        result = read(f"{first}\n{cut[:length]}\n{last}\n")
-        assert result.calls == expected(3)[::2]
-        assert [line for line, _ in result.reasons] == [2], cut[:length]
+    lengths = range(1, len(cut))
+    result = read("".join(f"{first}\n{cut[:length]}\n{last}\n" for length in lengths))
+    assert result.calls == expected(3)[::2] * len(lengths)
+    assert [line for line, _ in result.reasons] == [3 * length - 1 for length in lengths]
 
 
 def test_a_damaged_element_of_a_pretty_array_costs_only_itself(read):
@@ -132,17 +138,17 @@ def test_a_half_written_last_line_is_skipped_and_named(read):
 
 
 @pytest.mark.parametrize("codec", ["gzip", "zstd", "bzip2", "xz"])
-def test_a_truncated_file_gives_what_was_whole_and_a_reject(read, codec):
+def test_a_truncated_file_gives_what_was_whole_and_an_error(read, codec):
     two, three = packed(codec, chat, 2), packed(codec, chat, 3)
     result = read(three[: len(two) + 20])
     assert result.calls == expected(2)
-    assert result.rejects[-1].reason == f"{codec} data is cut short: the file is incomplete"
+    assert result.error == f"{codec} data is cut short: the file is incomplete"
 
 
 def test_a_wrong_checksum_is_reported(read):
     content = bytearray(gzip.compress(json_lines([chat(0)]).encode()))
     content[-6] ^= 1
-    assert "gzip data is corrupt" in read(bytes(content)).rejects[-1].reason
+    assert "gzip data is corrupt" in read(bytes(content)).error
 
 
 def test_raw_streams_are_read_among_other_events(read):
@@ -244,7 +250,7 @@ def test_a_broken_row_costs_only_itself(read, row, reason):
 
 
 def test_two_columns_of_one_name_are_refused(read):
-    assert "same name" in read("model,input_tokens,input_tokens\nm,1,2\n").rejects[0].reason
+    assert "same name" in read("model,input_tokens,input_tokens\nm,1,2\n").error
 
 
 def test_a_table_with_long_cells_is_read(read):
@@ -255,7 +261,7 @@ def test_parquet_keeps_its_typed_times_and_reports_damage(read):
     start = datetime.fromtimestamp(NOON, UTC)
     content = parquet([spend_log(0) | {"startTime": start, "endTime": start.replace(tzinfo=None)}])
     assert read(content).calls == expected(1)
-    assert read(content[:-9]).reasons == [(0, "the Parquet file is damaged or cut short")]
+    assert read(content[:-9]).error == "the Parquet file is damaged or cut short"
 
 
 def test_parquet_columns_of_other_bytes_and_absent_structs_do_no_harm(read):
@@ -273,9 +279,9 @@ def test_archives_and_spreadsheets_are_refused_with_the_fix(read):
 
     with tarfile.open(fileobj=(tar := io.BytesIO()), mode="w:gz") as archive:
         archive.addfile(tarfile.TarInfo("log.jsonl"))
-    assert "unpack it" in read(zipped("log.jsonl")).rejects[0].reason
-    assert "unpack it" in read(tar.getvalue()).rejects[0].reason
-    assert "save it as CSV" in read(zipped("xl/workbook.xml")).rejects[0].reason
+    assert "unpack it" in read(zipped("log.jsonl")).error
+    assert "unpack it" in read(tar.getvalue()).error
+    assert "save it as CSV" in read(zipped("xl/workbook.xml")).error
 
 
 @pytest.mark.parametrize("content", ["", "\n\n", "[]", "[\n]\n", '{"events": []}'])

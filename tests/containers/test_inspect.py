@@ -16,7 +16,7 @@ def test_inspect_shows_the_container_the_rows_and_what_is_missing(cli, tmp_path)
     (tmp_path / "spend").write_bytes(gzip.compress(table([spend_log(0)], ";").encode()))
     shown = cli("inspect", "spend").stdout
     assert "table with ';' between cells in gzip" in shown
-    assert "1 record: 1 row, 0 merged, 0 skipped, 0 rejected." in shown
+    assert "1 record: 1 request, 0 merged, 0 skipped, 0 rejected." in shown
     assert re.search(r"2026-11-05 12:00:00 .* search +10 +2,000 +300 +40 ", shown)
     assert re.search(r"request +every row +what changed in a prefix", shown)
     assert "timestamp" not in shown
@@ -36,7 +36,7 @@ def test_the_mapping_suggested_for_an_unknown_log_reads_it(cli, write_log):
     assert "meta.sent_at, meta.llm, stats.tok_in" in shown
     assert "private" not in shown
     suggested = re.search(r"^  (--map .*)", shown, re.MULTILINE)[1]
-    options = shlex.split(suggested.replace("input_tokens", "prompt_tokens"))
+    options = shlex.split(suggested)
     shown = cli("inspect", path, *options).stdout
     assert re.search(r"2026-11-05 12:00:00 .*claude-sonnet-5 +- +300 +600 +- +7 ", shown)
 

@@ -11,6 +11,6 @@ def read(tmp_path):
         path = tmp_path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(as_lines(records))
-        return read_file(path, mappings)
+        return read_file(path, mappings=mappings)
 
     return read_records

@@ -1,11 +1,19 @@
 """Invented records, and a way to read them without a store."""
 
 import json
+import os
+import tempfile
 from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
 
 from cachetally.config import Config
+from cachetally.ingest.finding import LogFile
 from cachetally.ingest.mapping import with_mappings
-from cachetally.ingest.read import Outcome, scan
+from cachetally.jobs.reading import read_files
+from cachetally.jobs.staged import Staged
+from cachetally.schema import Prompt, Reject, Request
 
 NOON = "2026-11-03T12:00:00Z"
 NOON_EPOCH = 1_793_707_200
@@ -16,7 +24,7 @@ NOON_US = NOON_EPOCH * 1_000_000
 class Reading:
     rows: list
     rejects: list
-    outcome: Outcome
+    outcome: Staged
 
     @property
     def row(self):
@@ -25,20 +33,48 @@ class Reading:
         return row
 
     @property
+    def calls(self):
+        return [(row.started_at, *counts(row)) for row in self.rows]
+
+    @property
+    def reasons(self):
+        return [(reject.line, reject.reason) for reject in self.rejects]
+
+    @property
+    def error(self):
+        (error,) = self.outcome.errors.values()
+        return error
+
+    @property
     def reason(self):
         assert not self.rows
         (reject,) = self.rejects
         return reject.reason
 
 
-def read_file(path, mappings=()):
-    rows, rejects = [], []
+def read_file(*paths, mappings=()):
+    """Return the rows as they are staged, before the store merges copies."""
+    files = [LogFile(str(path), os.path.getsize(path), None) for path in paths]
+    with tempfile.TemporaryDirectory() as folder:
+        return reading_of(read_files(files, Path(folder), with_mappings(Config(), mappings), None))
 
-    def keep(new_rows, new_rejects):
-        rows.extend(new_rows)
-        rejects.extend(new_rejects)
 
-    return Reading(rows, rejects, scan(str(path), with_mappings(Config(), mappings), keep))
+def reading_of(staged):
+    rows = [as_request(row) for chunk in staged.requests for row in as_dicts(chunk.read())]
+    rejects = [Reject(**row) for chunk in staged.rejects for row in chunk.read().to_pylist()]
+    rows.sort(key=lambda row: (row.source, row.line))
+    return Reading(rows, sorted(rejects, key=lambda each: (each.source, each.line)), staged)
+
+
+def as_dicts(table):
+    if "started_at" in table.column_names:
+        times = table["started_at"].cast(pa.int64())
+        table = table.drop_columns("started_at").append_column("started_at", times)
+    return table.to_pylist()
+
+
+def as_request(row):
+    return Request(**row | {"prompt": row.get("prompt") and Prompt(**row["prompt"])})
 
 
 def as_lines(records):

@@ -157,7 +157,7 @@ def test_a_moved_body_is_read_from_beside_the_log(read, tmp_path):
     ).rows
     assert inline.prompt.block_hashes
     assert (beside.prompt, absent.prompt, outside.prompt) == (inline.prompt, None, None)
-    assert json.loads(body_at(beside.source, 2, "b", Config())) == body()
+    assert json.loads(bytes(body_at(beside.source, 2, "b", Config()).system)) == body()["system"]
     assert read(body(), name="data/r3_input.json").outcome.skipped == {"Bedrock body file": 1}
 
 

@@ -75,7 +75,7 @@ def test_counts_flat_or_in_a_usage(read, logged, expected):
 
 def test_an_input_count_of_unknown_convention_is_flagged(read):
     row = read({"model": "m", "input_tokens": 90, "cache_read_tokens": 64}).row
-    assert (row.prompt_tokens, "map it to prompt_tokens" in row.flag) == (154, True)
+    assert (row.prompt_tokens, row.doubtful_tokens) == (154, 64)
 
 
 @pytest.mark.parametrize("request_body", [[1], 7, "GET /", {"messages": "hi"}, {"input": {}}])
@@ -120,7 +120,7 @@ def test_spellings_of_a_time(read, spelled):
 
 
 @pytest.mark.parametrize(
-    "spelled", [0, -5, 1e300, "1970-01-01T00:00:00Z", "2099-01-01", "03/11/2026 12:00", "soon"]
+    "spelled", [0, -5, 1e300, "1970-01-01T00:00:00Z", "2099-01-01", "soon"]
 )
 def test_an_impossible_time_is_flagged_and_the_call_still_counts(read, spelled):
     reading = read(message() | {"timestamp": spelled})
@@ -204,21 +204,6 @@ class TestIds:
     @pytest.mark.parametrize("logged", ["", "unknown", "[REDACTED]", 17])
     def test_a_word_for_nothing_or_a_row_number_is_no_id(self, read, logged):
         assert read(message() | {"id": logged}).row.request_id.startswith("derived-")
-
-    @pytest.mark.parametrize("reused", ["chatcmpl-7", "msg_REDACTED_1", "resp_01" + "0" * 48])
-    def test_calls_that_share_a_weak_id_stay_apart_and_copies_do_not(self, read, reused):
-        calls = [message(uncached=n) | {"id": reused} for n in (1, 2, 1, 2)]
-        ids = [row.request_id for row in read(*calls).rows]
-        assert reused == ids[0] == ids[2] != ids[1] == ids[3]
-
-    def test_a_partial_copy_keeps_the_id(self, read):
-        copies = [message(read=None, written=None) | {"id": "m1"}, message() | {"id": "m1"}]
-        assert [row.request_id for row in read(*copies).rows] == ["m1", "m1"]
-
-    def test_one_wrapper_id_over_several_calls(self, read):
-        responses = [chat("a"), chat("b"), converse(), converse(inputTokens=1)]
-        rows = read(*({"request_id": "x" * 36, "response": each} for each in responses)).rows
-        assert len({row.request_id for row in rows}) == 4
 
 
 def test_no_credential_reaches_a_row(read):

@@ -112,7 +112,7 @@ def test_openrouter_is_inclusive_for_claude_too(read):
     row = read(logged | {"id": "gen-1-a", "provider": "Amazon Bedrock"}).row
     assert (counts(row), row.logged_usd) == ((100, 2000, 500, 31), 0.002)
     assert (row.provider, row.model) == ("openrouter", "claude-sonnet-5")
-    assert row.deployment == "Amazon Bedrock"
+    assert (row.upstream, row.gateway) == ("amazon bedrock", "openrouter")
 
 
 def test_azure_is_known_by_its_url(read):

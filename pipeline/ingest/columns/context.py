@@ -31,7 +31,10 @@ def with_models(calls: pl.DataFrame) -> pl.DataFrame:
         pl.coalesce("provider", cloud),
         "default_provider",
         "url",
-        tier.when(col("tier") == "batch").then("tier").otherwise(pl.coalesce("usage_tier", "tier")).alias("tier"),
+        tier.when(col("tier") == "batch")
+        .then("tier")
+        .otherwise(pl.coalesce("usage_tier", "tier"))
+        .alias("tier"),
         pl.coalesce("geo", "inference_geo"),
     )
     calls = calls.with_columns(by_value(said.get_columns(), describe, DESCRIBED).struct.unnest())
@@ -55,18 +58,26 @@ def with_times(calls: pl.DataFrame, mapping: Mapping) -> pl.DataFrame:
     is_end = (col("layer") == "application") & pl.lit(mapping.time_is == "end")
     logged = readable("started_at")
     calls = calls.with_columns(
-        start=pl.coalesce(pl.when(~is_end).then(logged), pl.when(logged.is_null()).then(readable("created_at"))),
+        start=pl.coalesce(
+            pl.when(~is_end).then(logged), pl.when(logged.is_null()).then(readable("created_at"))
+        ),
         end=pl.coalesce(pl.when(is_end).then(logged), readable("ended_at"), readable("shipped_at")),
     )
     latency = pl.coalesce("latency_ms", "latency_seconds", "latency", since_start("ended_at"))
     before_end = col("end") - (latency.fill_null(0) * 1000).round().cast(pl.Int64)
     start = pl.coalesce("start", before_end)
     doubts = {
-        "the time is the end and no latency is logged: read as the start": is_end & logged.is_not_null() & latency.is_null(),
-        "the time is unreadable and was ignored: log or export times as ISO 8601": col("started_at") <= 0,
+        "the time is the end and no latency is logged: read as the start": is_end
+        & logged.is_not_null()
+        & latency.is_null(),
+        "the time is unreadable and was ignored: log or export times as ISO 8601": col("started_at")
+        <= 0,
     }
     return calls.with_columns(
-        *(pl.when(holds).then(pl.lit(0, pl.Int64)).alias(DOUBT + text) for text, holds in doubts.items()),
+        *(
+            pl.when(holds).then(pl.lit(0, pl.Int64)).alias(DOUBT + text)
+            for text, holds in doubts.items()
+        ),
         started_at=start,
         latency_ms=latency,
         ttft_ms=pl.coalesce("ttft_ms", "ttft_seconds", "ttft", since_start("first_token_at")),
@@ -76,14 +87,29 @@ def with_times(calls: pl.DataFrame, mapping: Mapping) -> pl.DataFrame:
 def with_charges(calls: pl.DataFrame) -> pl.DataFrame:
     """Note the logged cost, the searches that are billed, and the caller's tags."""
     searches = col("items").str.count_matches(r'"type"\s*:\s*"web_search_call"')
-    queries = col("candidates").str.extract(r'(?i)"web_?search_?queries"\s*:\s*\[((?:\s*"(?:[^"\\]|\\.)*"\s*,?)*)')
+    queries = col("candidates").str.extract(
+        r'(?i)"web_?search_?queries"\s*:\s*\[((?:\s*"(?:[^"\\]|\\.)*"\s*,?)*)'
+    )
     queries = queries.str.count_matches(r'"(?:[^"\\]|\\.)+"')
     # Before Gemini 3, a grounded prompt was charged once, however many queries it made.
-    queries = pl.when(col("model").str.contains(r"^gemini-[12]\b")).then(queries.clip(0, 1)).otherwise(queries)
+    queries = (
+        pl.when(col("model").str.contains(r"^gemini-[12]\b"))
+        .then(queries.clip(0, 1))
+        .otherwise(queries)
+    )
     own_key = pl.when(col("is_byok") == "true").then("upstream_usd").fill_null(0)
-    sparse = ("audio_input", "audio_output", "image_input", "image_output", "cached_audio", "cached_image")
+    sparse = (
+        "audio_input",
+        "audio_output",
+        "image_input",
+        "image_output",
+        "cached_audio",
+        "cached_image",
+    )
     calls = calls.with_columns(
-        web_searches=pl.max_horizontal("web_searches", searches.cast(pl.Int64), queries.cast(pl.Int64)),
+        web_searches=pl.max_horizontal(
+            "web_searches", searches.cast(pl.Int64), queries.cast(pl.Int64)
+        ),
         logged_usd=pl.coalesce("logged_usd", col("usage_usd") + own_key, col("usd_ticks") / 1e10),
     )
     if calls["tags"].null_count() < len(calls):

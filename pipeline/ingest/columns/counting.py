@@ -60,16 +60,24 @@ def gather(calls: pl.DataFrame) -> pl.DataFrame:
         given=pl.coalesce(INPUTS) + col("tool_input_tokens").fill_null(0),
         read=pl.max_horizontal("read_inside", "read_outside", "cache_read_tokens"),
         # LangChain zeroes the write count where it has the parts.
-        write=pl.when(logged_writes > 0).then(logged_writes).otherwise(pl.coalesce(by_ttl, logged_writes)),
+        write=pl.when(logged_writes > 0)
+        .then(logged_writes)
+        .otherwise(pl.coalesce(by_ttl, logged_writes)),
         by_ttl=by_ttl,
-        output_tokens=pl.when(has_output).then(pl.sum_horizontal("output_tokens", "thought_tokens")),
+        output_tokens=pl.when(has_output).then(
+            pl.sum_horizontal("output_tokens", "thought_tokens")
+        ),
         is_named_whole=known("prompt_tokens", "gemini_tokens") & ~known("uncached_tokens"),
-        omits_zeros=pl.coalesce("omits_zeros", pl.when(is_gemini & known("total_tokens")).then(True)),
+        omits_zeros=pl.coalesce(
+            "omits_zeros", pl.when(is_gemini & known("total_tokens")).then(True)
+        ),
     )
     return calls.with_columns(
         cached=col("read").fill_null(0) + col("write").fill_null(0),
         # What the total has beyond the input and output counts.
-        rest=pl.when(col("total_tokens") > 0).then(col("total_tokens") - col("given") - col("output_tokens")),
+        rest=pl.when(col("total_tokens") > 0).then(
+            col("total_tokens") - col("given") - col("output_tokens")
+        ),
     )
 
 
@@ -77,7 +85,8 @@ def place_reasoning(calls: pl.DataFrame) -> pl.DataFrame:
     """Add reasoning to the output where that cannot hold it, as xAI's does not."""
     reasoning, rest, cached = col("reasoning_tokens"), col("rest"), col("cached")
     is_outside = pl.coalesce(
-        (rest == reasoning + cached) | ((rest == reasoning) & (col("is_named_whole") | (rest != cached))),
+        (rest == reasoning + cached)
+        | ((rest == reasoning) & (col("is_named_whole") | (rest != cached))),
         reasoning > col("output_tokens"),
     )
     added = pl.when(is_outside).then(reasoning).fill_null(0)
@@ -100,15 +109,26 @@ def choose_reading(calls: pl.DataFrame) -> pl.DataFrame:
         by_name=by_name,
         is_proved_outside=(
             (cached > 0)
-            & ((rest == cached) | pl.when(whole).then((read > given) & ~known("read_inside")).otherwise(cached > given))
+            & (
+                (rest == cached)
+                | pl.when(whole)
+                .then((read > given) & ~known("read_inside"))
+                .otherwise(cached > given)
+            )
         ).fill_null(False),
         # Faults of older LiteLLM versions with Claude.
-        holds_cache_twice=(is_gateway & (cached > 0) & (col("text_tokens") == given - 2 * cached)).fill_null(False),
+        holds_cache_twice=(
+            is_gateway & (cached > 0) & (col("text_tokens") == given - 2 * cached)
+        ).fill_null(False),
         lacks_writes=(
             is_gateway
             & (write > 0)
             & (read <= given)
-            & ((cached > given) | (rest == write) | ((col("text_tokens") == given - read) & ~known("write_inside")))
+            & (
+                (cached > given)
+                | (rest == write)
+                | ((col("text_tokens") == given - read) & ~known("write_inside"))
+            )
         ).fill_null(False),
     )
     by_name, could_be_either = col("by_name"), (cached > 0) & ~col("is_proved_outside")
@@ -131,10 +151,15 @@ def split_input(calls: pl.DataFrame) -> pl.DataFrame:
     given, cached, rest, holds = col("given"), col("cached"), col("rest"), col("holds")
     read, write = col("read"), col("write")
     inside = (
-        pl.when("holds_cache_twice").then(2 * cached).when("lacks_writes").then(read.fill_null(0))
-    ).when(holds).then(cached).otherwise(0)
+        (pl.when("holds_cache_twice").then(2 * cached).when("lacks_writes").then(read.fill_null(0)))
+        .when(holds)
+        .then(cached)
+        .otherwise(0)
+    )
     # Converse's total counts the cache, so it proves a missing counter zero, or shows one hidden.
-    is_proved_zero = col("omits_zeros") | (col("is_camel") & ~known("read_inside") & (rest == pl.when(holds).then(0).otherwise(cached)))
+    is_proved_zero = col("omits_zeros") | (
+        col("is_camel") & ~known("read_inside") & (rest == pl.when(holds).then(0).otherwise(cached))
+    )
     hidden = pl.when(col("is_camel") & (rest > 0) & (cached == 0)).then(rest)
     calls = calls.with_columns(
         spare=given - inside,
@@ -147,7 +172,9 @@ def split_input(calls: pl.DataFrame) -> pl.DataFrame:
         uncached_tokens=spare.clip(0) + col("hidden").fill_null(0),
         cache_read_tokens=read,
         cache_write_tokens=write + spare.clip(upper_bound=0),
-        other_uncached=pl.when("is_open").then(pl.when(holds).then(given).otherwise(given - cached)),
+        other_uncached=pl.when("is_open").then(
+            pl.when(holds).then(given).otherwise(given - cached)
+        ),
         stated_prompt=pl.when(known("uncached_tokens")).then("prompt_tokens"),
     )
 
@@ -161,22 +188,45 @@ def check(calls: pl.DataFrame) -> pl.DataFrame:
     is_mended = col("holds_cache_twice") | col("lacks_writes")
     doubts = {
         AMBIGUOUS: pl.when("is_doubtful").then(cached),
-        OUTSIDE: pl.when(col("is_proved_outside") & col("by_name") & ~is_mended & rest.ne_missing(cached)).then(0),
-        "the gateway's input count held the cache twice: taken out once": pl.when("holds_cache_twice").then(0),
-        "the gateway's input count left out cache writes: added": pl.when(col("lacks_writes") & ~col("holds_cache_twice")).then(0),
-        "reads and writes exceed the input count: writes cut to fit": pl.when(spare < 0).then(-spare),
-        "the writes by TTL exceed all writes: scaled to fit": pl.when(by_ttl > write).then(by_ttl - write),
+        OUTSIDE: pl.when(
+            col("is_proved_outside") & col("by_name") & ~is_mended & rest.ne_missing(cached)
+        ).then(0),
+        "the gateway's input count held the cache twice: taken out once": pl.when(
+            "holds_cache_twice"
+        ).then(0),
+        "the gateway's input count left out cache writes: added": pl.when(
+            col("lacks_writes") & ~col("holds_cache_twice")
+        ).then(0),
+        "reads and writes exceed the input count: writes cut to fit": pl.when(spare < 0).then(
+            -spare
+        ),
+        "the writes by TTL exceed all writes: scaled to fit": pl.when(by_ttl > write).then(
+            by_ttl - write
+        ),
         "the total shows cached tokens that are not logged: read as uncached": col("hidden"),
-        "the total is not the sum of its parts: the parts were counted": pl.when(unexplained > 0).then(unexplained),
-        "prompt_tokens is not the sum of its parts: the parts were counted": pl.when(col("stated_prompt") != prompt).then((col("stated_prompt") - prompt).abs()),
+        "the total is not the sum of its parts: the parts were counted": pl.when(
+            unexplained > 0
+        ).then(unexplained),
+        "prompt_tokens is not the sum of its parts: the parts were counted": pl.when(
+            col("stated_prompt") != prompt
+        ).then((col("stated_prompt") - prompt).abs()),
         UNKNOWN: pl.when(col("unknown_tokens") > 0).then("unknown_tokens"),
     }
     too_many_reads = col("holds") & (col("read") > given)
     return calls.with_columns(
-        *(tokens.cast(pl.Int64).alias(DOUBT + text.removeprefix(DOUBT)) for text, tokens in doubts.items()),
-        *(pl.when(by_ttl > write).then(col(part) * write // by_ttl).otherwise(part).alias(part) for part in BY_TTL),
+        *(
+            tokens.cast(pl.Int64).alias(DOUBT + text.removeprefix(DOUBT))
+            for text, tokens in doubts.items()
+        ),
+        *(
+            pl.when(by_ttl > write).then(col(part) * write // by_ttl).otherwise(part).alias(part)
+            for part in BY_TTL
+        ),
         prompt_tokens=prompt,
         fault=pl.coalesce(
-            "fault", pl.when(too_many_reads).then(pl.lit("cache reads exceed the input count that holds them"))
+            "fault",
+            pl.when(too_many_reads).then(
+                pl.lit("cache reads exceed the input count that holds them")
+            ),
         ),
     )

@@ -36,7 +36,9 @@ def kind_of(name: str) -> str:
 
 
 def wanted_by(formats: Sequence[Format]) -> Wanted:
-    fields = [(name, path) for each in formats for name in each.fields for path in each.fields[name]]
+    fields = [
+        (name, path) for each in formats for name in each.fields for path in each.fields[name]
+    ]
     signs = [path for each in formats for paths in each.known_by for path in paths]
     return Wanted(
         leaves=map(fold, [*signs, *(path for _, path in fields)]),
@@ -57,7 +59,9 @@ def logged_calls(
             signs = values.first(paths, values.json)
             if signs is None:
                 break
-            is_own &= signs.str.contains(pattern).fill_null(False) if pattern else signs.is_not_null()
+            is_own &= (
+                signs.str.contains(pattern).fill_null(False) if pattern else signs.is_not_null()
+            )
         else:
             if is_own.any():
                 calls = fields_of(values.filter(is_own), format, mapping)
@@ -83,7 +87,8 @@ def fields_of(values: Values, format: Format, mapping: Mapping) -> pl.DataFrame:
             elif kind in UNITS:
                 column = values.amount(column, UNITS[kind])
             else:
-                column = getattr(values, kind)(column)
+                # An empty `preceded_by` says that nothing did.
+                column = getattr(values, "json" if name == "preceded_by" else kind)(column)
             parts.append(column)
         if parts:
             columns[name] = first_known([*parts, *([columns[name]] if name in columns else [])])
@@ -91,7 +96,7 @@ def fields_of(values: Values, format: Format, mapping: Mapping) -> pl.DataFrame:
         columns["fault"] = first_known(faults)
     if "date" in columns and "started_at" in columns:
         del columns["date"]
-    return pl.DataFrame(columns, height=values.height)
+    return pl.DataFrame(columns or None, height=values.height)
 
 
 def start_columns(values: Values, format: Format, mapping: Mapping) -> dict[str, pl.Series]:
@@ -101,7 +106,9 @@ def start_columns(values: Values, format: Format, mapping: Mapping) -> dict[str,
         date = pl.lit(dates)
         logged = [
             pl.select(
-                pl.when(column.str.contains(r"^\d\d?:\d\d")).then(date + " " + column).otherwise(column)
+                pl.when(column.str.contains(r"^\d\d?:\d\d"))
+                .then(date + " " + column)
+                .otherwise(column)
             ).to_series()
             if column.dtype == pl.String
             else column
@@ -120,7 +127,11 @@ def start_columns(values: Values, format: Format, mapping: Mapping) -> dict[str,
 
     columns = {"started_at": read(mapping.date_order == "day_first")}
     texts = [column for column in logged if column.dtype == pl.String]
-    if texts and mapping.date_order is None and (text := first_known(texts)).str.contains(NUMERIC_DATE).any():
+    if (
+        texts
+        and mapping.date_order is None
+        and (text := first_known(texts)).str.contains(NUMERIC_DATE).any()
+    ):
         first, second = (text.str.extract(NUMERIC_DATE, group).cast(pl.Int8) for group in (1, 2))
         columns["day_first_shift"] = read(True) - columns["started_at"]
         is_telling = (first > 12) != (second > 12)
@@ -135,7 +146,10 @@ def adjusted(calls: pl.DataFrame, format: Format) -> pl.DataFrame:
     facts = ("is_camel", "has_details")
     rows = calls.with_columns(
         *(pl.lit(None, TYPES.get(kind_of(name), pl.String)).alias(name) for name in absent),
-        *((pl.col(name).is_not_null() if name in present else pl.lit(False)).alias(name) for name in facts),
+        *(
+            (pl.col(name).is_not_null() if name in present else pl.lit(False)).alias(name)
+            for name in facts
+        ),
         is_call=True,
     )
     rows = format.adjust(rows)

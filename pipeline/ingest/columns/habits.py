@@ -95,15 +95,21 @@ def finish(calls: pl.DataFrame) -> pl.DataFrame:
     """Return the schema's columns, with each row's doubts as its flag."""
     is_possible = col("started_at").is_between(EARLIEST, LATEST)
     calls = calls.with_columns(
-        pl.when(~is_possible).then(0).alias(f"{DOUBT}the time is before 2015 or over a year ahead: ignored"),
+        pl.when(~is_possible)
+        .then(0)
+        .alias(f"{DOUBT}the time is before 2015 or over a year ahead: ignored"),
         started_at=pl.when(is_possible).then("started_at").cast(pl.Datetime("us")),
-        cache_write_tokens=pl.coalesce(write, pl.when(col("writes_for_free") & read.is_not_null()).then(0)),
+        cache_write_tokens=pl.coalesce(
+            write, pl.when(col("writes_for_free") & read.is_not_null()).then(0)
+        ),
     )
     used = [column.name for column in calls if column.null_count() < len(calls)]
     if doubts := sorted(name for name in used if name.startswith(DOUBT)):
         unknown = pl.format("{} has tokens of no known meaning: not counted", "unknown_name")
         sentences = [
-            pl.when(col(name).is_not_null()).then(unknown if name == UNKNOWN else pl.lit(name.removeprefix(DOUBT)))
+            pl.when(col(name).is_not_null()).then(
+                unknown if name == UNKNOWN else pl.lit(name.removeprefix(DOUBT))
+            )
             for name in doubts
         ]
         flag = pl.concat_str("flag", *sentences, separator="; ", ignore_nulls=True)

@@ -65,7 +65,9 @@ def with_prompts(calls: pl.DataFrame, requests: Mapping[int, Sent]) -> pl.DataFr
     names = (*GIVEN, *CHANGED)
     others = calls.select("row", "is_extra", "other_uncached", "block_hashes", "block_size").rows()
     rows, decided = [], []
-    for cells, (number, is_extra, other, hashes, size) in zip(calls.select(names).rows(), others, strict=True):
+    for cells, (number, is_extra, other, hashes, size) in zip(
+        calls.select(names).rows(), others, strict=True
+    ):
         rows.append(row := Request(**dict(zip(names, cells, strict=True))))
         sent = None if is_extra else requests.get(number)
         decided.append(bool(sent and other is not None and choose_by_size(row, other, sent.body)))
@@ -78,7 +80,10 @@ def with_prompts(calls: pl.DataFrame, requests: Mapping[int, Sent]) -> pl.DataFr
                 row.prompt = from_block_hashes(ids, size, row.prompt_tokens) if ids else None
     is_undecided = ~pl.Series(decided, dtype=pl.Boolean)
     return calls.with_columns(
-        *(pl.Series(name, [getattr(row, name) for row in rows], calls.schema[name]) for name in CHANGED),
+        *(
+            pl.Series(name, [getattr(row, name) for row in rows], calls.schema[name])
+            for name in CHANGED
+        ),
         *(pl.when(is_undecided).then(name) for name in ("other_uncached", AMBIGUOUS)),
         prompt=pl.Series(prompt_array([row.prompt for row in rows])),
     )
@@ -100,7 +105,9 @@ def choose_by_size(row: Request, other_uncached: int, body: Body) -> bool:
 def prompt_array(prompts: list[Prompt | None]) -> pa.Array:
     blank = Prompt([], [])
     fields = list(arrow_schema(Prompt))
-    columns: Any = zip(*(msgspec.structs.astuple(prompt or blank) for prompt in prompts), strict=True)
+    columns: Any = zip(
+        *(msgspec.structs.astuple(prompt or blank) for prompt in prompts), strict=True
+    )
     return pa.StructArray.from_arrays(
         [pa.array(column, field.type) for column, field in zip(columns, fields, strict=True)],
         fields=fields,

@@ -74,7 +74,10 @@ class Heap:
         whole = pa.Array.from_buffers(pa.binary(), 1, [None, ends, pa.py_buffer(text)])
         records = pc.split_pattern(whole, "\n").values
         block.count = len(records)
-        if len(text) > len(records) * LONG_RECORD_BYTES or not pc.all(pc.starts_with(records, "{")).as_py():
+        if (
+            len(text) > len(records) * LONG_RECORD_BYTES
+            or not pc.all(pc.starts_with(records, "{")).as_py()
+        ):
             return False
         self.seal()
         self.arrays.append(records)
@@ -85,7 +88,9 @@ class Heap:
         return True
 
     def slimmed(self, row: int, record: bytes) -> bytes:
-        if len(record) <= LONG_RECORD_BYTES or not (record.startswith(b"{") and (parts := members(record))):
+        if len(record) <= LONG_RECORD_BYTES or not (
+            record.startswith(b"{") and (parts := members(record))
+        ):
             return record
         self.wholes[row] = record, parts
         return self.without_large_parts(parts, "")
@@ -96,7 +101,9 @@ class Heap:
             path, is_object = fold(prefix + key), memoryview(parts[key])[0] == ord("{")
             if is_object and self.wanted.is_branch(path) and path not in self.wanted.wholes:
                 kept[key] = Raw(self.without_large_parts(members(parts[key]), f"{path}."))
-            elif path in self.bodies or not (self.wanted.is_leaf(path) or self.wanted.is_branch(path)):
+            elif path in self.bodies or not (
+                self.wanted.is_leaf(path) or self.wanted.is_branch(path)
+            ):
                 kept[key] = SET_ASIDE
         return encode(kept)
 

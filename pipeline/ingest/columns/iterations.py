@@ -45,7 +45,9 @@ def with_iterations(calls: pl.DataFrame) -> pl.DataFrame:
                 model = each["model"] if isinstance(each.get("model"), str) else None
                 extras.append((row, kind, f":{kind}-{number}", model, encode({"usage": each})))
     if sizes:
-        calls = calls.with_columns(calls["context_tokens"].scatter(list(sizes), list(sizes.values())))
+        calls = calls.with_columns(
+            calls["context_tokens"].scatter(list(sizes), list(sizes.values()))
+        )
     return pl.concat([calls, extra_calls(calls, extras)]) if extras else calls
 
 
@@ -72,6 +74,8 @@ def extra_calls(calls: pl.DataFrame, extras: list[tuple[Any, ...]]) -> pl.DataFr
         agent_id=pl.concat_str("agent_id", kind, separator=":", ignore_nulls=True),
         model=pl.coalesce(model, "model"),
         # Fast mode is a setting of the main model.
-        speed=pl.when(model.is_null() | (pl.coalesce("model", "asked_model") == model)).then("speed"),
+        speed=pl.when(model.is_null() | (pl.coalesce("model", "asked_model") == model)).then(
+            "speed"
+        ),
         is_extra=True,
     )

@@ -39,7 +39,9 @@ class Passes:
 
     def __init__(self, mapping: Mapping) -> None:
         self.mapping = mapping
-        self.paths = {name: path.replace("[*]", "[0]") for name, path in checked_paths(mapping).items()}
+        self.paths = {
+            name: path.replace("[*]", "[0]") for name, path in checked_paths(mapping).items()
+        }
         self.formats = flat_formats(self.paths)
         self.wanted = wanted_by(self.formats)
         bodies = {
@@ -60,13 +62,19 @@ class Passes:
         self.note_found(values)
         requests = dict(records.requests) if isinstance(records, Heap) else {}
         frames = []
-        for format, calls in logged_calls(values, [CALLS] if are_calls else self.formats, self.mapping):
+        for format, calls in logged_calls(
+            values, [CALLS] if are_calls else self.formats, self.mapping
+        ):
             if holds_responses and isinstance(records, Heap):
                 calls = without_totals(calls, records, holds_responses)
             requests |= logged_requests(calls, format, records)
             frames.append(calls.select(sorted(calls.columns)))
         calls = pl.concat(frames, how="vertical_relaxed") if frames else places.clear()
-        counted = Counted(places.filter(~col("row").is_in(calls["row"].implode())) if len(calls) < len(places) else places.clear())
+        counted = Counted(
+            places.filter(~col("row").is_in(calls["row"].implode()))
+            if len(calls) < len(places)
+            else places.clear()
+        )
         if calls.is_empty():
             return counted
         if len(frames) > 1:
@@ -93,7 +101,9 @@ class Passes:
     def note_found(self, values: Values) -> None:
         for name, path in self.paths.items():
             start = f"{fold(path)}."
-            if any(f"{each}.".startswith((start, f"mapped.{fold(name)}.")) for each in values.columns):
+            if any(
+                f"{each}.".startswith((start, f"mapped.{fold(name)}.")) for each in values.columns
+            ):
                 self.found.add(name)
 
 
@@ -110,7 +120,9 @@ def without_totals(
     return calls.filter(~col("row").is_in(totals.implode())) if len(totals) else calls
 
 
-def logged_requests(calls: pl.DataFrame, format: Format, records: Records) -> dict[int, hashing.Sent]:
+def logged_requests(
+    calls: pl.DataFrame, format: Format, records: Records
+) -> dict[int, hashing.Sent]:
     has_body = pl.max_horizontal(col("body", "body_parts").str.len_bytes()) > len("null")
     rows = calls.select(col("row").filter(has_body & col("skip").is_null())).to_series()
     if rows.is_empty():

@@ -56,7 +56,9 @@ def in_zone(clock_times: pl.Series, zone: str) -> pl.Series:
     placed = clock_times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
     # A time that the clocks skipped is read by the offset that held before.
     hour = timedelta(hours=1)
-    before = (clock_times - hour).dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    before = (clock_times - hour).dt.replace_time_zone(
+        zone, ambiguous="earliest", non_existent="null"
+    )
     return placed.fill_null(before + hour).dt.epoch("us")
 
 
@@ -97,7 +99,9 @@ def as_iso(text: str, day_first: bool) -> str:
     if parts := re.fullmatch(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)", date):
         first, second, year = int(parts[1]), int(parts[3]), int(parts[4]) % 2000 + 2000
         is_day_first = parts[2] == "." or first > 12 or (day_first and second <= 12)
-        date = "{}-{:02}-{:02}".format(year, *((second, first) if is_day_first else (first, second)))
+        date = "{}-{:02}-{:02}".format(
+            year, *((second, first) if is_day_first else (first, second))
+        )
     elif parts := re.fullmatch(r"(\d{4})([./-])(\d\d?)\2(\d\d?)", date):
         date = f"{parts[1]}-{parts[3]:0>2}-{parts[4]:0>2}"
     elif re.search(r"[A-Z]{3}", date):

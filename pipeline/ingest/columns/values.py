@@ -74,7 +74,9 @@ class Values:
         for path in paths:
             yield from self.columns.get(fold(path), {}).items()
 
-    def first(self, paths: Sequence[str], read: Callable[[pl.Series], pl.Series]) -> pl.Series | None:
+    def first(
+        self, paths: Sequence[str], read: Callable[[pl.Series], pl.Series]
+    ) -> pl.Series | None:
         """Return each record's value at the first of the paths where it has one."""
         columns = [read(column) for _, column in self.at(paths)]
         return first_known(columns) if columns else None

@@ -95,5 +95,5 @@ def container_name(stream: BinaryIO) -> str:
 
 def is_splittable(head: bytes) -> bool:
     """Tell from a file's first bytes whether it is JSON Lines that can be read in ranges."""
-    lines = head[: head.rfind(b"\n")].strip() + b"\n"
+    lines = head.rpartition(b"\n")[0].strip() + b"\n"
     return is_json_lines(lines) and not is_container_log(head)

@@ -134,7 +134,7 @@ def regular_rows(block: bytes, header: Header) -> pa.Table | None:
         table = arrow_csv.read_csv(
             pa.py_buffer(block),
             arrow_csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(block)),
-            arrow_csv.ParseOptions(header.delimiter, newlines_in_values=True),
+            arrow_csv.ParseOptions(delimiter=header.delimiter, newlines_in_values=True),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(keys, pa.string()),
                 null_values=list(NULLS),

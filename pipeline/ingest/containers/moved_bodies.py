@@ -29,7 +29,9 @@ def with_moved_bodies(blocks: Iterator[Block], source: str, open_file: Open) -> 
             yield block
             continue
         text = block.text if isinstance(block, Lines) else b"".join(block.records)
-        is_bedrock = is_bedrock or b"ModelInvocationLog" in text[:HEAD_BYTES] or SIGN in text[:HEAD_BYTES]
+        is_bedrock = (
+            is_bedrock or b"ModelInvocationLog" in text[:HEAD_BYTES] or SIGN in text[:HEAD_BYTES]
+        )
         if not (is_bedrock and SIGN in text):
             yield block
             continue

@@ -64,7 +64,7 @@ class Scanner:
             text = self.data[self.position : end].rstrip() if is_short else b""
             if is_short and not leaves_open(text):
                 # Taking a prefix off here spares the line a search through every format.
-                inside = None if text.startswith((b"{", b"[{")) else unwrap(text)
+                inside = None if text.startswith(b"{") else unwrap(text)
                 yield from ((self.line, record) for record in inside or [text])
                 self.position = end
             else:

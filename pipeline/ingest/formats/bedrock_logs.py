@@ -68,7 +68,9 @@ BEDROCK_LOG = Format(
         "account": ("accountId",),
         "region": ("inferenceRegion", "region"),
         "arn": ("identity.arn",),
-        "workload": under(["requestMetadata"], "workload", "app", "application", "service", "project"),
+        "workload": under(
+            ["requestMetadata"], "workload", "app", "application", "service", "project"
+        ),
         "session_id": under(["requestMetadata"], "session_id", "conversation_id"),
         "prefix_id": ("requestMetadata.prefix_id",),
         "team": ("requestMetadata.team",),

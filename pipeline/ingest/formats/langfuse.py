@@ -63,7 +63,9 @@ def adjust(calls: pl.DataFrame) -> pl.DataFrame:
         holds_cache=are_parts_inside,
         read_outside=read,
         write_outside=write,
-        tier=first_reason({tier: col(f"{tier}_tokens").is_not_null() for tier in ("flex", "priority")}),
+        tier=first_reason(
+            {tier: col(f"{tier}_tokens").is_not_null() for tier in ("flex", "priority")}
+        ),
         skip=first_reason(skips),
     )
 

@@ -95,7 +95,10 @@ LITELLM = Format(
         "logged_usd": ("response_cost", "spend"),
         "workload": (f"{OWN}.workload", "metadata.user_api_key_alias", "model_group"),
         "user": ("end_user", "user", "metadata.user_api_key_user_id"),
-        "team": (*under(["metadata"], "user_api_key_team_alias", "user_api_key_team_id"), "team_id"),
+        "team": (
+            *under(["metadata"], "user_api_key_team_alias", "user_api_key_team_id"),
+            "team_id",
+        ),
         # Not `trace_id`: unless the caller gave one, LiteLLM makes one up for each request.
         "session_id": (f"{OWN}.session_id", "session_id"),
         "prefix_id": (f"{OWN}.prefix_id",),

@@ -29,7 +29,10 @@ def response_fields(*places: str) -> dict[str, tuple[str, ...]]:
         "served_tier": ("service_tier", "serviceTier.type", "metadata.serviceTier.type"),
         "stop_reason": ("stop_reason",),
         "routed_model": under(("", "metadata"), "trace.promptRouter.invokedModelId"),
-        "latency_ms": (*under(("", "metadata"), "metrics.latencyMs"), f"{metrics}.invocationLatency"),
+        "latency_ms": (
+            *under(("", "metadata"), "metrics.latencyMs"),
+            f"{metrics}.invocationLatency",
+        ),
         "ttft_ms": (f"{metrics}.firstByteLatency",),
         "miss_reason": ("diagnostics.cache_miss_reason.type", "prompt_cache_diagnostics.reason"),
         "missed_tokens": (
@@ -60,7 +63,15 @@ def declare(nested: tuple[str, ...] = NESTED, usage: tuple[str, ...] = ()) -> Fo
         "upstream": under(nested, "provider"),
         "object": under(anywhere, "object"),
         "type": under(("response", "body", ""), "type"),
-        "started_at": ("timestamp", "started_at", "start_time", "ts", "time", "@timestamp", "datetime"),
+        "started_at": (
+            "timestamp",
+            "started_at",
+            "start_time",
+            "ts",
+            "time",
+            "@timestamp",
+            "datetime",
+        ),
         "date": ("date", "day", "usage_date", "month", "period", "bucket_start", "starting_at"),
         "created_at": under(anywhere, "created", "created_at", "createTime"),
         "ended_at": (*under(anywhere, "completed_at"), "ended_at", "end_time"),
@@ -74,7 +85,9 @@ def declare(nested: tuple[str, ...] = NESTED, usage: tuple[str, ...] = ()) -> Fo
         "ttft_seconds": ("ttft_s", "ttft_seconds"),
         "ttft": ("ttft",),
         "workload": tuple(
-            f"{place}{name}" for place in ("", "container_") for name in ("workload", "app", "service")
+            f"{place}{name}"
+            for place in ("", "container_")
+            for name in ("workload", "app", "service")
         ),
         "session_id": (
             *("session_id", "container_session_id"),
@@ -105,7 +118,8 @@ def declare(nested: tuple[str, ...] = NESTED, usage: tuple[str, ...] = ()) -> Fo
         usage=(*usage, *places, ""),
         fields=fields,
         adjust=adjust,
-        streams=[path for path in nested if path.endswith(("response", "body", "stream"))] or nested,
+        streams=[path for path in nested if path.endswith(("response", "body", "stream"))]
+        or nested,
         find_body=request_beside,
     )
 
@@ -134,7 +148,9 @@ def adjust(calls: pl.DataFrame) -> pl.DataFrame:
         wrapper_id,
         pl.when(~own_id.str.contains(r"^\d+$")).then(own_id),
     )
-    is_routed = fits("response_id", "^gen-") | fits("own_id", "^gen-") | fits("url", r"openrouter\.ai")
+    is_routed = (
+        fits("response_id", "^gen-") | fits("own_id", "^gen-") | fits("url", r"openrouter\.ai")
+    )
     is_routed |= col("upstream_usd").is_not_null() | fits("provider", "(?i)^openrouter$")
     upstream = pl.coalesce("upstream", "provider").str.to_lowercase()
     is_batch = col("batch_id").is_not_null() | (
@@ -157,7 +173,9 @@ def adjust(calls: pl.DataFrame) -> pl.DataFrame:
         format="api",
         provider=pl.when(is_routed)
         .then(pl.lit("openrouter"))
-        .otherwise(pl.coalesce("provider", pl.when(col("aws_id").is_not_null()).then(pl.lit("aws")))),
+        .otherwise(
+            pl.coalesce("provider", pl.when(col("aws_id").is_not_null()).then(pl.lit("aws")))
+        ),
         default_provider=col("api").replace_strict(providers, default=None, return_dtype=pl.String),
         gateway=pl.when(is_routed).then(pl.lit("openrouter")),
         upstream=pl.when(is_routed & (upstream != "openrouter")).then(upstream),
@@ -169,7 +187,9 @@ def adjust(calls: pl.DataFrame) -> pl.DataFrame:
             {"30m": 1800, "12h": 43_200}, default=None, return_dtype=pl.Int64
         ),
         # The AI SDK kept each provider's convention until it had details.
-        holds_cache=pl.when(col("is_camel") & fits("asked_model", "claude") & ~col("has_details")).then(False),
+        holds_cache=pl.when(
+            col("is_camel") & fits("asked_model", "claude") & ~col("has_details")
+        ).then(False),
         skip=first_reason(skips),
         # Such a usage may be a run's total, with the responses that it sums deeper in the record.
         is_bare=~is_nested & col("object").is_null() & col("type").ne_missing("message"),

@@ -48,7 +48,9 @@ def judge(record: bytes) -> Exception:
         return Unrecognised("the usage has no input count")
     if {"message", "chat.completion", "response"} & set(kinds):
         return Unrecognised("the response has no usage")
-    return Unrecognised("the record has a request and no usage" if "request" in outer else NO_FORMAT)
+    return Unrecognised(
+        "the record has a request and no usage" if "request" in outer else NO_FORMAT
+    )
 
 
 def broken_stream(record: bytes) -> Exception:

@@ -37,7 +37,12 @@ ROLES: dict[str, tuple[str, ...]] = {
         "cache_write_input_token_count",
     ),
     "cache_read_tokens": ("cache_read_tokens", "cache_read", "cache.read", "cache_hit_tokens"),
-    "cache_write_tokens": ("cache_write_tokens", "cache_creation_tokens", "cache_write", "cache.write"),
+    "cache_write_tokens": (
+        "cache_write_tokens",
+        "cache_creation_tokens",
+        "cache_write",
+        "cache.write",
+    ),
     **{
         f"write_{ttl}_tokens": (
             *(f"write_{ttl}_tokens", f"cache_write_{ttl}_tokens"),
@@ -69,7 +74,10 @@ ROLES: dict[str, tuple[str, ...]] = {
         f"cached_{medium}_tokens": under(INPUT_DETAILS, f"cached_tokens_details.{medium}_tokens")
         for medium in ("audio", "image")
     },
-    "web_searches": ("web_searches", *under(("server_tool_use", *INPUT_DETAILS), "web_search_requests")),
+    "web_searches": (
+        "web_searches",
+        *under(("server_tool_use", *INPUT_DETAILS), "web_search_requests"),
+    ),
 }
 AMOUNTS = {
     "usage_usd": ("cost",),
