@@ -93,7 +93,11 @@ class Route:
         for batch in as_batches(block):
             self.count(batch)
             pairs = zip(batch.lines, batch.records, strict=True)
-            if left := [pair for pair in pairs if not pair[1].startswith(b"{") or self.offer(reader, *pair) is not True]:
+            if left := [
+                pair
+                for pair in pairs
+                if not pair[1].startswith(b"{") or self.offer(reader, *pair) is not True
+            ]:
                 lines, records = zip(*left, strict=True)
                 yield Batch(lines, records, (), batch.last_line)
 

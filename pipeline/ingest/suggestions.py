@@ -14,7 +14,7 @@ from ..errors import CachetallyError
 from .containers.batch import Batch
 from .containers.syntax import NOT_JSON
 from .labels import safe_label
-from .mapping import COUNTS, with_mappings
+from .mapping import with_mappings
 from .outcome import Piece
 from .read import Reading, keep_settled
 
@@ -22,7 +22,9 @@ MAX_PATH_DEPTH = 5
 MAX_TRIED_PATHS = 3
 # What lies under these keys is a prompt or an answer, whose own keys may be private.
 BODY_KEYS = ("content", "messages", "system", "tools", "choices", "arguments", "toolUseResult")
-INPUT = r"(\b|_)(in|input|prompt|uncached).*tok|tok.*(\b|_)(in|input|prompt)$|(^|\.)(in|input|prompt)$"
+INPUT = (
+    r"(\b|_)(in|input|prompt|uncached).*tok|tok.*(\b|_)(in|input|prompt)$|(^|\.)(in|input|prompt)$"
+)
 # How home-made logs tend to name a field, and the column that then shows it.
 COUNT_NAMES = {
     "cache_write_tokens": r"cache.*(writ|creat)|(writ|creat).*(cache|tok)",
@@ -107,7 +109,9 @@ def suggest(records: Sequence[bytes], config: Config) -> Suggestion:
     best, chosen, is_unsure = tried(records, config, {}), {}, False
 
     def fitting(pattern: str, is_count: bool) -> list[str]:
-        free = (path for path in known if path not in chosen.values() and (known[path] or not is_count))
+        free = (
+            path for path in known if path not in chosen.values() and (known[path] or not is_count)
+        )
         return [path for path in free if re.search(pattern, path, re.IGNORECASE)][:MAX_TRIED_PATHS]
 
     if best.rows.is_empty():
@@ -119,7 +123,7 @@ def suggest(records: Sequence[bytes], config: Config) -> Suggestion:
             trials = {name: tried(records, config, chosen | {name: path}) for name in names}
             name = min(names, key=lambda name: trials[name].faults)
             if len(trials[name].rows) > trials[name].faults:
-                has_cache = chosen.keys() & COUNTS - {"output_tokens"}
+                has_cache = chosen.keys() - {"output_tokens"}
                 is_unsure = bool(has_cache) and len({each.faults for each in trials.values()}) == 1
                 best, chosen[name] = trials[name], path
                 break

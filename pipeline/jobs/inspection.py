@@ -61,7 +61,9 @@ class Inspection:
     suggestion: Suggestion = field(default_factory=lambda: Suggestion({}))
 
 
-def inspect_logs(logs: Sequence[str], config: Config, columns: Sequence[str], rows: int) -> Inspection:
+def inspect_logs(
+    logs: Sequence[str], config: Config, columns: Sequence[str], rows: int
+) -> Inspection:
     with tempfile.TemporaryDirectory(prefix="cachetally-") as folder:
         store = Store(folder, config)
         found = Inspection(ingest(logs, store, config))
