@@ -12,7 +12,7 @@ encode = msgspec.json.Encoder(enc_hook=str).encode
 
 def as_records(table: pa.Table) -> list[bytes]:
     """Leave out empty cells, take JSON cells as JSON, and nest columns such as `usage.x`."""
-    names = table.column_names
+    names = [name.lower() if name.isupper() else name for name in table.column_names]
     paths = [
         [name] if any(name.startswith(f"{other}.") for other in names) else name.split(".")
         for name in names
