@@ -1,16 +1,26 @@
 create or replace view policies as
-with changes as (
+with costs as (
+    select
+        *,
+        max(mended) filter (is_planned) over (partition by workload, provider, model) as plan_bits
+    from plan_costs
+    where input_usd is not null
+),
+
+compared as (
     select
         workload,
         provider,
         model,
         policy,
         position,
-        any_value(overall) as overall,
-        -- A few uncached calls among cached ones were left out on purpose, and stay so.
-        sum(if(is_caching or overall.is_mostly_off, saving_usd, 0)) as saving_usd
-    from policy_savings
-    where overall.input_usd is not null
+        any_value(input_usd) filter (mended = 0) as today_usd,
+        any_value(facts.bill_usd) as bill_usd,
+        any_value(facts.evidence) as evidence,
+        any_value(reliability) as reliability,
+        any_value(input_usd) filter (mended = plan_bits) as planned_input_usd,
+        bool_or(is_planned) as is_planned
+    from costs
     group by workload, provider, model, policy, position
 )
 
@@ -19,15 +29,18 @@ select
     provider,
     model,
     policy,
-    overall.input_usd - saving_usd as input_usd,
-    saving_usd,
+    if(policy = 'current', bill_usd, today_usd) as input_usd,
+    bill_usd - input_usd as saving_usd,
     row_number() over (
         partition by workload, provider, model
-        order by round(saving_usd / nullif(overall.input_usd, 0), 9) desc, position asc
+        order by round(saving_usd / nullif(bill_usd, 0), 9) desc, position asc
     ) = 1 as is_best,
-    overall.evidence,
-    overall.reliability
-from changes
+    evidence,
+    reliability,
+    planned_input_usd,
+    is_planned,
+    sentence('policy.' || policy) as description
+from compared
 order by workload, provider, model, position;
 
 comment on view policies is
@@ -36,7 +49,8 @@ comment on column policies.workload is 'The application.';
 comment on column policies.provider is 'Who bills the calls.';
 comment on column policies.model is 'The serving model.';
 comment on column policies.policy is
-'current (the bill), off, and where offered 5m, 30m, 1h, 12h, 1h_head_5m_tail and 5m_keepalive.';
+'current (the bill), off, and where offered 5m, 30m, 1h, 12h, 1h_head_5m_tail, 5m_keepalive '
+'and, for Claude Code, 1h_main_5m_subagents.';
 comment on column policies.input_usd is 'Input cost under the policy.';
 comment on column policies.saving_usd is 'The bill less that cost. Negative if it costs more.';
 comment on column policies.is_best is 'True for the cheapest. A tie goes to the current policy.';
@@ -45,3 +59,7 @@ comment on column policies.evidence is
 'that could not be linked make longer TTLs look dearer than they are.';
 comment on column policies.reliability is
 'Share of readable tokens that were read. Newly warm tokens are credited at this rate.';
+comment on column policies.planned_input_usd is
+'Input cost under the policy once the plan''s fixes to prompts and routing are made.';
+comment on column policies.is_planned is 'True for the policy that the plan ends with.';
+comment on column policies.description is 'The policy in plain words.';

@@ -1,0 +1,163 @@
+-- One row per workload, model and thing to do, in words: the plan's actions, then what has no price.
+create or replace view plan_steps as
+with costs as materialized (
+    select * from plan_costs
+),
+
+notices as (
+    select
+        workload,
+        provider,
+        model,
+        facts,
+        unnest(
+            [
+                case
+                    when facts.mechanism = 'none' then null
+                    when facts.uncounted_share > uncounted_share() then 'log_cache_fields'
+                    when facts.has_unlogged_ttl and list_contains(facts.ttl_choices, 3600)
+                        then 'log_ttl'
+                end,
+                if(
+                    facts.evidence != 'body'
+                    and facts.unexplained_usd > unexplained_share() * facts.bill_usd
+                    and facts.unexplained_usd * 30 / facts.days >= settings.min_saving_usd,
+                    'log_requests',
+                    null
+                ),
+                if(policy in (facts.base_policy, 'off'), facts.gateway_fault, null),
+                if(input_usd is null, facts.candidates[1].fault, null)
+            ]
+        ) as action_name,
+        case
+            when starts_with(action_name, 'log_') then null
+            when input_usd is null then 'unpriced'
+            else 'no_gain'
+        end as note,
+        if(note is null, 'none', facts.evidence) as evidence
+    from costs
+    cross join settings
+    where is_planned
+),
+
+steps as (
+    select * from planned_actions(costs)
+    union all by name
+    select * from notices
+    where action_name is not null
+),
+
+named as (
+    select
+        steps.* exclude (step),
+        row_number() over (
+            partition by workload, provider, model order by steps.step, steps.action_name
+        ) as step,
+        -- No marker or TTL takes effect until the gateway passes it on.
+        if(steps.policy != 'off', facts.gateway_fault, null) as blocker,
+        coalesce(blocker, steps.action_name) as title,
+        if(
+            blocker is not null and steps.policy != ttl_name(coalesce(facts.asked_seconds, 300)),
+            steps.policy,
+            null
+        ) as next_name,
+        case
+            when title in ('markers_dropped', 'ttl_changed') then 'fix_gateway'
+            when title in ('log_cache_fields', 'log_ttl') then 'log_cache_fields'
+            when starts_with(title, 'on_') then 'turn_on'
+            when title = 'off' then 'turn_off'
+            when title = '5m_keepalive' then 'keep_alive'
+            when steps.policy is not null then 'change_ttl'
+            else coalesce(fault_kinds.kind, title)
+        end as kind,
+        case
+            when title = 'markers_dropped' or starts_with(title, 'on_') then 'not_enabled'
+            when steps.policy not in ('off', '5m', '30m') then 'expired'
+            when title = 'log_requests' then 'unexplained'
+            else fault_kinds.cause
+        end as cause,
+        30 / steps.days as to_30_days
+    from steps
+    left join fault_kinds on steps.action_name = fault_kinds.fault
+),
+
+worded as (
+    select
+        named.*,
+        (select map(list(key), list(text)) from wording) as words,
+        list_filter(
+            list_transform(facts.audiences, lambda who: words['action.' || who || '.' || title]),
+            lambda text: text is not null
+        )[1] as own_action,
+        list_filter(
+            list_transform(facts.audiences, lambda who: words['action.' || who || '.' || next_name]),
+            lambda text: text is not null
+        )[1] as next_action,
+        case
+            when kind = 'log_requests' then 'causes'
+            when kind = 'log_cache_fields' then 'logged'
+            when kind = 'turn_off' then 'writes'
+            when kind = 'change_ttl' or title = 'ttl_changed' then 'ttl'
+            else 'reads'
+        end as proof
+    from named
+)
+
+select
+    workload,
+    provider,
+    model,
+    kind,
+    policy,
+    words['headline.' || title] as headline,
+    saving_usd,
+    saving_usd * to_30_days as saving_30d_usd,
+    saving_usd / nullif(facts.bill_usd, 0) as share_of_input,
+    replace(
+        replace(
+            concat_ws(' ' || words['finding.then'] || ' ', coalesce(own_action, words['action.any.' || title]), next_action),
+            '{seconds}',
+            ping_seconds()::varchar
+        ),
+        '{minutes}',
+        settings.keepalive_minutes::varchar
+    ) as action,
+    replace(
+        replace(
+            words['confirm.' || proof],
+            '{field}',
+            coalesce(
+                words['field.' || facts.api || '.' || proof],
+                words['field.' || facts.api || '.reads']
+            )
+        ),
+        '{ttl}',
+        coalesce(split_part(policy, '_', 1), ttl_name(facts.asked_seconds), '')
+    ) as confirm_with,
+    evidence,
+    model_error,
+    if(doubt is null, 'firm', 'weak') as confidence,
+    nullif(
+        concat_ws(
+            ' ', words['doubt.' || doubt], words['note.' || note], if(days < 7, words['note.short'], null)
+        ),
+        ''
+    ) as caveat,
+    facts.team,
+    [workload] as workloads,
+    step,
+    least(saving_usd, greatest(saving_usd - margin_usd - guessed_usd, 0)) * to_30_days
+        as low_30d_usd,
+    (saving_usd + margin_usd) * to_30_days as high_30d_usd,
+    began_at,
+    days,
+    cause,
+    action_name,
+    facts.bill_usd,
+    facts.request_count,
+    -- A step that a larger one needs is as large as that one.
+    max(saving_usd * to_30_days) over onwards as stake_30d_usd,
+    max(saving_usd) over onwards as stake_usd
+from worded
+cross join settings
+window onwards as (partition by workload, provider, model order by step desc);

@@ -1,0 +1,176 @@
+-- One row per workload and model in a table like `plan_parts`: what it costs, who can act on it,
+-- the policy in force, and the faults that are worth pricing, each with a bit of its own.
+create or replace macro plan_workloads(parts) as table
+    with totals as (
+        select
+            workload,
+            provider,
+            model,
+            arg_max(team, (team_tokens, team)) as team,
+            arg_max(
+                {'layer': layer, 'format': format, 'gateway': gateway}, (tokens, format, gateway)
+            ) as caller,
+            min(first_at) as first_at,
+            max(last_at) as last_at,
+            sum(requests) filter (part = 'new') as request_count,
+            sum(tokens) as prompt_tokens,
+            sum(input_usd) as bill_usd,
+            sum(tokens * input_rate) as no_cache_usd,
+            coalesce(sum(lost_usd) filter (cause = 'unexplained'), 0) as unexplained_usd,
+            coalesce(
+                arg_max(evidence, (evidence_tokens, evidence)) filter (evidence_tokens > 0), 'none'
+            ) as evidence,
+            coalesce(sum(requests) filter (part = 'new' and evidence = 'none'), 0) / request_count
+                as unlinked_share,
+            coalesce(sum(requests) filter (part = 'new' and caching = 'unknown'), 0) / request_count
+                as uncounted_share,
+            sum(if(is_conversation, tokens, 0)) > prompt_tokens / 2 as has_conversations,
+            bool_or(is_subagent) as has_subagents,
+            bool_or(has_place) as has_place,
+            bool_or(part = 'head') and bool_or(part in ('conversation', 'prefix')) as has_head,
+            -- A few uncached requests among cached ones were left out on purpose, and stay so.
+            sum(if(caching in ('off', 'unknown') and not is_too_short, tokens, 0))
+            > sum(if(caching = 'on', tokens, 0)) as is_mostly_off,
+            sum(long_write_tokens) = 0 and sum(if(is_overdue, read_tokens, 0))
+            >= overdue_hit_share() * sum(if(is_overdue, tokens, 0))
+            and sum(if(is_overdue, requests, 0)) >= quiet_faults() as has_unlogged_ttl,
+            max(latest_seconds) filter (part = 'new') as tail_seconds,
+            max(latest_seconds) filter (part = 'head') as head_seconds,
+            arg_max(asked_ttl_seconds, (last_at, requests)) as asked_seconds,
+            sum(requests) filter (part = 'new' and not is_too_short) as long_requests,
+            -- Without evidence of what repeats, a long prompt may still have a short prefix.
+            sum(requests) filter (
+                part = 'new' and not is_too_short
+                and (caching = 'on' or evidence not in ('assumed', 'none'))
+            ) as proven_long_requests
+        from (
+            select
+                *,
+                sum(tokens) over (partition by workload, provider, model, team) as team_tokens,
+                sum(if(gap_seconds is null, 0, tokens)) over (
+                    partition by workload, provider, model, evidence
+                ) as evidence_tokens,
+                is_link and caching = 'on' and ttl_seconds = 300
+                and to_seconds between 601 and 3600 as is_overdue
+            from query_table(parts)
+        )
+        group by workload, provider, model
+    ),
+
+    addressed as (
+        select
+            totals.*,
+            cache_rules.mechanism,
+            cache_rules.ttl_choices,
+            cache_rules.can_prewarm,
+            case
+                when cache_rules.mechanism != 'marked'
+                    then
+                        case
+                            when totals.model ilike '%gemini%' and caller.gateway is null then 'gemini'
+                            when regexp_matches(totals.model, 'gpt|^o\d|codex') then 'openai'
+                            else 'any'
+                        end
+                -- A gateway takes Claude's markers and translates them.
+                when totals.provider = 'bedrock' and caller.gateway is null then 'bedrock'
+                else 'claude'
+            end as api,
+            if(
+                caller.layer = 'agent',
+                [caller.format, 'agent'],
+                [
+                    if(has_conversations, caller.gateway || '_' || api || '_conversation', null),
+                    caller.gateway || '_' || api,
+                    if(totals.provider = 'openrouter', 'openrouter', caller.gateway),
+                    if(api = 'bedrock' and totals.model like '%nova%', 'nova', null),
+                    api,
+                    'any'
+                ]
+            ) as audiences,
+            least(settings.until, settings.data_until) as ends_at,
+            projected_days(totals.first_at, request_count, ends_at, settings.window_days) as days,
+            least(
+                worthwhile_share() * bill_usd,
+                greatest(least_share() * bill_usd, large_saving_usd())
+            ) as bar_usd
+        from totals
+        left join cache_rules using (provider, model)
+        cross join settings
+    ),
+
+    equipped as (
+        select
+            addressed.*,
+            (
+                select list(distinct actions.action_name)
+                from actions
+                where list_contains(addressed.audiences, actions.audience)
+            ) as action_names
+        from addressed
+    ),
+
+    symptoms as (
+        select
+            history.*,
+            equipped.request_count,
+            projected_days(history.began_at, history.requests, equipped.ends_at, equipped.days)
+                as fault_days,
+            equipped.bar_usd * fault_days / equipped.days as fault_bar_usd,
+            not history.is_stopped
+            and fault_kinds.kind is not null
+            and list_contains(equipped.action_names, history.fault)
+            and coalesce(
+                history.stake_usd >= fault_bar_usd / 2,
+                history.unread_tokens >= worthwhile_share() * equipped.prompt_tokens
+            ) as is_candidate,
+            row_number() over (
+                partition by workload, provider, model
+                order by is_candidate desc, history.unread_tokens desc, history.fault asc
+            ) as fault_rank
+        from fault_history(parts) as history
+        inner join equipped using (workload, provider, model)
+        left join fault_kinds using (fault)
+    ),
+
+    histories as (
+        select
+            workload,
+            provider,
+            model,
+            list(
+                {
+                    'fault': fault,
+                    'bit': 1 << fault_rank,
+                    'requests': requests,
+                    'evidence': evidence,
+                    'began_at': began_at,
+                    'days': fault_days,
+                    'bar_usd': fault_bar_usd
+                } order by fault_rank
+            ) filter (is_candidate and fault_rank <= most_faults()) as candidates,
+            list(fault) filter (is_stopped) as stopped,
+            arg_max(fault, requests) filter (
+                fault in ('markers_dropped', 'ttl_changed') and not is_stopped
+                and requests >= altered_share() * request_count
+            ) as gateway_fault
+        from symptoms
+        group by all
+    )
+
+    select
+        equipped.*,
+        coalesce(histories.candidates, []) as candidates,
+        coalesce(histories.stopped, []) as stopped,
+        histories.gateway_fault,
+        -- Where the setting has changed, the plan starts from the new one.
+        case
+            when not list_contains(coalesce(histories.stopped, []), 'replaced_setting') then 'current'
+            when equipped.tail_seconds = 0 then 'off'
+            when equipped.tail_seconds = 300 and equipped.head_seconds = 3600 and equipped.has_head
+                then '1h_head_5m_tail'
+            when equipped.tail_seconds = 3600 and equipped.has_subagents
+                and equipped.caller.format = 'claude_code' then '1h_main_5m_subagents'
+            else ttl_name(equipped.tail_seconds)
+        end as base_policy
+    from equipped
+    left join histories using (workload, provider, model);
