@@ -53,3 +53,8 @@ def with_pings(calls):
                 if call.at + idle < next_at
             ]
     return [*calls, *pings]
+
+
+def moved(calls, model):
+    """Send the calls to another model, under its default TTL."""
+    return with_ttl([replace(call, model=model) for call in calls], model.default_ttl)

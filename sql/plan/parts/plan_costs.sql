@@ -49,7 +49,7 @@ scenarios as materialized (
                 workloads.mechanism in ('marked', 'implicit')
                 and list_has_all(workloads.ttl_choices, [choices.head_seconds, choices.tail_seconds])
                 and case choices.policy
-                    when '5m_keepalive' then workloads.can_prewarm
+                    when '5m_keepalive' then workloads.can_prewarm and not workloads.is_batch
                     when '1h_head_5m_tail' then workloads.has_head
                     when '1h_main_5m_subagents' then workloads.is_agent_split
                     else true

@@ -27,6 +27,7 @@ create or replace macro plan_workloads(parts) as table
             sum(if(is_conversation, tokens, 0)) > prompt_tokens / 2 as has_conversations,
             bool_or(is_subagent) as has_subagents,
             bool_or(has_place) as has_place,
+            coalesce(bool_or(tier = 'batch'), false) as is_batch,
             bool_or(part = 'head') and bool_or(part in ('conversation', 'prefix')) as has_head,
             -- A few uncached requests among cached ones were left out on purpose, and stay so.
             sum(if(caching in ('off', 'unknown') and not is_too_short, tokens, 0))

@@ -1,0 +1,225 @@
+"""What the plan advises for simulated traffic, and what it leaves unsaid."""
+
+from dataclasses import replace
+from functools import partial
+
+import pytest
+
+from cachetally.config import Config
+from tests.simulation import faults, logs
+from tests.simulation.cache import bill, simulate
+from tests.simulation.calls import DAY, FIVE_MINUTES, GPT_5_4, HOUR, OPUS, SONNET
+from tests.simulation.policies import bill_under, with_ttl
+from tests.simulation.product import ingest, ingest_records, read_views
+from tests.simulation.traffic import START, Application
+
+DAYS = 12
+one_hour = partial(with_ttl, ttl=HOUR)
+
+
+def day(number):
+    return START + number * DAY
+
+
+def job(name, pause=(20, 60), runs=15, model=OPUS, head_tokens=1500, days=range(DAYS)):
+    """A fixed prompt with a short question, in one run of calls each morning."""
+    app = Application(name, model, head_tokens=head_tokens, tools=2)
+    starts = (day(number) + 8 * HOUR for number in days)
+    return app.batch([at for s in starts for at in app.arrivals(runs, pause, s)], (20, 60))
+
+
+slow_job = partial(job, pause=(600, 900))
+
+
+def asking_for_an_hour(served):
+    """The body asks for an hour, and the provider bills five minutes."""
+    return replace(served, call=one_hour([served.call])[0])
+
+
+def traffic():
+    weekdays = [number for number in range(DAYS) if number % 7 not in (3, 4)]
+    return {
+        "began": faults.since(job("began"), day(8), faults.timestamp),
+        "stopped": faults.until(job("stopped"), day(DAYS - 2), faults.timestamp),
+        "stopped-on-weekdays": faults.until(
+            job("stopped-on-weekdays", days=weekdays), day(8), faults.timestamp
+        ),
+        "every-fourth-day": [
+            faults.timestamp([call])[0] if (call.at - START) // DAY % 4 == 1 else call
+            for call in job("every-fourth-day")
+        ],
+        "switched": faults.since(slow_job("switched"), day(DAYS - 2), one_hour),
+        "switched-back": faults.until(slow_job("switched-back"), day(DAYS - 2), one_hour),
+        "turned-on": faults.until(job("turned-on"), day(DAYS - 2), faults.not_enabled),
+        "slow-and-stamped": faults.timestamp(slow_job("slow-and-stamped")),
+        "stamped-for-an-hour": faults.timestamp(one_hour(job("stamped-for-an-hour"))),
+        "two-faults": faults.rerouted(faults.timestamp(job("two-faults", pause=(100, 200)))),
+        "dropped": faults.marks_dropped(job("dropped")),
+        "healthy": job("healthy"),
+    }
+
+
+@pytest.fixture(scope="module")
+def calls():
+    return traffic()
+
+
+@pytest.fixture(scope="module")
+def views(calls, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("findings")
+    served = [each for workload in calls.values() for each in simulate(workload)]
+    served += map(asking_for_an_hour, simulate(slow_job("shortened")))
+    ingest_records(
+        folder, (logs.wrapped(each, "bodies") | {"account": each.call.workload} for each in served)
+    )
+    return read_views(folder, "findings", "policies", "checklist")
+
+
+def kinds(views, workload):
+    return [(row["kind"], row["policy"]) for row in views["findings"][workload]]
+
+
+@pytest.mark.parametrize(
+    "workload", ["healthy", "stopped", "stopped-on-weekdays", "switched", "turned-on"]
+)
+def test_what_is_already_right_is_not_advised(views, workload):
+    assert kinds(views, workload) == []
+
+
+def test_a_fault_that_comes_and_goes_is_still_advised_between_its_visits(views):
+    assert kinds(views, "every-fourth-day") == [("move_volatile_value", None)]
+
+
+def test_a_fault_that_began_late_is_projected_from_its_own_days(views, calls):
+    [finding] = views["findings"]["began"]
+    saving = bill(calls["began"]) - bill(job("began"))
+
+    assert finding["began_at"].isoformat().startswith("2026-12-10T08:00")
+    assert finding["saving_usd"] == pytest.approx(saving, rel=0.05)
+    assert 3 <= finding["days"] <= 4
+    assert finding["low_30d_usd"] < saving / 4 * 30 < finding["high_30d_usd"]
+
+
+def test_a_recent_change_for_the_worse_is_priced_as_if_it_had_always_held(views):
+    [finding] = views["findings"]["switched-back"]
+    always_short = slow_job("switched-back")
+
+    assert finding["policy"] == "1h"
+    assert finding["saving_usd"] == pytest.approx(
+        bill(always_short) - bill_under("1h", always_short), rel=0.02
+    )
+
+
+def test_a_fix_that_only_pays_with_a_longer_ttl_comes_before_it(views, calls):
+    first, second = views["findings"]["slow-and-stamped"]
+    saving = bill(calls["slow-and-stamped"]) - bill_under("1h", slow_job("slow-and-stamped"))
+
+    assert (first["kind"], second["policy"]) == ("move_volatile_value", "1h")
+    assert first["saving_usd"] == pytest.approx(0)
+    assert "the next change" in first["caveat"]
+    assert second["saving_usd"] == pytest.approx(saving, rel=0.02)
+
+
+def test_two_faults_save_together_what_a_rerun_saves(views, calls):
+    findings = views["findings"]["two-faults"]
+    saving = bill(calls["two-faults"]) - bill(job("two-faults", pause=(100, 200)))
+
+    assert {row["kind"] for row in findings} == {"move_volatile_value", "route_by_prefix"}
+    assert sum(row["saving_usd"] for row in findings) == pytest.approx(saving, rel=0.02)
+
+
+def test_policies_after_the_plan_agree_with_the_findings(views):
+    policies = {row["policy"]: row for row in views["policies"]["slow-and-stamped"]}
+
+    assert [name for name, row in policies.items() if row["is_best"]] == ["off"]
+    assert [name for name, row in policies.items() if row["is_planned"]] == ["1h"]
+    assert policies["1h"]["planned_input_usd"] == pytest.approx(
+        bill_under("1h", slow_job("slow-and-stamped")), rel=0.02
+    )
+
+
+def test_the_checklist_agrees_with_the_findings(views):
+    def checks(workload):
+        [row] = views["checklist"][workload]
+        return row["beats_break_even"], row["is_routed_well"]
+
+    assert checks("slow-and-stamped") == ("yes", "unknown")
+    assert checks("two-faults") == ("yes", "no")
+
+
+def test_markers_that_are_sent_and_store_nothing_point_at_the_gateway(views, calls):
+    [finding] = views["findings"]["dropped"]
+
+    assert (finding["kind"], finding["confidence"]) == ("fix_gateway", "firm")
+    assert "cache_control" not in finding["action"]
+    assert finding["saving_usd"] == pytest.approx(
+        bill(calls["dropped"]) - bill(job("dropped")), rel=0.05
+    )
+
+
+def test_a_ttl_that_is_asked_for_and_not_written_points_at_the_gateway(views):
+    [finding] = views["findings"]["shortened"]
+    written = slow_job("shortened")
+
+    assert (finding["kind"], finding["policy"]) == ("fix_gateway", "1h")
+    assert finding["saving_usd"] == pytest.approx(
+        bill(written) - bill_under("1h", written), rel=0.02
+    )
+
+
+def test_one_small_change_in_many_workloads_is_one_finding(tmp_path):
+    jobs = [slow_job(f"tenant-{n}", runs=25, model=SONNET, days=[0, 29]) for n in range(100)]
+    served = (each for calls in jobs for each in simulate(calls))
+    ingest_records(tmp_path, map(logs.wrapped, served))
+    saving = sum(bill(calls) - bill_under("1h", calls) for calls in jobs)
+    config = Config()
+    assert saving / len(jobs) < config.analysis.min_saving_usd / 20 < saving / 2
+
+    [(workload, [finding])] = read_views(tmp_path, "findings", config=config)["findings"].items()
+
+    assert (workload, finding["kind"], len(finding["workloads"])) == (None, "change_ttl", 100)
+    assert finding["headline"].endswith("in 100 workloads")
+    assert finding["saving_usd"] == pytest.approx(saving)
+
+
+def agent_findings(folder, calls, transcript):
+    sessions = {}
+    for served in simulate(calls):
+        sessions.setdefault((served.call.session, served.call.agent), []).append(served)
+    (folder / "logs").mkdir()
+    for number, session in enumerate(sessions.values()):
+        (folder / "logs" / f"{number}.jsonl").write_text(logs.json_lines(transcript(session)))
+    ingest(folder, folder / "logs")
+    return read_views(folder, "findings")["findings"][calls[0].workload]
+
+
+def test_claude_code_gets_an_hour_for_the_sessions_that_pause_and_not_for_subagents(tmp_path):
+    app = Application("project", OPUS, head_tokens=15_000)
+    starts = [day(number) + 9 * HOUR for number in range(4)]
+    main = app.agent(starts, (30, 40), breaks=(0.2, (400, 3000)))
+    head = app.new_head(9000, tools=3)
+    helpers = [
+        call
+        for number, parent in enumerate(main[::12])
+        for call in app.agent(
+            [parent.at + 1], head=head, session=parent.session, agent=f"helper{number}"
+        )
+    ]
+
+    [finding] = agent_findings(tmp_path, main + helpers, logs.claude_code_transcript)
+
+    assert finding["policy"] == "1h_main_5m_subagents"
+    assert '"promptCacheTtl": "1h"' in finding["action"]
+    followed = one_hour(main) + with_ttl(helpers, FIVE_MINUTES)
+    assert finding["saving_usd"] == pytest.approx(bill(main + helpers) - bill(followed), rel=0.05)
+
+
+def test_codex_is_told_only_what_a_person_at_the_keyboard_can_do(tmp_path):
+    app = Application("project", GPT_5_4, head_tokens=15_000)
+    starts = [day(number) + 9 * HOUR for number in range(6)]
+    calls = app.agent(starts, (30, 40), breaks=(0.2, (2000, 3400)))
+
+    findings = agent_findings(tmp_path, calls, logs.codex_rollout)
+
+    assert ("shorten_pauses", "weak") in [(row["kind"], row["confidence"]) for row in findings]
+    assert not any("`" in row["action"] for row in findings)
