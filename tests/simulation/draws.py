@@ -158,6 +158,10 @@ class Draw:
         policy = next((row["policy"] for row in followed if row["policy"]), "current")
         return self.bill - bill_under(policy, self.calls(followed))
 
+    def error(self, followed):
+        """Return by how much the promise exceeds the re-run's saving, as a share of the latter."""
+        return sum(row["saving_usd"] for row in followed) / self.real_saving(followed) - 1
+
     def wrong_findings(self):
         """Return the firm findings that name a fault which the traffic does not have."""
         cures = {kind for fault in self.planted.values() for kind in fault.cured_by}
