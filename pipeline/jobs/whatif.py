@@ -6,12 +6,11 @@ from typing import Any
 import msgspec
 
 from ..analysis import Warehouse
-from ..analysis.settings import RULE_TYPES
 from ..errors import CachetallyError
 from ..ingest.models import served
 from ..prices.listings import API_SHAPES
 from ..prices.rates import rates_table
-from ..prices.rules import CacheRule, cache_rule
+from ..prices.rules import RULE_TYPES, CacheRule, cache_rule
 from ..prices.table import Rate
 from ..schema import PriceKey
 from ..wording import say

@@ -3,9 +3,12 @@
 create or replace view plan_parts as
 with ruled as (
     select
-        link_totals.*,
-        cache_rules.mechanism,
-        cache_rules.promises_hits,
+        link_totals.* replace (
+            if(link_totals.caching = 'automatic', life_seconds, ttl_seconds) as ttl_seconds,
+            -- A cause that only the counts or a factor show was not known when the gap was found.
+            if(sign is null and factor is null or is_rerouted, clear_gap_seconds, null)
+                as clear_gap_seconds
+        ),
         cache_rules.min_tokens,
         cache_rules.max_tokens,
         link_totals.short_write_tokens + link_totals.long_write_tokens as write_tokens,
@@ -39,9 +42,11 @@ select
     ) as latest_seconds,
     list_filter(
         [
-            change_detail,
-            if(caching = 'on', marker_fault, null),
-            break_cause,
+            coalesce(
+                change_detail::varchar, if(cause = 'prefix_changed', coalesce(detail, 'unknown'), null)
+            ),
+            if(caching in ('on', 'moved'), marker_fault::varchar, null),
+            break_cause::varchar,
             if(is_rerouted, 'rerouted', null),
             if(is_concurrent, 'concurrent', null),
             -- Only the person can help it where an agent has no setting for the TTL.

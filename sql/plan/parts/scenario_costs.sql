@@ -28,6 +28,8 @@ create or replace macro scenario_costs(parts, scenarios) as table
             sum(
                 case
                     when part = 'tail' or is_too_short then 0
+                    -- The first request to reach the minimum writes what was too short before.
+                    when part = 'new' and link_tokens < min_tokens then end_tokens * requests
                     when end_tokens > max_tokens
                         then greatest(tokens - (end_tokens - max_tokens) * requests, 0)
                     else tokens
@@ -52,7 +54,7 @@ create or replace macro scenario_costs(parts, scenarios) as table
     rated as (
         select
             *,
-            caching = 'on' and faults = [] and to_seconds <= ttl_seconds as is_due,
+            caching in ('on', 'moved') and faults = [] and to_seconds <= ttl_seconds as is_due,
             1 - coalesce(
                 sum(if(is_due, unexplained_tokens, 0)) over own
                 / nullif(sum(if(is_due, part_tokens, 0)) over own, 0),
