@@ -50,13 +50,13 @@ select
         when is_too_small
             then
                 say(
-                    'finding.too_small',
+                    'plan.finding.too_small',
                     map {'headline': lower(largest.headline[1]) || largest.headline[2:]}
                 )
         when own_workload is null
             then
                 say(
-                    'finding.in_many',
+                    'plan.finding.in_many',
                     map {'headline': largest.headline, 'count': count_text(len(all_workloads))}
                 )
         else largest.headline
@@ -64,7 +64,7 @@ select
     all_usd as saving_usd,
     all_30d_usd as saving_30d_usd,
     all_share as share_of_input,
-    if(is_too_small, sentence('finding.later') || ' ', '') || action as action,
+    if(is_too_small, sentence('plan.finding.later') || ' ', '') || action as action,
     largest.confirm_with,
     largest.evidence,
     largest.model_error,

@@ -15,13 +15,24 @@ compared as (
         policy,
         position,
         any_value(input_usd) filter (mended = 0) as today_usd,
-        any_value(facts.bill_usd) as bill_usd,
+        any_value(facts.bill_usd) as listed_usd,
         any_value(facts.evidence) as evidence,
         any_value(reliability) as reliability,
-        any_value(input_usd) filter (mended = plan_bits) as planned_input_usd,
+        any_value(input_usd) filter (mended = plan_bits) as mended_usd,
         bool_or(is_planned) as is_planned
     from costs
     group by workload, provider, model, policy, position
+),
+
+-- Media rates and an aggregator's own prices are in the bill, and no policy changes them.
+bills as (
+    select
+        workload,
+        provider,
+        model,
+        sum(input_usd) as bill_usd
+    from hourly_usage
+    group by all
 )
 
 select
@@ -29,7 +40,7 @@ select
     provider,
     model,
     policy,
-    if(policy = 'current', bill_usd, today_usd) as input_usd,
+    bill_usd - if(policy = 'current', 0, listed_usd - today_usd) as input_usd,
     bill_usd - input_usd as saving_usd,
     row_number() over (
         partition by workload, provider, model
@@ -37,10 +48,11 @@ select
     ) = 1 as is_best,
     evidence,
     reliability,
-    planned_input_usd,
+    bill_usd - listed_usd + mended_usd as planned_input_usd,
     is_planned,
     sentence('policy.' || policy) as description
 from compared
+inner join bills using (workload, provider, model)
 order by workload, provider, model, position;
 
 comment on view policies is

@@ -91,8 +91,8 @@ create or replace macro fault_history(parts) as table
             sum(if(arrivals.last_at < spans.first_at, arrivals.requests, 0)) as requests_before,
             sum(if(arrivals.first_at > spans.last_at, arrivals.requests, 0)) as requests_since,
             sum(arrivals.requests) as all_requests,
-            epoch(spans.first_at - min(arrivals.first_at)) as seconds_before,
-            epoch(max(arrivals.last_at) - spans.last_at) as seconds_since
+            epoch(max(spans.first_at - arrivals.first_at)) as seconds_before,
+            epoch(max(arrivals.last_at - spans.last_at)) as seconds_since
         from spans
         inner join arrivals using (workload, provider, model)
         group by all

@@ -3,6 +3,7 @@ create or replace view fault_kinds (fault, kind, cause) as
 values
     ('timestamp', 'move_volatile_value', 'prefix_changed'),
     ('random_id', 'move_volatile_value', 'prefix_changed'),
+    ('nonce', 'move_volatile_value', 'prefix_changed'),
     ('tool_order', 'sort_tools', 'prefix_changed'),
     ('key_order', 'sort_keys', 'prefix_changed'),
     ('tools', 'stabilise_prefix', 'prefix_changed'),

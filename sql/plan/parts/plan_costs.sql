@@ -57,6 +57,10 @@ scenarios as materialized (
             )
 ),
 
+costs as (
+    select * from scenario_costs(parts, scenarios)
+),
+
 priced as (
     select
         scenarios.*,
@@ -82,8 +86,7 @@ priced as (
             facts.bar_usd + if(scenarios.is_elaborate, elaborate_policy_share() * facts.bill_usd, 0)
         ) as trouble_usd
     from scenarios
-    inner join scenario_costs(parts, scenarios) as costs
-        using (workload, provider, model, mended, policy)
+    inner join costs using (workload, provider, model, mended, policy)
 )
 
 select

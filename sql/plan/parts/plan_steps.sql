@@ -29,12 +29,7 @@ notices as (
                 if(input_usd is null, facts.candidates[1].fault, null)
             ]
         ) as action_name,
-        case
-            when starts_with(action_name, 'log_') then null
-            when input_usd is null then 'unpriced'
-            else 'no_gain'
-        end as note,
-        if(note is null, 'none', facts.evidence) as evidence
+        if(input_usd is null, 'unpriced', 'no_gain') as reason
     from costs
     cross join settings
     where is_planned
@@ -43,7 +38,11 @@ notices as (
 steps as (
     select * from planned_actions(costs)
     union all by name
-    select * from notices
+    select
+        * exclude (reason),
+        if(starts_with(action_name, 'log_'), null, reason) as note,
+        if(note is null, 'none', facts.evidence) as evidence
+    from notices
     where action_name is not null
 ),
 
@@ -81,10 +80,16 @@ named as (
     left join fault_kinds on steps.action_name = fault_kinds.fault
 ),
 
+phrases as (
+    select map(list(key[6:]), list(text)) as words
+    from wording
+    where starts_with(key, 'plan.')
+),
+
 worded as (
     select
         named.*,
-        (select map(list(key), list(text)) from wording) as words,
+        phrases.words,
         list_filter(
             list_transform(facts.audiences, lambda who: words['action.' || who || '.' || title]),
             lambda text: text is not null
@@ -101,6 +106,7 @@ worded as (
             else 'reads'
         end as proof
     from named
+    cross join phrases
 )
 
 select

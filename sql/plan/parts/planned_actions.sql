@@ -64,8 +64,8 @@ create or replace macro planned_actions(costs) as table
                 when fix.evidence = 'assumed' then 'assumed'
                 when fix.fault = 'paused' then 'paused'
                 when
-                    abs(with_it.guessed_usd - without_it.guessed_usd)
-                    > guessed_share() * (without_it.usd - with_it.usd)
+                    abs(with_it['guessed_usd'] - without_it['guessed_usd'])
+                    > guessed_share() * (without_it['usd'] - with_it['usd'])
                     then if(is_policy, 'assumed', 'guessed')
                 when fix.fault = 'history' then 'trimmed'
                 when abs(model_error) > unfit_error() then 'unfit'
@@ -102,7 +102,7 @@ create or replace macro planned_actions(costs) as table
             prices[bits || policy_so_far] as after_it,
             prices[(bits - fix.bit) || if(is_policy, facts.base_policy, policy_so_far)]
                 as before_it,
-            before_it.usd - after_it.usd as saving_usd,
+            before_it['usd'] - after_it['usd'] as saving_usd,
             count(own_doubt) over so_far > 0 as is_after_doubt,
             count(own_doubt) over whole > 0 as is_beside_doubt,
             saving_usd < fix.bar_usd and step < count(*) over whole as is_enabler
@@ -122,9 +122,9 @@ create or replace macro planned_actions(costs) as table
         if(is_policy, last_policy, null) as policy,
         saving_usd,
         -- 90% of a normal distribution, and then the model's own error.
-        1.645 * sqrt(abs(after_it.variance - before_it.variance))
+        1.645 * sqrt(abs(after_it['variance'] - before_it['variance']))
         + abs(saving_usd) * greatest(abs(model_error), worthwhile_share()) as margin_usd,
-        abs(after_it.guessed_usd - before_it.guessed_usd) as guessed_usd,
+        abs(after_it['guessed_usd'] - before_it['guessed_usd']) as guessed_usd,
         fix.days,
         fix.began_at,
         fix.evidence,

@@ -1,7 +1,7 @@
 -- What the parts cost in each scenario: a policy, and in `mended` the bits of the faults that are
 -- ended. Bit 1 stands for those that have stopped. A part keeps its observed read unless the
 -- scenario touches it, so the model's error never shows as a saving.
-create or replace macro scenario_costs(parts, scenarios) as table
+create or replace macro scenario_costs(parts, scenario_table) as table
     with classes as (
         select
             workload,
@@ -40,10 +40,10 @@ create or replace macro scenario_costs(parts, scenarios) as table
             sum(read_tokens) as seen_read_tokens,
             sum(write_tokens) as seen_write_tokens,
             coalesce(
-                sum(write_tokens * miss_rate) / nullif(seen_write_tokens, 0), max(miss_rate)
+                sum(write_tokens * miss_rate) / nullif(sum(write_tokens), 0), max(miss_rate)
             ) as seen_write_rate,
-            sum(tokens * reliability) / nullif(part_tokens, 0) as measured_reliability,
-            sum(tokens * gap_seconds) / nullif(part_tokens, 0) as mean_gap_seconds,
+            sum(tokens * reliability) / nullif(sum(tokens), 0) as measured_reliability,
+            sum(tokens * gap_seconds) / nullif(sum(tokens), 0) as mean_gap_seconds,
             sum(requests * link_tokens) as linked_tokens,
             sum(if(cause = 'unexplained', lost_tokens, 0)) as unexplained_tokens
         from query_table(parts)
@@ -99,7 +99,7 @@ create or replace macro scenario_costs(parts, scenarios) as table
                 else rated.seen_read_tokens + rated.seen_write_tokens
             end as marked_tokens
         from rated
-        inner join query_table(scenarios) as scenarios using (workload, provider, model)
+        inner join query_table(scenario_table) as scenarios using (workload, provider, model)
     ),
 
     repriced as (
