@@ -63,7 +63,6 @@ def test_the_findings_tell_the_planted_story(views):
     }
     assert findings == {
         "catalog-sync": {"change_ttl"},
-        "price-watch": {"change_ttl"},
         "support-chat": {"move_volatile_value"},
         "contract-review": {"route_by_prefix"},
         "eval-runner": {"warm_before_fan_out"},

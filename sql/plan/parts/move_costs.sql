@@ -1,8 +1,8 @@
 -- One row per policy of the model that `moved_totals` went to, beside today's bill.
-create or replace macro move_costs(moved, target) as table
+create or replace macro move_costs(moved_table, target_table) as table
     with answers as (
         select sum(tokens * output_rate) / sum(tokens) as output_rate
-        from query_table(moved)
+        from query_table(moved_table)
     ),
 
     offered as (
@@ -26,5 +26,5 @@ create or replace macro move_costs(moved, target) as table
         row_number() over (order by round(total_usd, 9), offered.position) = 1 as is_best
     from offered
     cross join answers
-    cross join query_table(target) as target
+    cross join query_table(target_table) as target
     order by offered.position;

@@ -4,25 +4,35 @@ create or replace view plan_parts as
 with ruled as (
     select
         link_totals.* replace (
-            if(link_totals.caching = 'automatic', life_seconds, ttl_seconds) as ttl_seconds,
+            if(part = 'new', end_tokens < min_tokens and caching != 'on', is_too_short)
+                as is_too_short,
+            coalesce(gateway, if(starts_with(format, 'litellm'), 'litellm', null)) as gateway,
             -- A cause that only the counts or a factor show was not known when the gap was found.
-            if(sign is null and factor is null or is_rerouted, clear_gap_seconds, null)
+            if((sign is null and factor is null) or is_rerouted, clear_gap_seconds, null)
                 as clear_gap_seconds
         ),
         cache_rules.min_tokens,
         cache_rules.max_tokens,
-        link_totals.short_write_tokens + link_totals.long_write_tokens as write_tokens,
-        link_totals.caching = 'automatic'
-        or cache_rules.mechanism in ('automatic', 'unknown') and link_totals.caching = 'off'
+        short_write_tokens + long_write_tokens as write_tokens,
+        caching = 'automatic'
+        or (cache_rules.mechanism in ('automatic', 'unknown') and caching in ('off', 'moved'))
             as is_automatic,
-        case link_totals.caching when 'on' then link_totals.ttl_seconds when 'off' then 0 end
-            as setting_seconds
+        case caching when 'on' then ttl_seconds when 'off' then 0 end as setting_seconds,
+        -- Only the person can help it where an agent has no setting for the TTL.
+        layer = 'agent' and format != 'claude_code' and cause = 'expired' and to_seconds <= 3600
+            as is_paused
     from link_totals
     left join cache_rules using (provider, model)
 )
 
 select
-    *,
+    -- A cache with no TTL to choose gives back what it was measured to, at any gap.
+    ruled.* replace (
+        if(lifetimes.hit_rate is null, ruled.ttl_seconds, followed_days() * 86400) as ttl_seconds,
+        coalesce(
+            if(caching = 'moved', lifetimes.read_share, lifetimes.hit_rate), ruled.reliability, 1
+        ) as reliability
+    ),
     if(part in ('new', 'tail'), 0, tokens - read_tokens) as unread_tokens,
     case
         when caching != 'on' then input_rate
@@ -30,32 +40,25 @@ select
             then
                 (short_write_tokens * short_write_rate + long_write_tokens * long_write_rate)
                 / write_tokens
-        when ttl_seconds >= 3600 then long_write_rate
+        when ruled.ttl_seconds >= 3600 then long_write_rate
         else short_write_rate
     end as miss_rate,
     if(
-        part = 'head' or (part = 'new' and not is_subagent),
-        arg_max(setting_seconds, (last_at, requests)) filter (
+        part in ('head', 'new') and not is_subagent,
+        arg_max(setting_seconds, (last_at, ruled.requests)) filter (
             not is_subagent and not is_too_short
-        ) over (partition by workload, provider, model, part),
+        ) over (partition by workload, ruled.provider, ruled.model, part),
         null
     ) as latest_seconds,
     list_filter(
         [
-            coalesce(
-                change_detail::varchar, if(cause = 'prefix_changed', coalesce(detail, 'unknown'), null)
-            ),
+            change_detail::varchar,
+            if(change_detail is null and cause = 'prefix_changed', coalesce(detail, 'unknown'), null),
             if(caching in ('on', 'moved'), marker_fault::varchar, null),
             break_cause::varchar,
             if(is_rerouted, 'rerouted', null),
             if(is_concurrent, 'concurrent', null),
-            -- Only the person can help it where an agent has no setting for the TTL.
-            if(
-                layer = 'agent' and format != 'claude_code'
-                and cause = 'expired' and to_seconds <= 3600,
-                'paused',
-                null
-            )
+            if(is_paused, 'paused', null)
         ],
         lambda fault: fault is not null
     ) as faults,
@@ -63,9 +66,17 @@ select
         [
             if(cause = 'expired', 'expired', null),
             if(caching = 'off' and has_markers and not is_too_short, 'markers_dropped', null),
-            if(caching = 'on' and asked_ttl_seconds != ttl_seconds and part = 'new', 'ttl_changed', null),
+            if(part = 'new' and setting_seconds not in (0, asked_ttl_seconds), 'ttl_changed', null),
             if(setting_seconds != latest_seconds and not is_too_short, 'replaced_setting', null)
         ],
         lambda symptom: symptom is not null
     ) as symptoms
-from ruled;
+from ruled
+left join cache_lifetimes as lifetimes
+    on
+        ruled.is_automatic
+        and not coalesce(ruled.is_paused, false)
+        and ruled.provider = lifetimes.provider
+        and ruled.model = lifetimes.model
+        and ruled.ttl_seconds = lifetimes.ttl_seconds
+        and band_end(ruled.to_seconds, lifetime_edges()) = lifetimes.to_seconds;

@@ -13,7 +13,7 @@ create or replace macro plan_workloads(parts) as table
             min(first_at) as first_at,
             max(last_at) as last_at,
             sum(requests) filter (part = 'new') as request_count,
-            sum(tokens) as prompt_tokens,
+            sum(tokens) as all_tokens,
             sum(input_usd) as bill_usd,
             sum(tokens * input_rate) as no_cache_usd,
             coalesce(sum(lost_usd) filter (cause = 'unexplained'), 0) as unexplained_usd,
@@ -24,7 +24,7 @@ create or replace macro plan_workloads(parts) as table
                 as unlinked_share,
             coalesce(sum(requests) filter (part = 'new' and caching = 'unknown'), 0) / request_count
                 as uncounted_share,
-            sum(if(is_conversation, tokens, 0)) > prompt_tokens / 2 as has_conversations,
+            sum(if(is_conversation, tokens, 0)) > all_tokens / 2 as has_conversations,
             bool_or(is_subagent) as has_subagents,
             bool_or(has_place) as has_place,
             coalesce(bool_or(tier = 'batch'), false) as is_batch,
@@ -42,7 +42,7 @@ create or replace macro plan_workloads(parts) as table
             -- Without evidence of what repeats, a long prompt may still have a short prefix.
             sum(requests) filter (
                 part = 'new' and not is_too_short
-                and (caching = 'on' or evidence not in ('assumed', 'none'))
+                and (caching = 'on' or has_stated_size or evidence not in ('assumed', 'none'))
             ) as proven_long_requests
         from (
             select
@@ -114,15 +114,19 @@ create or replace macro plan_workloads(parts) as table
         select
             history.*,
             equipped.request_count,
-            projected_days(history.began_at, history.requests, equipped.ends_at, equipped.days)
-                as fault_days,
+            projected_days(
+                if(history.began_at is null, null, history.healthy_until),
+                history.requests,
+                equipped.ends_at,
+                equipped.days
+            ) as fault_days,
             equipped.bar_usd * fault_days / equipped.days as fault_bar_usd,
             not history.is_stopped
             and fault_kinds.kind is not null
             and list_contains(equipped.action_names, history.fault)
             and coalesce(
                 history.stake_usd >= fault_bar_usd / 2,
-                history.unread_tokens >= worthwhile_share() * equipped.prompt_tokens
+                history.unread_tokens >= worthwhile_share() * equipped.all_tokens
             ) as is_candidate,
             row_number() over (
                 partition by workload, provider, model

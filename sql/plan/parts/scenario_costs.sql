@@ -45,6 +45,9 @@ create or replace macro scenario_costs(parts, scenario_table) as table
             sum(tokens * reliability) / nullif(sum(tokens), 0) as measured_reliability,
             sum(tokens * gap_seconds) / nullif(sum(tokens), 0) as mean_gap_seconds,
             sum(requests * link_tokens) as linked_tokens,
+            -- Reads in steps fall a little short, and no fix changes that.
+            sum(if(caching = 'automatic' and lost_tokens = 0 and read_tokens > 0, unread_tokens, 0))
+                as rounded_tokens,
             sum(if(cause = 'unexplained', lost_tokens, 0)) as unexplained_tokens
         from query_table(parts)
         group by all
@@ -95,7 +98,7 @@ create or replace macro scenario_costs(parts, scenario_table) as table
                 when scenarios.policy = 'off' then 0
                 when is_turned_on or (rated.caching = 'on' and scenarios.moves_marker)
                     then rated.cacheable_tokens
-                when rated.is_automatic then rated.part_tokens
+                when rated.is_automatic then greatest(rated.cacheable_tokens, rated.seen_read_tokens)
                 else rated.seen_read_tokens + rated.seen_write_tokens
             end as marked_tokens
         from rated
@@ -115,7 +118,7 @@ create or replace macro scenario_costs(parts, scenario_table) as table
                                 if(
                                     promises_hits,
                                     greatest(marked_tokens * reliability, seen_read_tokens),
-                                    marked_tokens * reliability
+                                    marked_tokens * reliability - rounded_tokens
                                 ),
                                 seen_read_tokens
                             )

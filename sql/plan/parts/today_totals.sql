@@ -14,7 +14,7 @@ create or replace macro today_totals(after_plan) as table
         select
             flatten(list([fix.fault for fix in mends] || facts.stopped)) as faults,
             sum(facts.bill_usd - input_usd) as plan_saving_usd,
-            arg_max(facts.evidence, facts.prompt_tokens) as evidence
+            arg_max(facts.evidence, facts.all_tokens) as evidence
         from plan_costs
         where is_planned
     )
