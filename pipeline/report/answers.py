@@ -31,6 +31,7 @@ class Advice(NamedTuple):
     confirm: str
     command: str | None
     is_firm: bool
+    workloads: list[str]
 
 
 class Warning(NamedTuple):
@@ -213,6 +214,7 @@ def advice(finding: Row, command: str | None) -> Advice:
         phrase("finding.confirm", finding) if finding["confirm_with"] else "",
         command,
         is_firm,
+        finding["workloads"],
     )
 
 

@@ -21,7 +21,7 @@ QUERIES = {
     "lifetimes": "from report_lifetimes",
     "factors": "from report_factors",
     "backtest": "from backtest",
-    "policies": "select *, input_usd as planned_input_usd, is_best as is_planned from policies",
+    "policies": "from policies",
     "checks": "from checklist",
     "deployments": """select workload, deployment, sum(requests) as requests,
         sum(cache_read_tokens) / nullif(sum(known_prompt_tokens), 0) as token_hit_rate

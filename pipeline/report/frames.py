@@ -17,23 +17,13 @@ Row = dict[str, Any]
 
 # Several views read each of these. In this order, each is computed once.
 SHARED_VIEWS = (
-    "hourly_usage",
-    "break_even",
-    "reuse_totals",
-    "losses",
-    "loss_totals",
-    "policy_savings",
-    "cache_lifetimes",
-    "caches",
-    "factor_effects",
-    "link_totals",
-    "hourly_losses",
-    "backtest",
-    "report_findings",
-    "watched_hours",
-    "all_losses",
+    *("hourly_usage", "break_even"),
+    *("cache_lifetimes", "caches", "factor_effects", "link_totals", "hourly_losses", "backtest"),
+    *("ttl_coverage", "plan_costs", "plan_steps", "report_findings"),
+    *("watched_hours", "all_losses"),
 )
 SUMMED = pl.col("^.*(requests|tokens|usd)$")
+STANDINGS = pl.Enum(["firm", "weak", "unpriced", "small"])
 # A week, so that weekends cancel.
 COMPARED_DAYS = 7
 
@@ -113,7 +103,9 @@ def gather(warehouse: Warehouse, config_path: Path | None, is_stale: bool = Fals
     losses = read(warehouse, "from report_losses")
     worst = read(warehouse, "from report_worst_misses")
     worst = weightiest(worst, "lost_usd", "lost_tokens", ("request_id",))
-    findings = read(warehouse, "from report_findings")
+    findings = read(warehouse, "from report_findings").sort(
+        pl.col("standing").cast(STANDINGS), maintain_order=True
+    )
     daily = _with_losses(usage, losses)
     days = rolled_up(daily.drop_nulls("day"), "day").sort("day")
     causes = by_cause(losses)

@@ -183,7 +183,7 @@ def _view(workload: Row, answers: Answers, details: Details) -> dict[str, Any]:
         "stats": stats(workload),
         "caveats": [*billing, *caveats(workload)],
         "alerts": [row for row in answers.alerts if row.workload == name and row.is_open],
-        "findings": [row for row in answers.findings if row.workload == name][:SHOWN_ITEMS],
+        "findings": [row for row in answers.findings if name in row.workloads][:SHOWN_ITEMS],
         "fixes": answers.report.fixes.filter(workload=name)["message"].to_list(),
         "misses": [panels.causes(own["causes"], name), panels.factors(own["factors"], name)],
         "worst_misses": own["worst_misses"].rows(named=True),

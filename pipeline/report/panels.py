@@ -279,11 +279,11 @@ def policies(rows: pl.DataFrame, model: Row) -> Table | None:
     planned = rows.sort("is_planned").row(-1, named=True)
     is_fixed = (rows["planned_input_usd"] - rows["input_usd"]).abs().sum() > 1e-9
     key = "keep" if planned["policy"] == "current" else "switch"
-    names = [say(f"policy.{name}") for name in rows["policy"]]
+    names = [words[0].upper() + words[1:] for words in rows["description"]]
     notes = [say("policies.planned") if chosen else "" for chosen in rows["is_planned"]]
     colour = pl.when("is_planned").then(pl.lit("possible")).otherwise(pl.lit("plain"))
     return Table(
-        phrase(f"policies.{key}", policy=continued(say(f"policy.{planned['policy']}"))),
+        phrase(f"policies.{key}", planned),
         joined(
             phrase("policies.fixed" if is_fixed else "policies.note", model),
             planned["policy"] != rows["policy"][0] and say("policies.not_cheapest"),
