@@ -190,6 +190,9 @@ def advice(finding: Row, command: str | None) -> Advice:
             phrase("finding.began", finding, day=began_at.date())
             if began_at
             else phrase("finding.in_period" if is_firm else "finding.weak_in_period", finding),
+            not began_at
+            and abs(finding["days"] / 30 - 1) > value("notable_share")
+            and phrase("finding.projected", span_seconds=finding["days"] * 86400),
             None not in (low, high)
             and high - low > value("blind_share") * finding["saving_30d_usd"]
             and phrase("finding.range", finding),

@@ -228,7 +228,7 @@ def uses(rows: pl.DataFrame, has_misses: bool) -> Figure | None:
         90 * len(captions) + 40,
         data,
         layout | {"annotations": captions},
-        "uses",
+        is_sampled=True,
     )
 
 

@@ -69,7 +69,7 @@ class Commands:
     def report(self, without: str, *options: tuple[str, str]) -> str:
         """Return the command for this report with one option left out, and others added."""
         kept = [option for option in self.window + self.filters if option[0] != without]
-        return self.line("report", options=[*kept, *options])
+        return self.line("report", options=[*options, *kept])
 
     def completed(self, text: str) -> str:
         """Return a sentence whose commands, between backticks, are whole."""

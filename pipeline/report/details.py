@@ -30,12 +30,15 @@ QUERIES = {
         from rejects group by all""",
     "limits": """select account, provider, model, max(prompt_tokens) as prompt_tokens,
         max(counted_tokens) as counted_tokens, min(headroom_share) as headroom_share
-        from rate_limits group by all""",
+        from rate_limits where limit_tokens is not null group by all order by headroom_share""",
     "first_tokens": """select workload, model, sum(requests) as requests,
         max(median_ms / 1000) filter (outcome = 'hit') as hit_seconds,
         max(median_ms / 1000) filter (outcome = 'miss') as miss_seconds
         from first_token_times group by workload, provider, model having count(*) = 2""",
 }
+NO_LIMITS = "select null as headroom_share limit 0"
+# These read single requests, and so only the last ones.
+SAMPLED = ("first_tokens", "uses")
 RECENT_FROM = """
     select if(min(hour) filter (is_recent) > min(hour), min(hour) filter (is_recent), null) as since
     from (
@@ -49,19 +52,18 @@ Frames = dict[str, pl.DataFrame]
 
 @dataclass(frozen=True)
 class Details:
-    """`recent_since` has, for each query that reads only the last requests, where they begin."""
+    """`recent_since` is where the requests of the `SAMPLED` queries begin, if not with the window."""
 
     overall: Frames
     workloads: dict[str, Frames]
-    recent_since: dict[str, datetime.datetime]
+    recent_since: datetime.datetime | None
 
 
 def gather_details(warehouse: Warehouse, report: Report) -> Details:
     """Compute the details. After `gather`, this reuses what that computed."""
     since = warehouse.rows(RECENT_FROM.format(value("recent_requests")))[0]["since"]
-    # A stated limit is worth a pass over every request.
-    sampled = ["first_tokens", "uses", *([] if warehouse.config.rate_limits else ["limits"])]
-    recent, recent_since = warehouse, dict.fromkeys(sampled, since) if since else {}
+    queries = QUERIES if warehouse.config.rate_limits else QUERIES | {"limits": NO_LIMITS}
+    recent = warehouse
     if since:
         until = warehouse.window.until or report.totals["last_at"] + datetime.timedelta(seconds=1)
         last = dataclasses.replace(
@@ -70,8 +72,8 @@ def gather_details(warehouse: Warehouse, report: Report) -> Details:
         recent = warehouse.narrowed(last)
     frames = {}
     with progress("Charting", len(QUERIES)) as advance:
-        for name, sql in QUERIES.items():
-            frames[name] = read(recent if name in sampled else warehouse, sql)
+        for name, sql in queries.items():
+            frames[name] = read(recent if name in SAMPLED else warehouse, sql)
             advance(1)
 
     keys = ["workload", "provider", "model"]
@@ -102,9 +104,7 @@ def gather_details(warehouse: Warehouse, report: Report) -> Details:
         "rejects": frames["rejects"]
         .sort("records", "reason", descending=[True, False])
         .head(0 if report.totals["rejected_records"] is None else 5),
-        "limits": frames["limits"].sort(
-            "headroom_share", -pl.col("counted_tokens"), "model", nulls_last=True
-        ),
+        "limits": frames["limits"],
         "first_tokens": _busiest(frames["first_tokens"], "workload", "model"),
         **{name: rolled_up(report.usage, name) for name in ("provider", "model", "team")},
     }
@@ -120,7 +120,7 @@ def gather_details(warehouse: Warehouse, report: Report) -> Details:
         workload: {name: parts[name].get((workload,), empty[name]) for name in own}
         for workload in featured
     }
-    return Details(overall, workloads, recent_since)
+    return Details(overall, workloads, since)
 
 
 def _busiest(rows: pl.DataFrame, *names: str) -> pl.DataFrame:

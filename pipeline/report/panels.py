@@ -25,14 +25,14 @@ TOKEN_CLASSES = {
 class Table(NamedTuple):
     """`rows` has a `name`, perhaps a `note`, a `bar` and its `colour`, and then the figures.
 
-    `sql` gives the same figures from the views. `sampled` names a query of the last requests.
+    `sql` gives the same figures from the views. `is_sampled` limits it to the last requests.
     """
 
     title: str
     note: str
     sql: str
     rows: pl.DataFrame
-    sampled: str = ""
+    is_sampled: bool = False
     config_lines: str | None = None
 
 
@@ -180,19 +180,16 @@ def limits(details: Details) -> Table | None:
         return None
     top = rows.row(0, named=True)
     headroom = top["headroom_share"]
-    key = "peak" if headroom is None else "over" if headroom < 0 else "under"
     named = _named(
         rows,
         [cell("model", model) for model in rows["model"]],
         [account or provider or "" for account, provider in rows["account", "provider"].rows()],
     )
-    figures = ["prompt_tokens", "counted_tokens", *([] if headroom is None else ["headroom_share"])]
     return Table(
-        phrase(f"limits.{key}", top, share=abs(headroom or 0)),
-        joined(say("limits.note"), headroom is None and say("limits.unset")),
+        phrase("limits.over" if headroom < 0 else "limits.under", top, share=abs(headroom)),
+        say("limits.note"),
         QUERIES["limits"],
-        named.select("name", "note", *figures),
-        "limits",
+        named.select("name", "note", "prompt_tokens", "counted_tokens", "headroom_share"),
     )
 
 
@@ -205,7 +202,7 @@ def first_tokens(details: Details) -> Table | None:
         say("first_tokens.note"),
         QUERIES["first_tokens"],
         rows.select("hit_seconds", "miss_seconds", name="workload", note="model"),
-        "first_tokens",
+        is_sampled=True,
     )
 
 

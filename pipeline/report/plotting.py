@@ -47,7 +47,7 @@ class Figure(msgspec.Struct, frozen=True):
     height: int
     data: list[Spec]
     layout: Spec
-    sampled: str = ""
+    is_sampled: bool = False
 
     def spec(self) -> Spec:
         """Return the chart for the page, which adds the base layout in its own theme."""

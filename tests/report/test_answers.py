@@ -228,3 +228,10 @@ def test_thin_logs_get_words_and_no_blank_chart(tmp_path, records, words):
     assert words in page
     assert '"y":[]' not in page
     assert "None" not in page
+
+
+def test_a_stated_rate_limit_is_held_against_the_busiest_minute(tmp_path):
+    config = tmp_path / "config.toml"
+    config.write_text('[[rate_limits]]\nmodel = "claude-sonnet-5"\ninput_tokens_per_minute = 80000')
+    run(tmp_path, healthy("chat", 3), "--config", config)
+    assert "was 25% over its rate limit" in (tmp_path / "out/index.html").read_text()
