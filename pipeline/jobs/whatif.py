@@ -71,7 +71,9 @@ def _target_rates(
     )
 
 
-def _replace(warehouse: Warehouse, table: str, rule: CacheRule, rows: list[tuple[Any, ...]]) -> None:
+def _replace(
+    warehouse: Warehouse, table: str, rule: CacheRule, rows: list[tuple[Any, ...]]
+) -> None:
     warehouse.connection.execute(
         f"delete from {table} where provider is not distinct from ? and model = ?",
         [rule.provider, rule.model],

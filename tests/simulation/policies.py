@@ -41,7 +41,7 @@ def with_pings(calls):
     """
     threads = defaultdict(list)
     for call in sorted(calls, key=lambda call: call.at):
-        if call.marks:
+        if call.marks and call.tokens_in(call.marks[-1].blocks) >= call.model.min_tokens:
             threads[call.prefix or call.session, call.agent].append(call)
     pings = []
     for thread in threads.values():

@@ -92,8 +92,10 @@ create or replace macro fault_history(parts) as table
             sum(if(arrivals.first_at > spans.last_at, arrivals.requests, 0)) as requests_since,
             sum(arrivals.requests) as all_requests,
             -- A job that runs once a day has had the fault since its last healthy run.
-            least(max(arrivals.last_at) filter (arrivals.first_at < spans.first_at), min(spans.first_at))
-                as healthy_until,
+            least(
+                max(arrivals.last_at) filter (arrivals.first_at < spans.first_at - interval 1 hour),
+                min(spans.first_at)
+            ) as healthy_until,
             epoch(max(spans.first_at - arrivals.first_at)) as seconds_before,
             epoch(max(arrivals.last_at - spans.last_at)) as seconds_since
         from spans

@@ -47,6 +47,7 @@ create or replace macro moved_totals(totals_table, target_table) as table
                     -- An implicit cache writes the whole prompt.
                     when part = 'tail' and (keeps_markers or target.mechanism = 'implicit')
                         then 'new'
+                    when part = 'head' and end_tokens < least_tokens then 'conversation'
                     else part
                 end as part,
                 target.mechanism in ('none', 'unknown') or link_tokens < least_tokens
@@ -54,6 +55,8 @@ create or replace macro moved_totals(totals_table, target_table) as table
                 if(change_detail::varchar in target.ended, null, change_detail) as change_detail,
                 if(keeps_markers and marker_fault::varchar not in target.ended, marker_fault, null)
                     as marker_fault,
+                if(coalesce(detail, 'unknown') in target.ended and cause = 'prefix_changed', null, cause)
+                    as cause,
                 is_rerouted and 'rerouted' not in target.ended as is_rerouted,
                 is_concurrent and 'concurrent' not in target.ended as is_concurrent,
                 if(link_seconds > to_seconds, link_seconds, to_seconds)

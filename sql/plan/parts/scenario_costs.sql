@@ -139,7 +139,8 @@ create or replace macro scenario_costs(parts, scenario_table) as table
             if(new_seconds is null, 0, pings * marked_tokens) - if(
                 is_link and marked_tokens > 0 and new_seconds is not null
                 and (part != 'head' or not is_conversation),
-                greatest(pings - floor(mean_gap_seconds / ping_seconds()), 0) * linked_tokens,
+                greatest(pings - greatest(mean_gap_seconds / ping_seconds() - 0.5, 0), 0)
+                * linked_tokens,
                 0
             ) as ping_tokens,
             (read_tokens - seen_read_tokens) * (write_rate - read_rate) as gain_usd
