@@ -11,7 +11,7 @@ import msgspec
 from ..config import Config
 from ..errors import CachetallyError
 from ..ingest.bodies import read_bodies
-from ..ingest.models import endpoint, served
+from ..ingest.columns.models import endpoint, served
 from ..prices.rules import cache_rule
 from ..prompts.advice import advice_for, corrected_order, dialect
 from ..prompts.blocks import CENSORED
