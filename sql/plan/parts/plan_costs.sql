@@ -68,6 +68,7 @@ priced as (
         costs.guessed_usd,
         costs.variance,
         costs.reliability,
+        costs.fitness,
         scenarios.mended > 0 and (
             scenarios.policy = facts.base_policy or (
                 scenarios.policy != 'current'
@@ -103,6 +104,7 @@ select
     guessed_usd,
     variance,
     reliability,
+    fitness,
     row_number() over (
         partition by workload, provider, model
         order by

@@ -26,6 +26,8 @@ create or replace macro plan_workloads(parts) as table
                 as uncounted_share,
             sum(if(is_conversation, tokens, 0)) > all_tokens / 2 as has_conversations,
             bool_or(is_subagent) as has_subagents,
+            sum(if(part = 'conversation' and evidence = 'tokens', tokens, 0))
+            > guessed_share() * all_tokens as has_counted_turns,
             bool_or(has_place) as has_place,
             coalesce(bool_or(tier = 'batch'), false) as is_batch,
             bool_or(part = 'head') and bool_or(part in ('conversation', 'prefix')) as has_head,

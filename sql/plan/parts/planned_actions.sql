@@ -6,6 +6,7 @@ create or replace macro planned_actions(costs) as table
             provider,
             model,
             any_value(facts) as facts,
+            any_value(fitness) as fitness,
             map(
                 list(mended || policy),
                 list({'usd': input_usd, 'guessed_usd': guessed_usd, 'variance': variance})
@@ -68,9 +69,12 @@ create or replace macro planned_actions(costs) as table
                     > guessed_share() * (without_it['usd'] - with_it['usd'])
                     then if(is_policy, 'assumed', 'guessed')
                 when fix.fault = 'history' then 'trimmed'
+                when fitness < 1 - unfit_error() then 'unexplained'
                 when abs(model_error) > unfit_error() then 'unfit'
-                when fix.evidence in ('tokens', 'none') and facts.unlinked_share > guessed_share()
-                    then 'unlinked'
+                -- Counts find a conversation's hits, and lose some of its misses.
+                when facts.has_counted_turns or (
+                    fix.evidence in ('tokens', 'none') and facts.unlinked_share > guessed_share()
+                ) then 'unlinked'
             end as model_doubt,
             coalesce(
                 model_doubt,

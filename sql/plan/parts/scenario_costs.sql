@@ -48,24 +48,42 @@ create or replace macro scenario_costs(parts, scenario_table) as table
             -- Reads in steps fall a little short, and no fix changes that.
             sum(if(caching = 'automatic' and lost_tokens = 0 and read_tokens > 0, unread_tokens, 0))
                 as rounded_tokens,
-            sum(if(cause = 'unexplained', lost_tokens, 0)) as unexplained_tokens
+            sum(
+                case
+                    when caching != 'moved' then lost_tokens
+                    when promises_hits then if(cause = 'unexplained', lost_tokens, 0)
+                    else tokens * (1 - reliability)
+                end
+            ) as missed_tokens,
+            sum(if(part = 'new' and evidence = 'none', requests, 0)) as first_sights
         from query_table(parts)
         group by all
     ),
 
-    -- A cache that promises hits fails through the workload's own doing, so its own record counts.
+    -- The workload's own record corrects its model's: its misses may be of its own making.
+    tried as (
+        select
+            *,
+            if(promises_hits, 1, measured_reliability) as usual_reliability,
+            caching in ('on', 'automatic', 'moved') and faults = [] and cacheable_tokens > 0
+            and to_seconds <= ttl_seconds as is_due,
+            sum(if(is_due, part_requests, 0)) over alike as trials,
+            sum(if(is_due, part_tokens - missed_tokens, 0)) over alike
+            / nullif(sum(if(is_due, part_tokens * usual_reliability, 0)) over alike, 0) as record,
+            sum(if(part = 'head', part_tokens, 0)) over own
+            / nullif(sum(if(part = 'head', part_requests, 0)) over own, 0) as head_tokens
+        from classes
+        window
+            own as (partition by workload, provider, model),
+            alike as (partition by workload, provider, model, part = 'head')
+    ),
+
     rated as (
         select
             *,
-            caching in ('on', 'moved') and faults = [] and to_seconds <= ttl_seconds as is_due,
-            1 - coalesce(
-                sum(if(is_due, unexplained_tokens, 0)) over own
-                / nullif(sum(if(is_due, part_tokens, 0)) over own, 0),
-                0
-            ) as own_reliability,
-            if(promises_hits, own_reliability, coalesce(measured_reliability, 1)) as reliability
-        from classes
-        window own as (partition by workload, provider, model)
+            coalesce((trials * record + 1) / (trials + 1), 1) as fitness,
+            least(usual_reliability * fitness, 1) as reliability
+        from tried
     ),
 
     placed as (
@@ -74,6 +92,7 @@ create or replace macro scenario_costs(parts, scenario_table) as table
             scenarios.mended,
             scenarios.policy,
             scenarios.pings,
+            scenarios.head_seconds > scenarios.tail_seconds as is_split,
             list_has_all(scenarios.ended, rated.faults) as is_clear,
             case
                 when rated.is_automatic or rated.caching = 'untimed' then null
@@ -157,10 +176,20 @@ create or replace macro scenario_costs(parts, scenario_table) as table
             (part_tokens - marked_tokens) * input_rate
             + (marked_tokens - read_tokens) * write_rate
             + (read_tokens + ping_tokens) * read_rate
+            -- A prompt at first sight is one part, though it begins with a head.
+            + if(
+                is_split and new_seconds is not null,
+                least(first_sights * head_tokens, marked_tokens - read_tokens)
+                * (long_write_rate - short_write_rate),
+                0
+            )
         ) as input_usd,
         coalesce(sum(gain_usd) filter (is_guess), 0) as guessed_usd,
         -- Taking the requests whose read changes to arrive at random.
         coalesce(sum(gain_usd ** 2 / part_requests), 0) as variance,
-        any_value(own_reliability) as reliability
+        coalesce(
+            1 - sum(missed_tokens) filter (is_due) / nullif(sum(part_tokens) filter (is_due), 0), 1
+        ) as reliability,
+        min(fitness) filter (part in ('conversation', 'prefix') or is_link) as fitness
     from repriced
     group by all;
