@@ -3,7 +3,9 @@
 create view old_rows as
 select
     sightings.*,
-    old_logs.* exclude (source, mapping)
+    old_logs.* exclude (source, mapping),
+    -- A name that is used every night has rows from still earlier logs too.
+    (sightings.line > old_logs.last_line) is true as is_past_the_end
 from sightings
 inner join old_logs on sightings.reading = hash(old_logs.source, old_logs.mapping)
 where sightings.is_stored;
@@ -41,7 +43,7 @@ with signs as (
         old.line = new.line as is_in_place
     from old_rows as old
     inner join new_rows as new using (call)
-    where old.log = new.log or (old.line = new.line and old.layer = new.layer)
+    where (old.log = new.log and not old.is_past_the_end) or (old.line = new.line and old.layer = new.layer)
     union all
     select
         log as old_log,
@@ -122,7 +124,7 @@ where
     if(
         old.is_misread,
         old.log = new.log or editions.old_log is not null,
-        old.log = new.log and old.is_read_again and not old.is_combined
+        old.log = new.log and old.is_read_again and not (old.is_combined or old.is_past_the_end)
         and editions.old_log is not null
         -- What was only appended to the log is a further copy.
         and (editions.keeps_lines and new.line > old.last_line) is not true
