@@ -42,7 +42,7 @@ class Delivery:
         for chunk in staged.requests:
             chunk.mapping = survey.mapping
         self.entries = self._ledger_entries()
-        reports = getattr(staged, "bills", {}).items()
+        reports = staged.bills.items()
         self.bills = {source: lines for source, lines in reports if source not in staged.errors}
 
     def apply(self, before: Snapshot) -> Snapshot:
@@ -50,8 +50,7 @@ class Delivery:
         try:
             with open_duckdb(store.config, spill_in=self.staging) as connection:
                 update = RequestUpdate(connection, store, before, self.staging)
-                spans = getattr(staged, "others", [])
-                update.add(staged.requests, spans, partial(self._old_logs, before))
+                update.add(staged.requests, staged.others, partial(self._old_logs, before))
                 reject_files, known_rejects = update_rejects(
                     connection,
                     store,

@@ -43,7 +43,7 @@ def ingest(
                 cursors = {} if reread else survey.snapshot.cursors
                 feeds = {f.source: partial(f.open, cursors.get(f.source)) for f in found.feeds}
                 files = sorted(survey.changed.values())
-                staged = read_files(files, writer.staging, config, cluster, *[feeds] * bool(feeds))
+                staged = read_files(files, writer.staging, config, cluster, feeds)
                 from .delivery import Delivery
 
                 delivery = Delivery(paths, survey, staged, writer)
