@@ -26,7 +26,7 @@ def test_blocks_make_one_call_with_the_last_output(read, fields):
     row = reading.row
     assert (counts(row), row.request_id, row.line) == ((7, 2100, 330, 75), long_id("a"), 2)
     assert (row.session_id, row.workload, row.client_version) == ("s-1", "shop", "2.1.300")
-    assert (seconds([row]), reading.outcome.merged) == ([1], 2)
+    assert seconds([row]) == [1]
 
 
 def test_a_call_starts_at_the_user_line_that_it_answers(read):

@@ -43,15 +43,16 @@ def test_one_span_whose_cache_exceeds_its_input_settles_the_tracers_others(read)
 
 
 def test_a_prompt_too_long_for_its_input_count_shows_that_the_cache_is_left_out(read):
-    messages = [{"role": "user", "parts": [{"type": "text", "content": "word " * 16_000}]}]
+    # No text runs at 12 bytes a token.
+    messages = [{"role": "user", "parts": [{"type": "text", "content": "word " * 24_000}]}]
     attributes = gen_ai(10_000, 10_000, 0) | {"gen_ai.input.messages": json.dumps(messages)}
     assert read(export(span(1, attributes), scope="my.own.tracer")).row.prompt_tokens == 20_000
 
 
 def test_a_tracer_that_never_logs_a_zero_means_zero_by_silence(read):
-    spans = span(1, gen_ai(5000)), span(2, gen_ai(5100, 4000), start=10, end=11)
+    spans = [span(n + 1, gen_ai(5000, 4000 if n else None), start=n, end=n) for n in range(3)]
     rows = read(export(*spans, scope="my.own.tracer")).rows
-    assert [row.cache_read_tokens for row in rows] == [0, 4000]
+    assert [row.cache_read_tokens for row in rows] == [0, 4000, 4000]
 
 
 @pytest.mark.parametrize(("method", "known"), [("Converse", 0), ("InvokeModel", None)])

@@ -17,7 +17,7 @@ def billed(call):
 
 
 def counted(row):
-    written = row.cache_write_tokens, row.write_1h_tokens or 0
+    written = row.cache_write_tokens or 0, row.write_1h_tokens or 0
     return row.prompt_tokens, row.cache_read_tokens, *written, row.output_tokens
 
 
@@ -36,7 +36,7 @@ def test_every_call_has_its_true_counts_and_cost(stored, producer_logs, truth, n
     rows = stored(producer_logs / "otel" / f"{name}.xz")
     assert list(map(counted, rows)) == list(map(billed, calls))
     assert [row.total_usd for row in rows] == pytest.approx([call["usd"] for call in calls])
-    assert not any(row.flag for row in rows)
+    assert not any(row.flag or row.cache_write_tokens is None for row in rows)
 
 
 def test_the_console_and_otlp_give_the_same_calls(stored, producer_logs):

@@ -84,6 +84,7 @@ class PrintedSpan(msgspec.Struct, gc=False):
     context: Ids
     attributes: dict[str, Any] | None
     start_time: datetime
+    name: str = ""
     end_time: datetime | None = None
     parent_id: str | None = None
     resource: dict[str, Any] = {}
@@ -132,13 +133,14 @@ def camel_case(name: bytes) -> bytes:
 
 
 def from_console(printed: PrintedSpan) -> Group:
-    """The console exporter does not say which tracer wrote a span."""
+    """The console exporter does not name a span's tracer, so its own name stands in."""
     ids = printed.context.trace_id, printed.context.span_id, printed.parent_id or ""
     trace_id, span_id, parent_id = (each.removeprefix("0x") for each in ids)
     times = printed.start_time, printed.end_time or printed.start_time
     start, end = (round(each.timestamp() * 1e6) * 1000 for each in times)
+    tracer = f"console {printed.name.partition(' ')[0]}"
     span = Span(trace_id, span_id, parent_id, start, end, 0, as_attributes(printed.attributes))
-    return [span], as_attributes(printed.resource.get("attributes")), ""
+    return [span], as_attributes(printed.resource.get("attributes")), tracer
 
 
 def as_attributes(members: object) -> list[Attribute]:

@@ -17,7 +17,7 @@ from .stateful import Call
 LEAVES_OUT_CACHE = re.compile(
     r"""
     (bedrock|botocore|openlit.*anthropic)[^,]*,\ gen_ai\.
-    | ^,\ gen_ai\.[^,]*,\ aws\.bedrock,  # any of those, through the console exporter
+    | ^console\ (?!anthropic)[^,]*,\ gen_ai\.[^,]*,\ aws\.bedrock,  # those, with no tracer named
     | ,\ input_tokens,  # Claude Code
     | ,\ langfuse\.
     | ,\ ai\.usage\.\w+,\ (anthropic|amazon-bedrock|vertex\.anthropic)  # the AI SDK before 6
@@ -30,6 +30,11 @@ OMITS_ZEROS = re.compile(
 )
 # Frameworks that give their own name for the provider's.
 FRAMEWORKS = re.compile(r"strands|langchain|langgraph|crewai|gcp\.vertex\.agent|litellm")
+# This tracer cuts the maker off a Bedrock model id. It does not know the `global.` profile, and
+# cuts that off instead, so a maker that is left shows it.
+OPENLLMETRY_BEDROCK = "opentelemetry.instrumentation.bedrock"
+MAKER_PREFIX = re.compile(r"(anthropic|amazon|openai)\.")
+ECHOED_PROVIDER = re.compile(r"llm\.([a-z_]+)\.usage")
 DETAILS = ("cache_", "write_")
 
 
@@ -61,6 +66,8 @@ def span_call(span: Span, layout: Layout, tracer: str) -> Call | None:
         tracer, layout.dialect, call.provider, method
     )
     settle_counts(call, usage)
+    if tracer == OPENLLMETRY_BEDROCK and MAKER_PREFIX.match(call.asked_model or ""):
+        call.asked_model = f"global.{call.asked_model}"
     if not others.keys() <= {"operation", "host"}:
         take_originals(call, attributes, others)
     if "host" in others and not call.url:
@@ -126,6 +133,8 @@ def take_originals(call: Call, attributes: list[Attribute], others: dict[str, in
         call.tier = "fast"
     if "alias" in others or "usage" in others:
         call.gateway = "litellm"
+        if echo := ECHOED_PROVIDER.match(attributes[others.get("usage", 0)].key):
+            call.provider = echo[1]
         call.model = None if call.model == text("alias") else call.model
         routing = found("routing")
         call.deployment, call.url = routing.get("model_id"), routing.get("api_base")
