@@ -128,7 +128,9 @@ def _model(name: str) -> str | None:
     """Return an id for "Claude Haiku 4.5", "USE1-Claude4.6Opus" or "USE1-Nova2.0Lite"."""
     name = re.sub(r"^[A-Z]{2,4}\d?-(?=[A-Za-z])|-mantle$| v\d+ *$", "", name)
     name = re.sub(r"^[a-z]+\.(?=[a-z])", "", name)
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=[A-Z][a-z])|(?<=Claude|..Nova)(?=\d)", "-", name)
+    name = re.sub(
+        r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=[A-Z][a-z])|(?:(?<=Claude)|(?<=Nova))(?=\d)", "-", name
+    )
     name = re.sub(r"[ -]+", "-", re.sub(r"(?<=\d)\.0", "", name).strip().lower())
     if name.startswith("claude"):
         name = re.sub(r"^claude-([4-9][\d-]*)-([a-z]+)", r"claude-\2-\1", name.replace(".", "-"))

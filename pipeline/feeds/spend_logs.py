@@ -49,9 +49,9 @@ SLIM_METADATA = """(
             'data_residency', whole #> '{{cost_breakdown,data_residency}}'
         ),
         {members}
-    ) else whole::json end
+    )::text else whole #>> '{{}}' end
     -- Unpacks the stored value once, and not once for each member.
-    from (select metadata #> '{{}}' as whole offset 0) as unpacked
+    from (select metadata::jsonb #> '{{}}' as whole offset 0) as unpacked
 )"""
 # Set in each transaction, since a connection pooler refuses options and shares sessions.
 SETTINGS = (
@@ -89,7 +89,7 @@ class SpendLogFeed(Feed):
         self.options, schema, self.since = _parse(rest)
         place = ":".join(self.options[key] for key in ("host", "port") if key in self.options)
         self.source = f"postgresql://{place}/{self.options.get('dbname', '')}"
-        self.source += f"?schema={schema}" if schema else ""
+        self.source += f"/{schema}" if schema else ""
         self.table = sql.Identifier(*filter(None, (schema, TABLE)))
         self.idle: SimpleQueue[Database] = SimpleQueue()
         self.has_connected = False
@@ -152,7 +152,7 @@ class SpendLogFeed(Feed):
         columns: dict[str, sql.Composable] = {
             name: sql.Identifier(name) for name in wanted if name in types
         }
-        if types.get("metadata") == "jsonb":
+        if types.get("metadata") in ("json", "jsonb"):
             keys = [path[1] for path in self.mapped if path[0] == "metadata" and path[1:]]
             members = (sql.SQL("{0}, whole -> {0}").format(key) for key in (*METADATA, *keys))
             columns["metadata"] = sql.SQL(SLIM_METADATA).format(members=sql.SQL(", ").join(members))
@@ -238,5 +238,5 @@ def _first_cell(query: sql.Composed, database: Database) -> Any:
 
 def _reason(error: psycopg.Error) -> str:
     if isinstance(error, psycopg.errors.UndefinedTable):
-        return f"the database has no table {TABLE}. If it is in another schema, add ?schema=NAME"
+        return f"the database has no table {TABLE}. Say where it is with the option schema"
     return (error.diag.message_primary or str(error)).partition("\n")[0]

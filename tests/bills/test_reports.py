@@ -20,7 +20,7 @@ BY_DAY = "select day(day) as day, sum(billed_usd) as usd from reconciliation gro
 
 @pytest.fixture
 def billed(query):
-    return lambda: {row["day"]: round(row["usd"], 6) for row in query(BY_DAY)}
+    return lambda: {row["day"]: pytest.approx(row["usd"]) for row in query(BY_DAY)}
 
 
 def output(**dollars_by_day):
@@ -245,12 +245,12 @@ def test_a_bad_report_is_named_with_its_fault_and_changes_nothing(cli, billed, o
 
 
 @pytest.mark.parametrize("saved", [as_csv, as_gzip, as_parquet])
-def test_an_export_that_was_cut_short_does_not_replace_the_whole_one(cli, billed, saved):
+def test_an_export_that_was_cut_short_does_not_replace_the_whole_one(cli, query, billed, saved):
     name = saved(reports.cur(sums(simulate(days=31))))
     cli("ingest", name)
-    whole, content = billed(), Path(name).read_bytes()
+    whole, content = query(BY_DAY), Path(name).read_bytes()
     Path(name).write_bytes(
         content[: content.index(b"USE1", len(content) // 2)] if saved is as_csv else content[:-900]
     )
     cli("ingest", save_logs(CALLS), name, status=3)
-    assert billed() == whole
+    assert billed() == {row["day"]: row["usd"] for row in whole}

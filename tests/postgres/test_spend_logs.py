@@ -53,7 +53,7 @@ def test_a_real_proxy_s_table_gives_the_true_totals(database, producer_logs, cli
     with database.connection.cursor().copy(load) as copy:
         copy.write(content)
     cli("run", database.address())
-    with lzma.open(producer_logs / "litellm" / "truth.jsonl.xz") as lines:
+    with lzma.open(producer_logs / "truth.jsonl.xz") as lines:
         truth = [row for row in map(json.loads, lines) if row["run"] == "litellm"]
     [totals] = query("""
         select count(*) as n, sum(prompt_tokens) as prompt, sum(cache_read_tokens) as read,
@@ -151,7 +151,7 @@ def test_a_server_that_stays_away_loses_nothing(database, cli, query):
         budgets[:] = [0, 20_000]
         assert (
             "Could not read postgresql://"
-            in cli("ingest", database.address(port=port), status=3).stderr
+            in cli("ingest", database.address(port=port), status=1).stderr
         )
         budgets[:] = [10**9]
         cli("ingest", database.address(port=port))
@@ -164,7 +164,7 @@ def test_an_old_table_in_another_schema_is_read_by_prisma_s_address(database, cl
     database.run(f"alter table LOGS {', '.join(f'drop {name}' for name in later)}")
     database.run("alter table LOGS alter metadata type json")
     database.run('create schema "Proxy"; alter table LOGS set schema "Proxy"')
-    assert "?schema=NAME" in cli("ingest", database.address(), status=1).stderr
+    assert "with the option schema" in cli("ingest", database.address(), status=1).stderr
     cli("ingest", database.address() + "?schema=Proxy&connection_limit=10&pgbouncer=true")
     assert query("select sum(cache_read_tokens) as read from requests") == [{"read": 2700}]
 

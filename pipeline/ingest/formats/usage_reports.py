@@ -1,15 +1,13 @@
 """Providers' usage and cost reports. They sum many calls, so they give bill lines, not requests."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec import Raw
 from msgspec.structs import replace
 
 from ...bills import anthropic, openai
 from ...bills.line import NOT_GENERATION, BillLine, Row, moment, plain_name
-from ..reader import Reader, Skipped
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -102,49 +100,3 @@ def _classified(line: BillLine) -> BillLine:
     if line.kind == "other":
         return replace(line, model=None, tokens=None)
     return line
-
-
-class Sum(msgspec.Struct, gc=False):
-    title: ClassVar[str]
-
-
-class ClaudeBucket(Sum):
-    title = "Claude usage report"
-    starting_at: Raw
-    ending_at: Raw
-
-
-class ClaudeConsoleRow(Sum):
-    title = "Claude usage report"
-    usage_date_utc: Raw
-
-
-class OpenAIBucket(Sum):
-    title = "OpenAI usage report"
-    results: list[Raw]
-    start_time: Raw
-    end_time: Raw
-
-
-class OpenAIRow(Sum):
-    title = "OpenAI usage report"
-    num_model_requests: Raw
-
-
-class CodexTurn(Sum):
-    title = "`codex exec --json` total"
-    type: Literal["turn.completed"]
-
-
-class Metrics(Sum, rename="camel"):
-    title = "OpenTelemetry metrics"
-    resource_metrics: Raw
-
-
-class UsageReportReader(Reader):
-    name = "usage_report"
-    layer = "provider"
-    shapes = (ClaudeBucket, ClaudeConsoleRow, OpenAIBucket, OpenAIRow, CodexTurn, Metrics)
-
-    def read(self, record: Sum) -> None:
-        raise Skipped(f"{record.title}: aggregate sums, not calls. Give the per-request logs")
