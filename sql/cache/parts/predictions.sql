@@ -1,36 +1,52 @@
 -- One row per workload, model, fold and situation: the share of its tokens that the other folds say
--- is read. The published rule is corrected by the provider's traffic, that by the model's, and that
--- by the workload's, each as far as it has requests to show.
+-- is read. The published rule is corrected by like requests of the same cache, that by those with the
+-- same gap and factor, and that by the workload's own, each as far as it has requests to show.
 create or replace view predictions as
-with situations as (
+with trials as (
+    select * from with_caches(priced_trials)
+    where is_named
+),
+
+situations as (
     select
         trials.workload,
         trials.provider,
         trials.model,
         trials.fold,
+        -- A provider that promises hits treats its models alike.
+        hash(trials.provider, if(trials.promises_hits, null, trials.model), trials.caching) as cache,
         -- A link that a request's own read suggested would give the answer away.
         trials.to_seconds is not null and not trials.is_first_sight as is_repeat,
+        (is_repeat and trials.clear_gap_seconds <= trials.ttl_seconds and not trials.is_too_short)
+        is true as is_readable,
+        -- What is read of a lost or unseen prefix is some shared head: a size, and not a share.
+        not is_readable
+        and not (is_repeat and trials.to_seconds <= trials.life_seconds and not trials.is_changed)
+            as is_lost,
         if(
             is_repeat,
             hash(
-                trials.caching, trials.part = 'head', trials.to_seconds <= trials.ttl_seconds,
-                trials.to_seconds, trials.clear_gap_seconds <= trials.ttl_seconds, trials.is_changed,
-                trials.is_unmarked, trials.is_rerouted, trials.is_concurrent, trials.is_broken,
-                trials.is_too_short, if(trials.to_seconds <= trials.ttl_seconds, effects.factor, null)
+                trials.part = 'head', trials.to_seconds <= trials.life_seconds, is_readable,
+                trials.is_changed, trials.is_unmarked, trials.is_rerouted, trials.is_concurrent,
+                trials.is_broken, trials.is_too_short
             ),
-            hash(trials.caching, trials.part = 'tail', trials.is_first_sight)
+            hash(trials.part = 'tail', trials.is_first_sight)
         ) as situation,
-        (is_repeat and trials.clear_gap_seconds <= trials.ttl_seconds and not trials.is_too_short)
-        is true as is_readable,
+        if(
+            is_repeat,
+            hash(trials.to_seconds, if(trials.to_seconds <= trials.life_seconds, effects.factor, null)),
+            0
+        ) as circumstance,
         sum(if(trials.part = 'new', trials.requests, 0)) as requests,
         sum(trials.requests) as parts,
         sum(trials.tokens) as tokens,
+        sum(if(is_lost, trials.requests, trials.tokens)) as units,
         sum(trials.read_tokens) as read_tokens,
         sum(trials.input_usd) as input_usd,
         sum(trials.tokens * trials.miss_premium) as stake_usd,
         sum(trials.read_tokens * trials.miss_premium) as saved_usd,
-        sum(trials.squared_tokens * trials.miss_premium ** 2) as squared_stakes
-    from priced_trials as trials
+        sum(trials.squared_tokens * trials.miss_premium * trials.miss_premium) as squared_stakes
+    from trials
     left join factor_effects as effects
         on
             trials.workload = effects.workload
@@ -38,31 +54,31 @@ with situations as (
             and trials.model is not distinct from effects.model
             and trials.factors = effects.factors
             and effects.is_beyond_chance
-    where trials.is_named
     group by all
 ),
 
+-- Each window holds all folds but the row's own.
 others as (
     select
         *,
-        sum(parts) over by_provider as provider_parts,
-        sum(read_tokens) over by_provider / nullif(sum(tokens) over by_provider, 0) as provider_share,
-        sum(parts) over by_model as model_parts,
-        sum(read_tokens) over by_model / nullif(sum(tokens) over by_model, 0) as model_share,
-        sum(parts) over by_workload as workload_parts,
-        sum(read_tokens) over by_workload / nullif(sum(tokens) over by_workload, 0) as workload_share
+        sum(parts) over alike as alike_parts,
+        sum(read_tokens) over alike / nullif(sum(units) over alike, 0) as alike_rate,
+        sum(parts) over closer as closer_parts,
+        sum(read_tokens) over closer / nullif(sum(units) over closer, 0) as closer_rate,
+        sum(parts) over own as own_parts,
+        sum(read_tokens) over own / nullif(sum(units) over own, 0) as own_rate
     from situations
     window
-        by_provider as (
-            partition by provider, situation order by fold
+        alike as (
+            partition by cache, situation order by fold
             range between unbounded preceding and unbounded following exclude group
         ),
-        by_model as (
-            partition by provider, model, situation order by fold
+        closer as (
+            partition by cache, situation, circumstance order by fold
             range between unbounded preceding and unbounded following exclude group
         ),
-        by_workload as (
-            partition by workload, provider, model, situation order by fold
+        own as (
+            partition by workload, model, cache, situation, circumstance order by fold
             range between unbounded preceding and unbounded following exclude group
         )
 ),
@@ -70,14 +86,19 @@ others as (
 predicted as (
     select
         *,
-        leaning(is_readable::double, rule_weight(), provider_share, provider_parts) as first_share,
-        leaning(first_share, model_weight(), model_share, model_parts) as second_share,
-        leaning(second_share, model_weight(), workload_share, workload_parts) as share
+        leaning(is_readable::double, rule_weight(), alike_rate, alike_parts) as first_rate,
+        leaning(first_rate, rule_weight(), closer_rate, closer_parts) as second_rate,
+        leaning(second_rate, workload_weight(), own_rate, own_parts) as rate,
+        least(rate * units / nullif(tokens, 0), 1) as share,
+        coalesce(closer_parts, 0) + rule_weight() as known_parts,
+        -- Half a request either way keeps a share that was never seen to fail from being certain.
+        leaning(0.5, 1, share, coalesce(alike_parts, 0) + rule_weight()) as chance
     from others
 )
 
 select
     *,
-    -- Each part is read or not, and the share itself is known only as well as its requests allow.
-    greatest(share * (1 - share), 0) * squared_stakes as variance
+    -- Each part is read or not, and a conversation's own share is known only so well.
+    chance * (1 - chance)
+    * (squared_stakes + stake_usd * stake_usd / least(known_parts, workload_weight())) as variance
 from predicted;
