@@ -14,13 +14,13 @@ from ..errors import CachetallyError
 from ..parameters import parameters
 from ..store import Day, Store
 from ..store.engine import open_duckdb
-from .catalog import SQL_FOLDER, sql_files
+from .catalog import SQL_FOLDER, deferred, sql_files
 from .files import select_files, select_requests, write_parquet
 from .literals import case, create_macro, literal
 
 LAST_USES = "last_uses"
-LINK_TABLES = ("links", "losses")
-SUM_TABLES = ("link_sums", "trial_sums")
+LINK_TABLES = ("links", "states", "losses")
+SUM_TABLES = ("link_sums",)
 # A request's key is its day, the file within that day, and its row there.
 ROW_BITS, FILE_BITS = 28, 12
 SHARED_MACROS = (
@@ -28,7 +28,6 @@ SHARED_MACROS = (
     "with_write_ttls",
     "ruled_cause",
     "shortfall_band",
-    "band_end",
     "factor_names",
 )
 
@@ -104,8 +103,8 @@ def _finish(task: Task, connection: duckdb.DuckDBPyConnection) -> None:
         links = select_links(task.store, list(task.days.values()), [task.files["links"]])
         connection.execute(f"""
             create view stored_links as {links};
-            {sql_files()["linked_parts"].definition}
-            {steps("totals")}
+            create view link_states as {select_cached(task.store, [task.files["states"]])};
+            {summing()}
         """)
         _keep(task, connection, SUM_TABLES)
 
@@ -126,11 +125,15 @@ def file_numbers(days: dict[int, Day]) -> list[int]:
 
 def select_links(store: Store, days: list[Day], link_files: Sequence[str]) -> str:
     """Return a query for the requests of these days, each beside its link."""
+    # DuckDB streams the join only if both sides are bare scans.
+    beside = select_cached(store, link_files).removeprefix("select * from ")
+    requests = select_requests(store, days).removeprefix("select ")
     has_blocks = "prompt is not null" if any("prompt" in day.columns for day in days) else "false"
-    return f"""
-        select *, {has_blocks} as has_blocks
-        from ({select_requests(store, days)}) positional join ({select_cached(store, link_files)})
-    """
+    if not days:
+        return f"select *, false as has_blocks from (select {requests}) cross join {beside}"
+    return (
+        f"select links.*, {has_blocks} as has_blocks, {requests} positional join {beside} as links"
+    )
 
 
 def select_cached(store: Store, names: Sequence[str]) -> str:
@@ -145,7 +148,8 @@ def select_cached(store: Store, names: Sequence[str]) -> str:
 @cache
 def steps(folder: str) -> str:
     paths = sorted((SQL_FOLDER / "link" / folder).glob("*.sql"))
-    return "\n".join(path.read_text(encoding="utf-8") for path in paths)
+    sql = "\n".join(path.read_text(encoding="utf-8") for path in paths)
+    return deferred(sql.replace("create view", "create or replace view"))
 
 
 @cache
@@ -157,6 +161,7 @@ def terms() -> str:
     values = parameters()
     # Spelled out, as a search of a list for each request is several times slower.
     gap_bands = ((f"gap_ms <= {edge * 1000}", edge) for edge in values["gap_edges"])
+    life_bands = ((f"gap_ms <= {edge * 1000}", edge) for edge in values["lifetime_edges"])
     size_bands = ((f"tokens >= {edge}", edge) for edge in reversed(values["size_edges"]))
     return "\n".join(
         [
@@ -166,7 +171,14 @@ def terms() -> str:
                 if name in called
             ),
             create_macro("gap_band(gap_ms)", case(gap_bands, "null")),
+            create_macro("life_band(gap_ms)", case(life_bands, "null")),
             create_macro("size_band(tokens)", case(size_bands, "0")),
             shared,
         ]
     )
+
+
+@cache
+def summing() -> str:
+    views = "".join(sql_files()[name].definition for name in ("with_sizes", "linked_parts"))
+    return deferred(views) + steps("totals")

@@ -17,7 +17,6 @@ from ..prices import rules_table
 from ..progress import progress
 from ..store import UNTIMED, Day
 from ..store.engine import as_patterns
-from .catalog import sql_files
 from .linker import (
     LAST_USES,
     LINK_TABLES,
@@ -29,6 +28,7 @@ from .linker import (
     select_cached,
     select_links,
     steps,
+    summing,
     terms,
 )
 from .literals import create_macro, literal
@@ -38,7 +38,7 @@ from .settings import Settings
 EPOCH = datetime.date(1970, 1, 1)
 UNTIMED_NUMBER = -1_000_000
 # Small days are linked together up to this many rows, as each pass has a fixed cost.
-BATCH_ROWS = 250_000
+BATCH_ROWS = 500_000
 ROWS_PER_BODY = 30
 # Two batches run at once if each fits in half of the default memory.
 HALF_MEMORY_ROWS = 600_000
@@ -89,7 +89,7 @@ class Links:
             "stored_links": self.beside_requests,
             "stored_losses": partial(self.select, "losses"),
             "link_sums": partial(self.select, "link_sums"),
-            "trial_sums": partial(self.select, "trial_sums"),
+            "link_states": partial(self.select, "states"),
             "request_ids": self.request_ids,
         }
 
@@ -134,12 +134,12 @@ class Links:
         }
         # DuckDB's hash() may differ between its versions.
         recipe = _digest(terms(), steps("own_day"), steps("with_week"), duckdb.__version__)
-        summing = _digest(steps("totals"), sql_files()["linked_parts"].definition)
+        totals = _digest(summing())
         files = {}
         for batch in group_days(self._days):
             own = _digest(recipe, config.models, batch, [inputs[number] for number in batch])
             linked = _digest(own, [inputs[number] for number in self._week_before(batch)])
-            summed = _digest(linked, summing, self._sum_setup(batch))
+            summed = _digest(linked, totals, self._sum_setup(batch))
             keys = {LAST_USES: own} | dict.fromkeys(LINK_TABLES, linked)
             keys |= dict.fromkeys(SUM_TABLES, summed)
             files[batch] = {table: f"{table}-{key}.parquet" for table, key in keys.items()}

@@ -64,9 +64,6 @@ class Warehouse:
             "stored_rejects": self._select_rejects,
             "stored_copies": lambda: select_copies(self.scope),
             "stored_hours": lambda: select_hours(self),
-            "stored_reuse": lambda: self._derived["reuse"],
-            "stored_gaps": lambda: self._derived["gaps"],
-            "stored_setbacks": lambda: self._derived["setbacks"],
             "all_hours": lambda: with_earlier(self, "window_hours"),
             "all_ttl_gains": lambda: with_earlier(self, "window_ttl_gains"),
             "all_losses": lambda: with_earlier(self, "window_losses"),
@@ -188,12 +185,6 @@ class Warehouse:
     def _select_rejects(self) -> str:
         types = {name: column.sql_type for name, column in columns(Reject).items()}
         return select_files(self.store.fetch(self.snapshot.reject_files), types)
-
-    @cached_property
-    def _derived(self) -> dict[str, str]:
-        from .derive import derive
-
-        return derive(self.settings, self.cluster)
 
 
 def open_warehouse(location: str, config_path: Path | None, selection: Selection) -> Warehouse:

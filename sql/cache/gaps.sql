@@ -14,7 +14,7 @@ select
     workload,
     provider,
     model
-from named_parts
+from named_links(linked_parts)
 where is_sent;
 
 comment on view gaps is

@@ -15,8 +15,8 @@ with resent as (
 ),
 
 links as (
-    select * from named_parts
-    where is_link and longest_name is not null
+    select * from named_links(stored_links)
+    where longest_name is not null
 ),
 
 ttl_links as (

@@ -4,7 +4,7 @@
 create or replace view predictions as
 with trials as (
     select * from with_caches(priced_trials)
-    where is_named
+    where is_testable
 ),
 
 situations as (
@@ -21,21 +21,21 @@ situations as (
         is true as is_readable,
         -- What is read of a lost or unseen prefix is some shared head: a size, and not a share.
         not is_readable
-        and not (is_repeat and trials.to_seconds <= trials.life_seconds and not trials.is_changed)
+        and not (is_repeat and trials.to_seconds <= trials.life_seconds and trials.change_detail is null)
             as is_lost,
         if(
             is_repeat,
-            hash(
+            [
                 trials.part = 'head', trials.to_seconds <= trials.life_seconds, is_readable,
-                trials.is_changed, trials.is_unmarked, trials.is_rerouted, trials.is_concurrent,
-                trials.is_broken, trials.is_too_short
-            ),
-            hash(trials.part = 'tail', trials.is_first_sight)
+                trials.change_detail is null, trials.marker_fault is null, trials.break_cause is null,
+                trials.is_rerouted, trials.is_concurrent, trials.is_too_short
+            ],
+            [trials.part = 'tail', trials.is_first_sight]
         ) as situation,
         if(
             is_repeat,
-            hash(trials.to_seconds, if(trials.to_seconds <= trials.life_seconds, effects.factor, null)),
-            0
+            (trials.to_seconds, if(trials.to_seconds <= trials.life_seconds, effects.factor, null)),
+            null
         ) as circumstance,
         sum(if(trials.part = 'new', trials.requests, 0)) as requests,
         sum(trials.requests) as parts,

@@ -109,7 +109,7 @@ select
     caching,
     size_tokens,
     read_tokens,
-    least(prefix_tokens, size_tokens)::integer as prefix_tokens,
+    if(prefix_tokens > size_tokens, size_tokens, prefix_tokens)::integer as prefix_tokens,
     if(caching = 'automatic', step_tokens, 1)::smallint as step_tokens,
     -- The part of the prompt that is in the cache afterwards, or would be with caching on.
     case caching
@@ -139,5 +139,5 @@ select
         when miss_reason != 'model_changed' and ends_with(miss_reason, '_changed')
             then 'settings'::change_kind
     end as stated_change,
-    if(miss_reason is null, null, least(missed_tokens, size_tokens))::integer as missed_tokens
+    if(missed_tokens > size_tokens, size_tokens, missed_tokens)::integer as missed_tokens
 from classified;

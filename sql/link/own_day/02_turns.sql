@@ -15,17 +15,10 @@ with followed as (
         lead(true, 1, false) over turns as has_next_turn,
         first_value(read_tokens) over turns as opening_read_tokens
     from lone_calls
-    where thread_key is not null
-    window turns as (partition by day_number, thread_key order by started_us, tick_order)
-
-    union all by name
-
-    select
-        *,
-        false as has_next_turn,
-        read_tokens as opening_read_tokens
-    from lone_calls
-    where thread_key is null
+    window turns as (
+        partition by coalesce(xor(thread_key, hash(day_number)), hash(request_key))
+        order by started_us, tick_order
+    )
 )
 
 select

@@ -28,7 +28,7 @@ written_sizes as (
         cached_tokens,
         count(*) as writes
     from counted
-    where cached_tokens > read_tokens
+    where cached_tokens > read_tokens and not is_conversation
     group by all
 ),
 
@@ -63,7 +63,15 @@ uses as (
         fixed_sizes.writes <= 2 as is_guess
     from counted
     left join fixed_sizes using (day_number, stream_key, cached_tokens)
-    where counted.cached_tokens > counted.read_tokens
+    where
+        counted.cached_tokens > counted.read_tokens
+        -- The first turn of a conversation matters here only if another reads it.
+        and (
+            not counted.is_conversation
+            or hash(counted.stream_key, counted.cached_tokens) in (
+                select hash(readers.stream_key, readers.read_tokens) from counted as readers
+            )
+        )
 )
 
 select

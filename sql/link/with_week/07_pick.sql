@@ -12,6 +12,7 @@ offered as materialized (
     select
         request_key,
         previous_key,
+        use_key,
         kind,
         depth,
         part,
@@ -56,23 +57,28 @@ runs as (
         )
 ),
 
--- A read near an estimated size is that block, and shows its true size.
+-- A read near an estimated size is that block, and shows its true size to all who send it.
+measured as (
+    select
+        *,
+        if(kind = 'block' and marker_fault is null, abs(tokens - read_tokens), null) as distance,
+        distance = min(distance) over (partition by request_key)
+        and read_tokens between tokens / size_estimate_factor() and tokens * size_estimate_factor()
+            as is_read
+    from runs
+),
+
 resized as (
     select
-        * replace (
-            if(
-                is_estimate
-                and kind = 'block'
-                and marker_fault is null
-                and read_tokens between tokens / size_estimate_factor() and tokens * size_estimate_factor()
-                and abs(tokens - read_tokens) = min(abs(tokens - read_tokens)) filter (
-                    kind = 'block' and marker_fault is null
-                ) over (partition by request_key),
-                read_tokens,
-                tokens
-            ) as tokens
+        * exclude (distance, is_read) replace (
+            case
+                when not is_estimate then tokens
+                when is_read then read_tokens
+                else coalesce(quantile_disc(read_tokens, 0.5) filter (is_read) over same_block, tokens)
+            end as tokens
         )
-    from runs
+    from measured
+    window same_block as (partition by use_key)
 
     union all
 
@@ -82,6 +88,8 @@ resized as (
 
 select
     *,
+    -- A log that shows nothing of the cache can still show what is repeated.
+    is_too_short and caching != 'unknown' as is_uncached,
     (change_detail is not null)::integer + (marker_fault is not null)::integer
     + (route_change is not null)::integer + is_concurrent::integer
     + (break_cause is not null)::integer as faults,
@@ -97,7 +105,7 @@ with edges as (
     select
         request_key,
         tokens as to_tokens,
-        bool_or(is_too_short) as is_too_short
+        bool_or(is_uncached) as is_uncached
     from choices
     group by all
 ),
@@ -112,7 +120,7 @@ covered as (
             as clear_gap_ms,
         bool_or(choices.tokens >= edges.to_tokens and choices.part = 'head') as is_head,
         coalesce(
-            max(choices.tokens) filter (choices.tokens < edges.to_tokens and not choices.is_too_short),
+            max(choices.tokens) filter (choices.tokens < edges.to_tokens and not choices.is_uncached),
             0
         ) as from_tokens,
         max(choices.tokens) as link_tokens,
@@ -123,9 +131,9 @@ covered as (
         and any_value(choices.read_tokens) + rounding_tokens() > link_tokens as is_whole
     from edges
     inner join choices using (request_key)
-    group by edges.request_key, edges.to_tokens, edges.is_too_short
+    group by edges.request_key, edges.to_tokens, edges.is_uncached
     -- A head that is too short to be cached alone shares the fate of what follows it.
-    having edges.to_tokens = link_tokens or not (edges.is_too_short or is_whole is true)
+    having edges.to_tokens = link_tokens or not (edges.is_uncached or is_whole is true)
 ),
 
 merged as (
@@ -141,7 +149,8 @@ merged as (
 )
 
 select
-    choices.* exclude (tokens, part, demerit, depth, is_estimate),
+    choices.* exclude (use_key, tokens, part, demerit, depth, is_estimate, is_uncached)
+    replace (choices.is_too_short and merged.to_tokens = merged.link_tokens as is_too_short),
     merged.* exclude (choice_id, is_head),
     if(merged.is_head, 'head'::prompt_part, choices.part) as part,
     merged.to_tokens = merged.link_tokens as is_link

@@ -10,8 +10,7 @@ with linked as not materialized (
         calls.started_us // 3600000000 as hour_number,
         calls.promises_hits,
         calls.has_blocks,
-        calls.is_conversation,
-        calls.size_tokens,
+        calls.is_conversation or parts.kind = 'turn' as is_conversation,
         calls.cached_tokens - calls.prefix_tokens as past_prefix_tokens,
         calls.read_tokens + calls.slack_tokens <= parts.link_tokens as is_missed,
         -- A turn that adds many blocks outruns the look-back, and falls back to the head too.
@@ -83,7 +82,14 @@ hours as (
 )
 
 select
-    linked.*,
+    linked.* exclude (
+        day_number, stream_key, started_us, hour_number, promises_hits, has_blocks,
+        past_prefix_tokens, is_missed, is_small_turn, has_failed, growth_tokens, has_shrunk,
+        is_stated, is_from_body
+    ) replace (
+        linked.part = 'conversation' and linked.has_new_version as has_new_version,
+        linked.part = 'conversation' and linked.has_new_key as has_new_key
+    ),
     case
         when linked.has_shrunk then 'shrank'
         when linked.has_blocks or not linked.is_missed or not is_caching(linked.caching) then null

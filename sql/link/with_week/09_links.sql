@@ -1,3 +1,68 @@
+-- All that a link says but its sizes and times. There are few such states, so they are kept apart.
+create view keyed_parts as
+select
+    *,
+    hash(
+        caching, is_conversation, ttl_seconds, kind, evidence, part, is_guess, change_detail,
+        marker_fault, route_change, is_concurrent, break_cause, is_too_short, sign,
+        has_new_version, has_new_key
+    ) as state_key
+from picked;
+
+create view keyed_calls as
+select
+    *,
+    if(is_plain, coalesce(turn_ttl, written_ttl, short_ttl), null) as plain_ttl,
+    if(caching = 'on' and cached_tokens > read_tokens, cached_tokens, size_tokens) as written_to,
+    -- Of a plain turn, or of a request with no link.
+    hash(caching, is_conversation, plain_ttl) as state_key
+from calls;
+
+create view states as
+select distinct
+    state_key,
+    caching,
+    is_conversation,
+    ttl_seconds,
+    kind,
+    evidence,
+    part,
+    is_guess,
+    change_detail,
+    marker_fault,
+    route_change,
+    is_concurrent,
+    break_cause,
+    is_too_short,
+    sign,
+    has_new_version,
+    has_new_key
+from keyed_parts
+
+union all by name
+
+select
+    *,
+    if(ttl_seconds is null, null, 'turn')::link_kind as kind,
+    if(ttl_seconds is null, 'none', 'session')::evidence_kind as evidence,
+    if(ttl_seconds is null, null, 'conversation')::prompt_part as part
+from (
+    select distinct
+        state_key,
+        caching,
+        is_conversation,
+        plain_ttl as ttl_seconds
+    from keyed_calls
+) as simple_states
+
+union all by name
+
+select
+    0::ubigint as state_key,
+    'untimed'::caching_state as caching,
+    false as is_conversation,
+    'none'::evidence_kind as evidence;
+
 -- The stored links: one row for each request, in the order of the request files, so that the two
 -- are read side by side. Sizes are kept as differences, which are mostly zero.
 create view links as
@@ -5,25 +70,14 @@ with stored_parts as not materialized (
     select
         *,
         {
+            'state_key': state_key,
             'keys_back': request_key - previous_key,
             'gap_ms': gap_ms::integer,
             'clear_gap_ms': if(faults > 0, clear_gap_ms, null)::integer,
-            'ttl_seconds': ttl_seconds,
             'from_tokens': from_tokens,
-            'unread_tokens': to_tokens - read_tokens,
-            'kind': kind,
-            'evidence': evidence,
-            'part': part,
-            'is_guess': is_guess,
-            'change_detail': change_detail,
-            'marker_fault': marker_fault,
-            'route_change': route_change,
-            'is_concurrent': is_concurrent,
-            'break_cause': break_cause,
-            'is_too_short': is_too_short,
-            'sign': sign
+            'unread_tokens': to_tokens - read_tokens
         } as stored
-    from picked
+    from keyed_parts
 ),
 
 nearer as (
@@ -45,16 +99,13 @@ turn_gaps as (
     group by request_key
 ),
 
-closer_look as (
+every_request as (
     select
         calls.request_key,
-        calls.caching,
-        calls.is_conversation or turn_gaps.gap_ms is not null as is_conversation,
         unnest(link.stored),
+        calls.state_key as unlinked_state_key,
         -- Null for a first turn, and -1 where it is the gap of the link.
         if(turn_gaps.gap_ms = link.gap_ms, -1, turn_gaps.gap_ms)::integer as turn_gap_ms,
-        link.part = 'conversation' and link.has_new_version as has_new_version,
-        link.part = 'conversation' and link.has_new_key as has_new_key,
         case
             when link.is_too_short or not is_caching(calls.caching) then link.to_tokens
             when link.clear_gap_ms <= link.ttl_seconds * 1000 then 0
@@ -79,52 +130,36 @@ closer_look as (
                 when calls.has_blocks then calls.size_tokens
                 else coalesce(link.to_tokens, calls.prefix_tokens, calls.size_tokens)
             end
-        ) as cacheable_tokens,
-        calls.size_tokens,
-        calls.cached_tokens,
+        ) - calls.written_to as extra_tokens,
         nearer.nearer_parts
-    from calls
+    from keyed_calls as calls
     left join stored_parts as link on calls.request_key = link.request_key and link.is_link
     left join nearer on calls.request_key = nearer.request_key
     left join turn_gaps on calls.request_key = turn_gaps.request_key
     left join bodies on calls.request_key = bodies.request_key
     where not calls.is_plain
-),
-
-every_request as (
-    select * from closer_look
 
     union all by name
 
     select
         request_key,
-        caching,
-        is_conversation,
-        size_tokens,
-        cached_tokens,
-        cached_tokens as cacheable_tokens,
+        state_key,
         request_key - turn_key as keys_back,
         turn_gap_ms::integer as gap_ms,
-        -1 as turn_gap_ms,
-        coalesce(turn_ttl, written_ttl, short_ttl) as ttl_seconds,
         turn_tokens - read_tokens as unread_tokens,
-        'turn'::link_kind as kind,
-        'session'::evidence_kind as evidence,
-        'conversation'::prompt_part as part
-    from calls
+        -1 as turn_gap_ms,
+        cached_tokens - written_to as extra_tokens
+    from keyed_calls
     where is_plain
 
     union all by name
 
-    select
-        request_key,
-        'untimed'::caching_state as caching
-    from batch_requests
+    select request_key from batch_requests
     where started_at is null
 )
 
 select
-    * exclude (size_tokens, cached_tokens, cacheable_tokens),
-    cacheable_tokens - if(caching = 'on', cached_tokens, size_tokens) as extra_tokens
+    * exclude (unlinked_state_key)
+    replace (coalesce(state_key, unlinked_state_key, 0) as state_key)
 from every_request
 order by request_key;

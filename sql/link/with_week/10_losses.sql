@@ -66,9 +66,9 @@ select
     merged.break_cause,
     merged.is_too_short,
     merged.sign,
-    merged.part = 'conversation' and merged.has_new_version as has_new_version,
-    merged.part = 'conversation' and merged.has_new_key as has_new_key,
-    shortfall_band(merged.link_tokens - merged.read_tokens, merged.caching) as shortfall_tokens,
+    merged.has_new_version,
+    merged.has_new_key,
+    shortfall_band(merged.link_tokens - merged.read_tokens) as shortfall_tokens,
     merged.to_tokens - merged.read_tokens - merged.lost_tokens as skipped_tokens,
     merged.lost_tokens
 from with_write_ttls(batch_requests) as requests
