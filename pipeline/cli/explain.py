@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..terminal import printable
-from ..wording import count_text, duration_text, plural
+from ..wording import count_text, duration_text, plural, say, sentences, usd_text
 from .options import store_options
-from .output import readable
 
 if TYPE_CHECKING:
     from ..jobs.explain import Explanation
@@ -19,33 +18,17 @@ FIELDS = {
     "request_id": "Request",
     "started_at": "Started (UTC)",
     "workload": "Workload",
+    "provider": "Provider",
     "model": "Model",
     "session_id": "Session",
     "deployment": "Deployment",
     "region": "Region",
+    "upstream": "Upstream",
     "client_version": "Agent version",
     "prompt_tokens": "Prompt tokens",
     "cache_read_tokens": "  read",
     "cache_write_tokens": "  written",
     "miss_reason": "Provider says",
-}
-CAUSES = {
-    "model_switched": "The session moved to another model, and each model has its own cache.",
-    "compacted": "The history was compacted, so the prompt began anew.",
-    "too_short": "The prefix is under the model's minimum length.",
-    "not_enabled": "The prefix was long enough and repeated, but no caching was asked for or done.",
-    "expired": "The gap was longer than the TTL.",
-    "prefix_changed": "The prefix differs from the one that it should have matched.",
-    "breakpoint": "The content was sent before, but no marker let it be read.",
-    "rerouted": "The prefix was warm on another deployment or region, and cold on this one.",
-    "concurrent": "The request that wrote the entry had not yet begun to respond.",
-    "unexplained": "Nothing in the logs shows why. Provider caches do sometimes lose an entry.",
-}
-SIGNS = {
-    "version": "The agent's version changed.",
-    "shrank": "The prompt shrank.",
-    "fell_back": "Only the shared head was read.",
-    "always_rewritten": "Nearly every call of this workload rewrites its prefix.",
 }
 
 
@@ -83,16 +66,27 @@ def verdict(explanation: "Explanation") -> Iterator[str]:
         yield f"{request['request_id']} missed the cache."
     for miss in explanation.misses:
         name = f"{miss['cause']} ({miss['detail']})" if miss["detail"] else miss["cause"]
-        cost = "unpriced" if miss["lost_usd"] is None else readable("lost_usd", miss["lost_usd"])
+        cost = "unpriced" if miss["lost_usd"] is None else usd_text(miss["lost_usd"])
         lost = plural(miss["lost_tokens"], "token")
         yield f"  {name}: {lost} lost, {cost}. Evidence: {miss['evidence']}."
-        yield f"    {CAUSES[miss['cause']]} {SIGNS.get(miss['sign'], '')}".rstrip()
+        yield from (f"    {reason}" for reason in reasons(miss))
     if reuse and reuse["previous_request_id"]:
         verb = "should have matched" if explanation.misses else "repeats"
+        gap, ttl = (duration_text(reuse[name]) for name in ("gap_seconds", "ttl_seconds"))
         yield (
             f"It {verb} {reuse['previous_request_id']} (evidence: {reuse['evidence']}). "
-            f"Gap: {duration_text(reuse['gap_seconds'])}. TTL: {duration_text(reuse['ttl_seconds'])}."
+            f"Gap: {gap}. TTL: {ttl}."
         )
+
+
+def reasons(miss: dict[str, Any]) -> Iterator[str]:
+    yield say(f"cause_meaning.{miss['cause']}")
+    if miss["sign"]:
+        yield say(f"sign.{miss['sign']}")
+    if factor := miss["factor"]:
+        yield say("explain.factor", factor=sentences().get(f"factor.{factor}", factor))
+    if miss["is_guess"]:
+        yield say("explain.guess")
 
 
 def why_no_miss(explanation: "Explanation") -> str:
@@ -148,6 +142,6 @@ def first_difference(explanation: "Explanation") -> Iterator[str]:
             f"{count_text(divergence.shared_tokens)} tokens."
         )
         if explanation.missing_log:
-            yield f"No bytes to show: {explanation.missing_log} no longer holds the request."
+            yield f"No bytes to show: {explanation.missing_log} no longer holds the request, or is no file."
     else:
         yield "No difference: the two prompts are the same as far as both go."

@@ -8,6 +8,7 @@ import msgspec
 from ..analysis import Warehouse
 from ..config import Config
 from ..errors import CachetallyError
+from ..feeds import is_feed
 from ..ingest.bodies import body_at
 from ..prices.rules import cache_rule
 from ..prompts import fingerprint
@@ -23,8 +24,8 @@ Row = dict[str, Any]
 CALL = """
     select
         request_id, started_at, workload_name(workload) as workload, provider, model, session_id,
-        deployment, region, client_version, prompt_tokens, cache_read_tokens, cache_write_tokens,
-        miss_reason, source, line, prompt
+        deployment, region, upstream, client_version, prompt_tokens, cache_read_tokens,
+        cache_write_tokens, miss_reason, source, line, prompt
     from stored_requests
     where request_id = ?
 """
@@ -36,7 +37,7 @@ REUSE = """
     where request_id = ?
 """
 MISSES = """
-    select cause, detail, sign, lost_tokens, lost_usd, evidence
+    select cause, detail, sign, lost_tokens, lost_usd, evidence, factor, is_guess
     from misses
     where request_id = ?
     order by lost_tokens desc
@@ -77,7 +78,7 @@ def explain_request(request_id: str, whole_store: Warehouse) -> Explanation:
 
     day = request["started_at"].date().isoformat()
     selection = Selection(since=day, until=day, timezone="UTC")
-    that_day = Warehouse(whole_store.store, config, selection, snapshot=whole_store.snapshot)
+    that_day = whole_store.narrowed(selection)
     reuse = next(iter(that_day.rows(REUSE, [request_id])), None)
     explanation = Explanation(request, reuse, that_day.rows(MISSES, [request_id]))
     if reuse and (found := whole_store.rows(CALL, [reuse["previous_request_id"]])):
@@ -120,6 +121,8 @@ def divergence(earlier: Prompt, later: Prompt) -> Divergence | None:
 
 def reread(call: Row, config: Config) -> Outline | None:
     """Return a request's prompt from its log, unless that line is gone or holds another now."""
+    if is_feed(call["source"]):
+        return None
     body = body_at(call["source"], call["line"], call["request_id"], config)
     if body is None:
         return None

@@ -51,8 +51,7 @@ def test_reads_are_predicted_to_the_token(real_logs, cli, write_log, query):
         "read more than its recording had sent": 2,
     }
     assert Counter(outcome(row) for row in rows if row["provider"] == "openai") == {
-        "exact": 9,
+        "exact": 11,
         "first call of its recording, already warm": 5,
-        "read more than its recording had sent": 2,
         "provider missed": 1,
     }

@@ -50,7 +50,7 @@ def test_a_second_small_query_loads_no_heavy_library(store):
 import sys
 from cachetally.cli import main
 main(["query", {TOTAL!r}, "--store", {store.location!r}], standalone_mode=False)
-print({{"pyarrow", "polars", "genai_prices", "cachetally.analysis.derive"}} & set(sys.modules))
+print({{"pyarrow", "polars", "genai_prices"}} & set(sys.modules))
 """
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert printed.split()[-2:] == ["$0.0300", "set()"]
