@@ -1,5 +1,6 @@
 """postgresql://: the table in which the LiteLLM proxy keeps its spend logs."""
 
+import re
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -16,47 +17,30 @@ from psycopg import sql
 
 from ..config import Mapping
 from ..errors import CachetallyError
+from ..ingest.formats.litellm import LITELLM
 from ..parameters import value
 from . import Feed, since_option
 
 TABLE = "LiteLLM_SpendLogs"
 REQUIRED = ("request_id", "startTime", "spend", "prompt_tokens", "completion_tokens")
-# Each is read if this version of the table has it and the role may see it. Keys and callers'
-# addresses stay in the database, unless a mapping names them.
-OPTIONAL = (
-    *("call_type", "total_tokens", "endTime", "completionStartTime", "request_duration_ms"),
-    *("model", "model_id", "model_group", "custom_llm_provider", "api_base", "status"),
-    *("user", "team_id", "end_user", "session_id", "cache_hit", "request_tags", "metadata"),
-    *("messages", "response", "proxy_server_request"),
-)
 READABLE_COLUMNS = """
 select attname, format_type(atttypid, null) from pg_attribute
 where attrelid = %s::regclass and attnum > 0 and not attisdropped
 and has_column_privilege(attrelid, attnum, 'select')
 """
-# The rest of `metadata` is mostly a copy of LiteLLM's price list, some 10 KB in every row.
-METADATA = (
-    *("usage_object", "additional_usage_values", "spend_logs_metadata"),
-    *(f"user_api_key_{name}" for name in ("alias", "team_id", "team_alias", "user_id")),
-)
-SLIM_METADATA = """(
-    select case when jsonb_typeof(whole) = 'object' then json_build_object(
-        'model_map_information',
-        json_build_object('model_map_key', whole #> '{{model_map_information,model_map_key}}'),
-        'cost_breakdown',
-        json_build_object(
-            'service_tier', whole #> '{{cost_breakdown,service_tier}}',
-            'data_residency', whole #> '{{cost_breakdown,data_residency}}'
-        ),
-        {members}
-    )::text else whole #>> '{{}}' end
-    -- Unpacks the stored value once, and not once for each member.
+# Most of a large `metadata` is a copy of LiteLLM's price list, some 10 KB in every row. The inner
+# query unpacks the stored value once, and not once for each member.
+SLIM_METADATA = """
+case when pg_column_size(metadata) < 1000 then metadata #>> '{{}}' else (
+    select coalesce({}::text, whole #>> '{{}}')
     from (select metadata::jsonb #> '{{}}' as whole offset 0) as unpacked
-)"""
+) end
+"""
 # Set in each transaction, since a connection pooler refuses options and shares sessions.
-SETTINGS = (
-    "set local timezone = 'UTC'; set local datestyle = iso; set local statement_timeout = '10min'"
-)
+SETTINGS = """
+set local timezone = 'UTC'; set local datestyle = iso;
+set local jit = off; set local statement_timeout = '10min'
+"""
 CONNECTION = {
     "application_name": "cachetally",
     "client_encoding": "utf8",
@@ -85,7 +69,9 @@ class Cursor(msgspec.Struct):
 
 class SpendLogFeed(Feed):
     def __init__(self, rest: str, mapping: Mapping) -> None:
-        self.mapped = [path.split(".") for path in mapping.fields.values()]
+        known = (path for paths in (LITELLM.usage, *LITELLM.fields.values()) for path in paths)
+        self.paths = [path.split(".") for path in known]
+        self.paths += [re.split(r"[.[]", path)[:2] for path in mapping.fields.values()]
         self.options, schema, self.since = _parse(rest)
         place = ":".join(self.options[key] for key in ("host", "port") if key in self.options)
         self.source = f"postgresql://{place}/{self.options.get('dbname', '')}"
@@ -148,14 +134,13 @@ class SpendLogFeed(Feed):
         types = dict(database.execute(READABLE_COLUMNS, [self.table.as_string()]).fetchall())
         if missing := [name for name in REQUIRED if name not in types]:
             raise psycopg.ProgrammingError(f"this role can read no {missing[0]} in {TABLE}")
-        wanted = (*REQUIRED, *OPTIONAL, *(path[0] for path in self.mapped))
+        wanted = (*REQUIRED, *(path[0] for path in self.paths))
         columns: dict[str, sql.Composable] = {
             name: sql.Identifier(name) for name in wanted if name in types
         }
         if types.get("metadata") in ("json", "jsonb"):
-            keys = [path[1] for path in self.mapped if path[0] == "metadata" and path[1:]]
-            members = (sql.SQL("{0}, whole -> {0}").format(key) for key in (*METADATA, *keys))
-            columns["metadata"] = sql.SQL(SLIM_METADATA).format(members=sql.SQL(", ").join(members))
+            inner = [path[1:] for path in self.paths if path[0] == "metadata" and path[1:]]
+            columns["metadata"] = sql.SQL(SLIM_METADATA).format(_only(inner, []))
         return columns
 
     def _survey(self, before: Cursor | None, database: Database) -> Cursor | None:
@@ -230,6 +215,19 @@ def _parse(rest: str) -> tuple[dict[str, str], str | None, datetime | None]:
     options = {key: unquote(str(part)) for key, part in parts.items() if part}
     options |= {key: text for key, text in query.items() if key in known}
     return options, query.get("schema"), since_option(query.get("since"))
+
+
+def _only(paths: list[list[str]], place: list[str]) -> sql.Composed:
+    """Return the object at a place in `whole`, with no more than these paths below it."""
+    found = sql.SQL("whole #> {}::text[]").format(place)
+    if [] in paths:
+        return found
+    members = (
+        sql.SQL("{}, {}").format(key, _only([p[1:] for p in paths if p[0] == key], [*place, key]))
+        for key in dict.fromkeys(path[0] for path in paths)
+    )
+    built = "case jsonb_typeof({}) when 'object' then json_build_object({}) end"
+    return sql.SQL(built).format(found, sql.SQL(", ").join(members))
 
 
 def _first_cell(query: sql.Composed, database: Database) -> Any:

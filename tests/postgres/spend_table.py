@@ -24,7 +24,8 @@ insert into "LiteLLM_SpendLogs" (
     "endTime", model, custom_llm_provider, metadata, team_id
 )
 select
-    'chatcmpl-' || md5(concat(n, %(first)s::timestamp)), 'acompletion', 0.00129, 1050, 1000, 50, at, at + '2 s',
+    'chatcmpl-' || md5(concat(n, %(first)s::timestamp)),
+    'acompletion', 0.00129, 1050, 1000, 50, at, at + '2 s',
     'claude-sonnet-4-6', 'anthropic', '{"user_api_key_alias": "chat", "usage_object": {
         "prompt_tokens": 1000, "prompt_tokens_details": {"cached_tokens": 900}}}', 'care'
 from generate_series(0, %(count)s - 1) as n,

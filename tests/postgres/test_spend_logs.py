@@ -191,7 +191,8 @@ def test_a_role_that_may_read_only_some_columns_is_enough(database, cli, query):
 def test_a_mapping_can_name_what_is_not_read_otherwise(database, cli, query):
     database.add(1)
     database.run(
-        """update LOGS set organization_id = 'acme', metadata = metadata || '{"app": "x"}'"""
+        """update LOGS set organization_id = 'acme', metadata = metadata || '{"app": "x"}'
+        || jsonb_build_object('padding', repeat('.', 1000))"""
     )
     cli("ingest", database.address(), "--map=team=organization_id", "--map=workload=metadata.app")
     assert query("select team, workload from requests") == [{"team": "acme", "workload": "x"}]
