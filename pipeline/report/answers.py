@@ -187,7 +187,7 @@ def advice(finding: Row, command: str | None) -> Advice:
         amount = phrase("finding.amount" if is_firm else "finding.weak_amount", finding)
         began_at, low, high = finding["began_at"], finding["low_30d_usd"], finding["high_30d_usd"]
         saving = joined(
-            phrase("finding.began", finding, day=began_at.date())
+            phrase("finding.began", finding)
             if began_at
             else phrase("finding.in_period" if is_firm else "finding.weak_in_period", finding),
             not began_at

@@ -177,7 +177,7 @@ def gaps(rows: pl.DataFrame, details: Details, workload: str | None = None) -> F
 
 
 def uses(rows: pl.DataFrame, has_misses: bool) -> Figure | None:
-    """Draw each use of a few prefixes. What is marked as a miss is what `misses` lists."""
+    """Draw the requests of a few conversations. What is marked as a miss is what `misses` lists."""
     if rows.is_empty() or (has_misses and not rows["misses"].sum()):
         return None
     data: list[Spec] = []
@@ -192,21 +192,12 @@ def uses(rows: pl.DataFrame, has_misses: bool) -> Figure | None:
             if (tokens := prefix[f"{part}_tokens"]).sum()
         ]
         if missed := prefix.filter(pl.col("misses") > 0).rows(named=True):
-            marks = scatter(
-                [row["first_use"] for row in missed],
-                [sum(row[f"{part}_tokens"] for part in PARTS_OF_INPUT) for row in missed],
-                "markers",
-                palette.LOST,
-                name=say("uses.miss"),
-                cliponaxis=False,
-                **hover(
-                    [
-                        f"{cell('at', row['local_at'])}: {say('cause.' + row['cause'])}"
-                        for row in missed
-                    ]
-                ),
-            )
-            traces.append(marks)
+            tips = [
+                f"{cell('at', row['local_at'])}: {say('cause.' + row['cause'])}" for row in missed
+            ]
+            tops = [sum(row[f"{part}_tokens"] for part in PARTS_OF_INPUT) for row in missed]
+            marks = scatter([row["first_use"] for row in missed], tops, "markers", palette.LOST)
+            traces.append(marks | hover(tips) | {"name": say("uses.miss"), "cliponaxis": False})
         for trace in traces:
             is_new = all(trace["name"] != other["name"] for other in data)
             axes = {"xaxis": _axis("x", place), "yaxis": _axis("y", place)}
@@ -214,15 +205,19 @@ def uses(rows: pl.DataFrame, has_misses: bool) -> Figure | None:
         layout[_axis("xaxis", place)] = {"anchor": _axis("y", place), "visible": False}
         domain = _strip(place, len(prefixes), 0.66)
         layout[_axis("yaxis", place)] = {"domain": domain, "nticks": 3, "tickformat": "~s"}
+        first = prefix.row(0, named=True) | {"requests": prefix["requests"].sum()}
+        name = first["thread"] if len(first["thread"]) < 20 else f"…{first['thread'][-18:]}"
         caption = phrase(
-            "uses.caption", uses=int(prefix["requests"].sum()), at=prefix["local_at"][0]
+            "uses.named" if name else "uses.caption", first, name=name, day=first["local_at"].date()
         )
         captions.append(annotation(caption, 0, domain[1], **corner))
     missed_count, causes = int(rows["misses"].sum()), rows["cause"].drop_nulls().mode().sort()
     cause = continued(say(f"cause.{causes[0]}")) if missed_count else ""
     key = "missed" if missed_count else "clean" if rows["read_tokens"].sum() else "never_read"
     return Figure(
-        phrase(f"uses.{key}", count=missed_count, uses=int(rows["requests"].sum()), cause=cause),
+        phrase(
+            f"uses.{key}", count=missed_count, requests=int(rows["requests"].sum()), cause=cause
+        ),
         say("uses.note"),
         of_workload(QUERIES["uses"], rows["workload"][0]),
         90 * len(captions) + 40,

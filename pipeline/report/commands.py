@@ -59,12 +59,8 @@ class Commands:
         rest = [*flags, "--", *arguments] if is_like_option else [*arguments, *flags]
         return " ".join(map(_quoted, [*self.program, name, *rest]))
 
-    def query(self, sql: str, since: datetime.datetime | None = None) -> str:
-        """Return the command for SQL over the report's requests, or over those since a moment."""
-        window = self.window
-        if since:
-            window = [("since", f"{since.isoformat()}Z"), *(o for o in window if o[0] == "until")]
-        return self.line("query", " ".join(sql.split()), options=window + self.filters)
+    def query(self, sql: str) -> str:
+        return self.line("query", " ".join(sql.split()), options=self.window + self.filters)
 
     def report(self, without: str, *options: tuple[str, str]) -> str:
         """Return the command for this report with one option left out, and others added."""

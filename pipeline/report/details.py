@@ -1,14 +1,11 @@
 """The frames behind the page's tables and each workload's own view, beyond the summary."""
 
-import dataclasses
 import datetime
 from dataclasses import dataclass
 
 import polars as pl
 
 from ..analysis import Warehouse
-from ..parameters import value
-from ..progress import progress
 from .frames import SUMMED, Report, by_cause, ratio, read, rolled_up, total
 
 FEATURED_WORKLOADS = 60
@@ -31,28 +28,17 @@ QUERIES = {
     "limits": """select account, provider, model, max(prompt_tokens) as prompt_tokens,
         max(counted_tokens) as counted_tokens, min(headroom_share) as headroom_share
         from rate_limits where limit_tokens is not null group by all order by headroom_share""",
-    "first_tokens": """select workload, model, sum(requests) as requests,
-        max(median_ms / 1000) filter (outcome = 'hit') as hit_seconds,
-        max(median_ms / 1000) filter (outcome = 'miss') as miss_seconds
-        from first_token_times group by workload, provider, model having count(*) = 2""",
+    "first_tokens": "from report_first_tokens",
+    "recent": "from report_recent",
 }
-NO_LIMITS = "select null as headroom_share limit 0"
-# These read single requests, and so only the last ones.
-SAMPLED = ("first_tokens", "uses")
-RECENT_FROM = """
-    select if(min(hour) filter (is_recent) > min(hour), min(hour) filter (is_recent), null) as since
-    from (
-        select hour, sum(sum(requests)) over (order by hour desc) - sum(requests) < {} as is_recent
-        from hourly_usage where hour is not null group by hour
-    )
-"""
+COSTLY_VIEWS = ("report_recent", "report_uses", "report_factors", "report_first_tokens", "policies")
 
 Frames = dict[str, pl.DataFrame]
 
 
 @dataclass(frozen=True)
 class Details:
-    """`recent_since` is where the requests of the `SAMPLED` queries begin, if not with the window."""
+    """`recent_since` is where sampled panels begin, if later than the window."""
 
     overall: Frames
     workloads: dict[str, Frames]
@@ -61,21 +47,14 @@ class Details:
 
 def gather_details(warehouse: Warehouse, report: Report) -> Details:
     """Compute the details. After `gather`, this reuses what that computed."""
-    since = warehouse.rows(RECENT_FROM.format(value("recent_requests")))[0]["since"]
-    queries = QUERIES if warehouse.config.rate_limits else QUERIES | {"limits": NO_LIMITS}
-    recent = warehouse
-    if since:
-        until = warehouse.window.until or report.totals["last_at"] + datetime.timedelta(seconds=1)
-        last = dataclasses.replace(
-            warehouse.selection, since=f"{since}Z", until=f"{until}Z", month=None
-        )
-        recent = warehouse.narrowed(last)
-    frames = {}
-    with progress("Charting", len(QUERIES)) as advance:
-        for name, sql in queries.items():
-            frames[name] = read(recent if name in SAMPLED else warehouse, sql)
-            advance(1)
-
+    warehouse.materialize(*COSTLY_VIEWS)
+    # Peak minutes take a pass over every request, which is wasted where no limit is stated.
+    frames = {
+        name: read(warehouse, sql)
+        if name != "limits" or warehouse.config.rate_limits
+        else pl.DataFrame()
+        for name, sql in QUERIES.items()
+    }
     keys = ["workload", "provider", "model"]
     models = rolled_up(report.usage, *keys)
     for more in (frames["checks"], frames["backtest"].select(*keys, "cost_error")):
@@ -105,7 +84,7 @@ def gather_details(warehouse: Warehouse, report: Report) -> Details:
         .sort("records", "reason", descending=[True, False])
         .head(0 if report.totals["rejected_records"] is None else 5),
         "limits": frames["limits"],
-        "first_tokens": _busiest(frames["first_tokens"], "workload", "model"),
+        "first_tokens": frames["first_tokens"],
         **{name: rolled_up(report.usage, name) for name in ("provider", "model", "team")},
     }
     featured = report.workloads.sort("priority").head(FEATURED_WORKLOADS)["workload"]
@@ -120,7 +99,7 @@ def gather_details(warehouse: Warehouse, report: Report) -> Details:
         workload: {name: parts[name].get((workload,), empty[name]) for name in own}
         for workload in featured
     }
-    return Details(overall, workloads, since)
+    return Details(overall, workloads, frames["recent"]["cut_at"].item())
 
 
 def _busiest(rows: pl.DataFrame, *names: str) -> pl.DataFrame:

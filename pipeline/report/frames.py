@@ -10,17 +10,16 @@ import polars as pl
 
 from ..analysis import Warehouse
 from ..parameters import value
-from ..progress import progress
 from .commands import Commands
 
 Row = dict[str, Any]
 
-# Several views read each of these. In this order, each is computed once.
+# Each is computed once, and stands after those that it reads.
 SHARED_VIEWS = (
     *("hourly_usage", "break_even"),
     *("cache_lifetimes", "caches", "factor_effects", "link_totals", "hourly_losses", "backtest"),
     *("ttl_coverage", "plan_costs", "plan_steps", "report_findings"),
-    *("watched_hours", "all_losses"),
+    *("watched_hours", "all_losses", "report_alerts", "fixes", "report_worst_misses"),
 )
 SUMMED = pl.col("^.*(requests|tokens|usd)$")
 STANDINGS = pl.Enum(["firm", "weak", "unpriced", "small"])
@@ -95,10 +94,8 @@ def by_cause(losses: pl.DataFrame, *keys: str) -> pl.DataFrame:
 
 def gather(warehouse: Warehouse, config_path: Path | None, is_stale: bool = False) -> Report:
     """Compute the report of the warehouse's window. `is_stale`: this run found nothing new."""
-    with progress("Analysing", len(SHARED_VIEWS)) as advance:
-        for view in SHARED_VIEWS:
-            warehouse.materialize(view)
-            advance(1)
+    has_bills = warehouse.snapshot.bills is not None
+    warehouse.materialize(*SHARED_VIEWS, *["invoices"] * has_bills)
     usage = read(warehouse, "from report_daily")
     losses = read(warehouse, "from report_losses")
     worst = read(warehouse, "from report_worst_misses")
@@ -128,7 +125,7 @@ def gather(warehouse: Warehouse, config_path: Path | None, is_stale: bool = Fals
         findings=findings,
         alerts=read(warehouse, "from report_alerts"),
         fixes=read(warehouse, "from fixes order by realised_usd desc, workload, fixed_at"),
-        invoices=read(warehouse, "from invoices") if warehouse.snapshot.bills else pl.DataFrame(),
+        invoices=read(warehouse, "from invoices") if has_bills else pl.DataFrame(),
         usage=usage,
         losses=losses,
         worst_misses=worst,

@@ -2,11 +2,8 @@
 create or replace view report_store as
 select
     timezone,
-    window_days,
-    min_saving_usd,
     prices_version,
     prices_checked_on,
-    data_until as last_at,
     local_time(data_until) as newest_at,
     -- Rejects belong to no workload, so a report on chosen workloads says nothing of them.
     if(is_filtered, null, (select count(*) from rejects)) as rejected_records,
