@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw, field
 
 from .stateful import Call, Log, Unrecognised
-from .turns import AgentReader, project_name, with_event
+from .turns import SIGN_BYTES, AgentReader, project_name, with_event
 
 NO_CALL = "transcript line without a call"
 # Lines that are a transcript's even where they name no directory. Each version adds more.
@@ -36,11 +36,13 @@ EVENTS = {
 RESULT_HEAD_BYTES = 256
 # So that memory is bounded in a file of very many sessions.
 MAX_CHAINS = 100_000
+SIZE_OF_NULL = len("null")
 
 # Within text the quotes would be escaped, so these match only a line's own keys and values.
 find_result = re.compile(rb'"tool_use_id"').search
 find_tools = re.compile(rb'"tool_reference"').search
 find_count = re.compile(rb'oken(?:s|Count)"\s*:').search
+find_tokens = re.compile(rb'tokens"\s*:\s*"?[^\s"0n]').search
 find_sign = re.compile(
     rb'"(?:parentUuid|isSidechain|leafUuid|parent_tool_use_id|file-history-\w+|queue-operation)"'
 ).search
@@ -124,7 +126,8 @@ class Chain(Part):
     events: str = ""
     # The last call, with its message's id and its request's.
     call: Call | None = None
-    ids: tuple[str | None, str | None] = (None, None)
+    message_id: str | None = None
+    request_id: str | None = None
 
 
 lines = msgspec.json.Decoder(Line, strict=False)
@@ -141,65 +144,62 @@ class TranscriptReader(AgentReader):
         self.last_chain = Chain("", "")
         self.projects: dict[str | None, str] = {}
         self.is_transcript = False
-        self.notes = 0
 
     @staticmethod
     def claims(head: bytes) -> bool:
-        return bool(find_sign(head))
+        return bool(find_sign(head, 0, SIGN_BYTES))
 
     def read_block(self, block: bytes, first_line: int) -> int | None:
         try:
             decoded = lines.decode_lines(block)
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             return None
-        log, take, records = self.log, self.take, None
-        for log.line, line in enumerate(decoded, first_line):
-            if not take(line):
-                records = records or split_lines(block)
-                record = bytes(records[log.line - first_line])
-                if not self.take_note(line, record, is_transcript=True):
-                    log.pass_on(record)
+        records = None
+        for index in self.take_all(decoded, first_line):
+            records = records or split_lines(block)
+            record = bytes(records[index])
+            if not self.take_note(decoded[index], record, is_transcript=True):
+                self.log.pass_on(record, first_line + index)
         return len(decoded)
 
     def read(self, record: bytes) -> None:
         line = lines.decode(record)
-        if not (self.take(line) or self.take_note(line, record, self.is_transcript)):
+        is_known = not self.take_all([line], self.log.line)
+        if not (is_known or self.take_note(line, record, self.is_transcript)):
             is_answer = line.type == "assistant" and not (line.usage or line.response)
             raise Unrecognised(*["the assistant line has no usage"] * is_answer)
         self.is_transcript = True
 
-    def finish(self) -> None:
-        super().finish()
-        if self.notes:
-            self.log.skip(NO_CALL, self.notes)
-
-    def take(self, line: Line) -> bool:
-        """Take a line of a known kind. Return whether it is one."""
-        kind = line.type
-        if line.usage or line.response:
-            return False
-        if kind == "assistant":
-            return self.take_answer(line, line, self.chain(line, line.agent_id))
-        if kind == "user":
-            if not (line.session_id or type(line.message) is Message):
-                return False
-            chain = self.chain(line, line.agent_id)
-            chain.asked_at = line.timestamp
-            for event in user_events(line):
-                chain.events = with_event(chain.events, event)
-        elif not (kind in NOTE_TYPES or (line.session_id and line.cwd and kind)):
-            return False
-        elif line.data and isinstance(turn := line.data.message, Line):
-            chain = self.chain(line, line.data.agent_id or "task")
-            if turn.type == "user":
-                chain.asked_at = turn.timestamp
-            elif self.take_answer(line, turn, chain):
-                return True
-        elif (name := line.attachment.type if line.attachment else line.subtype) in EVENTS:
-            chain = self.chain(line, line.agent_id)
-            chain.events = with_event(chain.events, EVENTS[name])
-        self.notes += 1
-        return True
+    def take_all(self, decoded: list[Line], first_line: int) -> list[int]:
+        """Take the lines of known kinds, and return the indexes of the others."""
+        others, notes = [], 0
+        for index, line in enumerate(decoded):
+            kind = line.type
+            if line.usage or line.response:
+                others.append(index)
+            elif kind == "assistant":
+                if not self.take_answer(
+                    line, line, self.chain(line, line.agent_id), first_line + index
+                ):
+                    others.append(index)
+            elif kind == "user" and (line.session_id or type(line.message) is Message):
+                notes += 1
+                take_question(line, self.chain(line, line.agent_id))
+            elif not (kind in NOTE_TYPES or (line.session_id and line.cwd and kind)):
+                others.append(index)
+            elif line.data and isinstance(turn := line.data.message, Line):
+                chain = self.chain(line, line.data.agent_id or "task")
+                if turn.type == "user":
+                    chain.asked_at = turn.timestamp
+                notes += not self.take_answer(line, turn, chain, first_line + index)
+            else:
+                notes += 1
+                if (name := line.attachment.type if line.attachment else line.subtype) in EVENTS:
+                    chain = self.chain(line, line.agent_id)
+                    chain.events = with_event(chain.events, EVENTS[name])
+        if notes:
+            self.log.skip(NO_CALL, notes)
+        return others
 
     def take_note(self, line: Line, record: bytes, is_transcript: bool) -> bool:
         """Skip a line of a new kind, unless it has token counts."""
@@ -207,7 +207,8 @@ class TranscriptReader(AgentReader):
         is_likely = line.session_id or kind == "system"
         if kind == "assistant" or line.response or not (is_transcript or is_likely):
             return False
-        self.notes += (is_note := not find_count(record))
+        if is_note := not find_count(record):
+            self.log.skip(NO_CALL)
         return is_note
 
     def chain(self, line: Line, agent_id: str | None) -> Chain:
@@ -225,41 +226,44 @@ class TranscriptReader(AgentReader):
             self.projects[session_id] = project_name(directory, line.git_branch)
         return chain
 
-    def take_answer(self, line: Line, turn: Line, chain: Chain) -> bool:
+    def take_answer(self, line: Line, turn: Line, chain: Chain, number: int) -> bool:
         """Take a block of a response. Return whether it has a usage."""
         message = turn.message
-        if type(message) is not Message or len(usage := message.usage) <= len("null"):
+        if type(message) is not Message or len(usage := message.usage) <= SIZE_OF_NULL:
             return False
-        ids, call = (message.id, turn.request_id or line.printed_request_id), chain.call
-        if call and ids == chain.ids and any(ids) and amend(call, usage, is_certain=bool(ids[1])):
+        request_id, call = turn.request_id or line.printed_request_id, chain.call
+        if (
+            call
+            and message.id == chain.message_id
+            and request_id == chain.request_id
+            and (request_id or message.id)
+            and (usage == call.usage or amend(call, usage, is_certain=bool(request_id)))
+        ):
             self.log.merged += 1
         elif message.model == "<synthetic>":
             self.log.skip("local message that made no call")
             return True
-        elif any(counts_in(usage)):
-            call = chain.call = self.start_call(line, turn, chain, usage)
-            chain.ids, call.request_id, call.model = ids, ids[0] or ids[1], message.model
-        else:  # a gateway may not know the counts until a later block
-            self.notes += 1
+        elif not find_tokens(usage):
+            self.log.skip(NO_CALL)  # a gateway may not know the counts until a later block
             return True
+        else:
+            # Lines are stamped as their blocks end, so the user's line is nearer to the start. A
+            # tool's result can stand between a message's blocks, and then starts the next call.
+            started_at, name = chain.asked_at or turn.timestamp, message.id or request_id
+            call = chain.call = Call(usage.copy(), number, started_at, None, name, message.model)
+            call.default_provider, call.holds_cache = "anthropic", False
+            call.session_id, call.agent_id = chain.session_id, chain.agent_id
+            call.workload, call.client_version = self.projects.get(chain.session_id), line.version
+            if line.forked_from and len(line.forked_from) > SIZE_OF_NULL:
+                call.is_replay = True
+            # A progress line shows a subagent's messages and nothing else.
+            self.hold(call, chain.events if turn is line else None)
+            chain.message_id, chain.request_id = message.id, request_id
+            chain.asked_at, chain.events = None, ""
         call.stop_reason = message.stop_reason or call.stop_reason
         if message.diagnostics and (miss := message.diagnostics.cache_miss_reason):
             call.miss_reason, call.missed_tokens = miss.type, miss.cache_missed_input_tokens
         return True
-
-    def start_call(self, line: Line, turn: Line, chain: Chain, usage: Raw) -> Call:
-        # Lines are stamped as their blocks end, so the user's line is nearer to the start. A tool's
-        # result can stand between a message's blocks, and then starts the next call.
-        call = Call(usage.copy(), 0, chain.asked_at or turn.timestamp)
-        call.default_provider, call.holds_cache = "anthropic", False
-        call.session_id, call.agent_id = chain.session_id, chain.agent_id
-        call.workload, call.client_version = self.projects.get(chain.session_id), line.version
-        if len(line.forked_from) > len("null"):
-            call.is_replay = True
-        # A progress line shows a subagent's messages and nothing else.
-        self.hold(call, chain.events if turn is line else None)
-        chain.asked_at, chain.events = None, ""
-        return call
 
 
 def amend(call: Call, usage: Raw, is_certain: bool) -> bool:
@@ -267,8 +271,6 @@ def amend(call: Call, usage: Raw, is_certain: bool) -> bool:
 
     A gateway may give one message id to many calls, so with no request id the input decides.
     """
-    if usage == call.usage:
-        return True
     (*inputs, output), (*earlier_inputs, earlier_output) = counts_in(usage), counts_in(call.usage)
     if not is_certain and inputs != earlier_inputs:
         return False
@@ -284,14 +286,17 @@ def counts_in(usage: Raw) -> tuple[int | None, ...]:
         return (-1, -1, -1, -1)
 
 
-def user_events(line: Line) -> tuple[str, ...]:
+def take_question(line: Line, chain: Chain) -> None:
+    chain.asked_at = line.timestamp
+    content = line.message.content if type(line.message) is Message else b""
     if line.is_meta:
         # The text that a tool puts in the conversation is a skill's.
-        return ("meta", "skill") if line.source_tool else ("meta",)
-    content = line.message.content if type(line.message) is Message else b""
-    if find_result(content):
-        return ("tools_loaded",) if find_tools(content, 0, RESULT_HEAD_BYTES) else ()
-    return () if line.is_compact_summary or line.is_sidechain else ("person",)
+        chain.events = with_event(chain.events, "meta,skill" if line.source_tool else "meta")
+    elif find_result(content):
+        if find_tools(content, 0, RESULT_HEAD_BYTES):
+            chain.events = with_event(chain.events, "tools_loaded")
+    elif not (line.is_compact_summary or line.is_sidechain):
+        chain.events = with_event(chain.events, "person")
 
 
 @lru_cache(maxsize=1024)

@@ -10,7 +10,7 @@ from msgspec import Raw
 from xxhash import xxh3_128_hexdigest
 
 from .stateful import Call, Log, Skipped, Unrecognised
-from .turns import AgentReader, project_name, with_event
+from .turns import SIGN_BYTES, AgentReader, project_name, with_event
 
 LINE_TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "token_usage_record")
 NO_USAGE = "Codex line with no usage"
@@ -118,7 +118,7 @@ class RolloutReader(AgentReader):
 
     @staticmethod
     def claims(head: bytes) -> bool:
-        return bool(find_sign(head))
+        return bool(find_sign(head, 0, SIGN_BYTES))
 
     def read(self, record: bytes) -> None:
         line, thread = decode_line(record), self.thread

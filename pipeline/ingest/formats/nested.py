@@ -9,6 +9,7 @@ import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from .event_streams import UPDATES, Json, member, opened, update
+from .stateful import Reader, Unrecognised
 
 USAGE_KEYS = frozenset({"usage", "usageMetadata", "usage_metadata"})
 # An id and a usage alone do not make a response: a harness's run or step has them too.
@@ -26,10 +27,19 @@ OWN_LABELS |= dict.fromkeys(("timestamp", "startedDateTime", "started_at", "ts")
 OWN_LABELS |= dict.fromkeys(("start_time", "startTime", "created_at"), "timestamp")
 SHARED_LABELS = {"workload": "workload", "session_id": "session_id", "sessionId": "session_id"}
 SHARED_LABELS |= {"conversation_id": "session_id", "instance_id": "task", "task_id": "task"}
+# A run lists its steps under one of these keys, and has none of those of a record of one call.
+RUN_KEYS = ("messages", "trajectory", "history", "steps", "samples")
+ONE_CALL_KEYS = frozenset({"response", "result", "body", "request", "call_type", *USAGE_KEYS})
 LABELS = OWN_LABELS | SHARED_LABELS
+LABEL_KEYS = frozenset(LABELS)
+SCALARS = (str, int, float)
+SIGNS = USAGE_KEYS | {"type", "headers"}
 
 decode = msgspec.json.Decoder().decode
 encode = msgspec.json.Encoder().encode
+begins_as_run = re.compile(
+    rb'\s*\{\s*"(?:info|instance_id|environment|eval|%b)"\s*:' % "|".join(RUN_KEYS).encode()
+).match
 event_data = re.compile(r"^(?:data: ?)?(\{.*\})\s*$", re.MULTILINE).findall
 
 
@@ -37,9 +47,15 @@ def responses_in(record: bytes, source: str) -> list[bytes]:
     """Return each response that has an id, once, in a wrapper with what stands around it."""
     if b"sage" not in record and b'"base64"' not in record:
         return []
+    try:
+        return wrappers_in(decode(record), source)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return []
+
+
+def wrappers_in(value: object, source: str) -> list[bytes]:
     search = Search()
-    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-        search.visit_all([decode(record)])
+    search.visit_all([value])
     name = re.split(r"[/\\]", source)[-1].partition(".")[0]
     conversation = f"{name}-{xxh3_64_hexdigest(source.encode(errors='replace'))[:8]}"
     for wrapper in search.calls.values():
@@ -52,6 +68,26 @@ def responses_in(record: bytes, source: str) -> list[bytes]:
     return list(map(encode, search.calls.values()))
 
 
+class TrajectoryReader(Reader):
+    """Takes a harness's run before the other formats have each parsed it in vain."""
+
+    name = "trajectory"
+    layer = "application"
+    needs_whole_file = False
+
+    @staticmethod
+    def claims(head: bytes) -> bool:
+        return bool(begins_as_run(head))
+
+    def read(self, record: bytes) -> None:
+        run = decode(record) if begins_as_run(record) else {}
+        is_run = ONE_CALL_KEYS.isdisjoint(run) and any(type(run.get(k)) is list for k in RUN_KEYS)
+        if not (wrappers := wrappers_in(run, self.log.source) if is_run else []):
+            raise Unrecognised
+        self.log.records += len(wrappers) - 1
+        self.log.passed_on += [(self.log.line, wrapper) for wrapper in wrappers]
+
+
 class Search:
     def __init__(self) -> None:
         self.calls: dict[str, Json] = {}
@@ -60,15 +96,25 @@ class Search:
         self.stream: Json | None = None
 
     def visit_all(self, values: Any) -> None:
+        met = self.met
         for value in values:
-            kind = type(value)
-            if kind is str:
-                if value.startswith(OPENINGS) and '"usage' in value:
+            shape = type(value)
+            if shape is not dict:
+                if shape is list:
+                    self.visit_all(value)
+                elif shape is str and value.startswith(OPENINGS) and '"usage' in value:
                     self.visit_text(value)
-            elif kind is dict:
-                self.visit(value)
-            elif kind is list:
-                self.visit_all(value)
+                continue
+            before = len(met)
+            if value.get("role") in INPUT_ROLES:
+                if len(value) > 2:
+                    self.visit_all([part for key, part in value.items() if key != "content"])
+            elif SIGNS.isdisjoint(value):
+                self.visit_all(value.values())
+            elif self.visit(value):
+                continue
+            if len(met) > before and not LABEL_KEYS.isdisjoint(value):
+                label(met[before:], value)
 
     def visit_text(self, text: str) -> None:
         try:
@@ -76,28 +122,24 @@ class Search:
         except msgspec.DecodeError:
             for data in event_data(text):
                 with suppress(msgspec.DecodeError):
-                    self.visit(decode(data))
+                    self.visit_all([decode(data)])
 
-    def visit(self, value: Json) -> None:
-        met, before = self.met, len(self.met)
-        if value.get("role") in INPUT_ROLES:
-            if len(value) > 2:
-                self.visit_all([part for key, part in value.items() if key != "content"])
-        elif (kind := value.get("type")) == "message_start":
+    def visit(self, value: Json) -> bool:
+        """Look at an object that may be a response or a part of one. Return whether it is whole."""
+        if not USAGE_KEYS.isdisjoint(value) and self.take(value):
+            return True
+        if (kind := value.get("type")) == "message_start":
             self.stream = opened(value)
             self.take(self.stream)
         elif kind in UPDATES:
             if self.stream:
                 update(self.stream, value)
                 self.take(self.stream)
-        elif not USAGE_KEYS.isdisjoint(value) and self.take(value):
-            return
         elif "headers" in value:
             self.visit_exchange(value)
         elif kind != "tool_result":
             self.visit_all(value.values())
-        if len(met) > before and not LABELS.keys().isdisjoint(value):
-            label(met[before:], value)
+        return False
 
     def visit_exchange(self, value: Json) -> None:
         """Take a captured HTTP response. Its body may be in base64, and its id in a header."""
@@ -166,12 +208,12 @@ def label(wrappers: list[Json], around: Json) -> None:
     """Give calls what an object around them says. The nearest such object prevails."""
     is_one_call = all(each is wrappers[0] for each in wrappers) if len(wrappers) > 1 else True
     names = LABELS if is_one_call else SHARED_LABELS
-    for key in around:
-        if key in names and (value := around[key]):
+    for key, value in around.items():
+        if key in names and value:
             for wrapper in wrappers:
                 if key == "request":
                     attach_request(wrapper, value)
-                elif type(value) in (str, int, float):
+                elif type(value) in SCALARS:
                     wrapper.setdefault(names[key], value)
 
 

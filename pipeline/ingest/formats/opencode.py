@@ -8,7 +8,7 @@ from msgspec import field
 
 from .event_streams import member
 from .stateful import Call, Skipped, Unrecognised
-from .turns import AgentReader, project_name, renamed, with_event
+from .turns import SIGN_BYTES, AgentReader, project_name, renamed, with_event
 
 USAGE_NAMES = {"input": "uncached_tokens", "output": "output_tokens", "total": "total_tokens"}
 USAGE_NAMES |= {"read": "cache_read_tokens", "write": "cache_write_tokens"}
@@ -54,7 +54,7 @@ class OpencodeReader(AgentReader):
 
     @staticmethod
     def claims(head: bytes) -> bool:
-        return bool(find_sign(head))
+        return bool(find_sign(head, 0, SIGN_BYTES))
 
     def read(self, record: bytes) -> None:
         found = decode_record(record)

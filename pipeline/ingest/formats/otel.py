@@ -7,7 +7,7 @@ from operator import attrgetter
 import msgspec
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
-from .otlp import Attribute, Span, find_export, find_printed, groups_in, plain
+from .otlp import SIGN_BYTES, Attribute, Span, find_export, find_printed, groups_in, plain
 from .span_attributes import span_call
 from .span_names import layout_of
 from .stateful import Call, Log, Reader, Skipped
@@ -49,7 +49,7 @@ class SpanReader(Reader):
 
     @staticmethod
     def claims(head: bytes) -> bool:
-        return bool(find_export(head, 0, 64) or find_printed(head, 0, 1024))
+        return bool(find_export(head, 0, 64) or find_printed(head, 0, SIGN_BYTES))
 
     def read(self, record: bytes) -> None:
         count = 0

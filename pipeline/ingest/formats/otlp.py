@@ -73,6 +73,8 @@ class Export(Part):
     resource_spans: list[Resource] | None = None
     batches: list[Resource] | None = None
     resource_logs: list[Resource] | None = None
+    # Tempo's second API.
+    trace: "Export | None" = None
 
 
 class Ids(msgspec.Struct, gc=False):
@@ -93,6 +95,9 @@ class PrintedSpan(msgspec.Struct, gc=False):
 # Spans, with the attributes of their resource and the name of their tracer.
 Group = tuple[list[Span], list[Attribute], str]
 
+# How far into a record the key that shows its kind can stand.
+SIGN_BYTES = 1024
+
 decode_export = msgspec.json.Decoder(Export, strict=False).decode
 decode_printed = msgspec.json.Decoder(PrintedSpan).decode
 find_export = re.compile(rb'"(?:resource_?spans|resource_?logs|batches)"\s*:', re.IGNORECASE).search
@@ -102,8 +107,8 @@ snake_case_keys = re.compile(rb'"[a-z]+(?:_[a-z]+)+"(?=\s*:)').sub
 
 def groups_in(record: bytes) -> Iterator[Group]:
     """Yield the spans of a record, or raise Unrecognised before any."""
-    if not (key := find_export(record)):
-        if not find_printed(record):
+    if not (key := find_export(record, 0, SIGN_BYTES)):
+        if not find_printed(record, 0, SIGN_BYTES):
             raise Unrecognised
         yield from_console(decode_printed(record))
         return
@@ -115,6 +120,7 @@ def groups_in(record: bytes) -> Iterator[Group]:
         if b"batches" in key[0]:
             raise
         raise Unreadable("an OTLP export has a value of the wrong type") from error
+    export = export.trace or export
     if export == Export():
         raise Unrecognised
     for resources in (export.resource_spans, export.batches, export.resource_logs):

@@ -4,6 +4,7 @@ from .claude_code import TranscriptReader
 from .codex import RolloutReader
 from .event_streams import StreamReader
 from .gemini_cli import GeminiCliReader
+from .nested import TrajectoryReader
 from .opencode import OpencodeReader
 from .otel import SpanReader
 from .pi import PiReader
@@ -17,4 +18,5 @@ READERS: tuple[type[Reader], ...] = (
     OpencodeReader,
     TranscriptReader,
     StreamReader,
+    TrajectoryReader,
 )

@@ -8,6 +8,8 @@ from .stateful import Call, Log, Reader
 
 # How many calls stay open to amendment by later lines. Those stand next to them in practice.
 HELD_CALLS = 2000
+# An agent's log shows what it is within this many bytes.
+SIGN_BYTES = 4096
 # Subscriptions that pass calls on. Their calls are priced as the model's maker lists them.
 PLANS = ("github-copilot", "openai-codex", "google-gemini-cli", "google-antigravity")
 # A folder that holds work trees: `shop/.worktrees`, `shop-worktrees` or `~/.codex/worktrees`.
@@ -53,8 +55,8 @@ def project_name(directory: str, branch: str | None = None) -> str:
 
 @lru_cache(maxsize=1024)
 def with_event(events: str, event: str) -> str:
-    """Add a word to a value of `preceded_by`."""
-    return ",".join(sorted({*events.split(","), event} - {""}))
+    """Add words to a value of `preceded_by`."""
+    return ",".join(sorted({*events.split(","), *event.split(",")} - {""}))
 
 
 def renamed(counts: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
@@ -77,7 +79,8 @@ class AgentReader(Reader):
 
     def hold(self, call: Call, events: str | None) -> None:
         """Take a call, with what the log showed since the turn before."""
-        call.line, call.record, call.preceded_by = self.log.line, self.log.record, events
+        call.line = call.line or self.log.line
+        call.record, call.preceded_by = self.log.record, events
         if events and "compact" in events.split(","):
             call.is_after_compaction = True
         if call.provider in PLANS:
