@@ -78,14 +78,11 @@ def _compute(warehouse: "Warehouse", months: list[Month]) -> None:
         since=f"{months[0].since}Z",
         until=f"{months[-1].until}Z",
     )
-    store = warehouse.store
-    earlier = type(warehouse)(
-        store, warehouse.config, selection, warehouse.cluster, warehouse.snapshot
-    )
+    earlier = warehouse.narrowed(selection)
     with earlier.connection as connection:
         for view in VIEWS:
             earlier.materialize(view)
             for month in months:
                 within = f"hour >= {literal(month.since)} and hour < {literal(month.until)}"
                 write = partial(write_parquet, connection, f"from {view} where {within}")
-                store.cache(month.file(view), write, SHELF)
+                warehouse.store.cache(month.file(view), write, SHELF)

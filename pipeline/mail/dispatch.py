@@ -84,8 +84,7 @@ def _narrowed(warehouse: Warehouse, limit: Limit, readers: str) -> Warehouse | N
     if (limit.workloads and not selection.workloads) or (limit.teams and not selection.teams):
         click.echo(f"No e-mail to {readers}: the options leave out all of theirs.", err=True)
         return None
-    store, config = warehouse.store, warehouse.config
-    narrow = Warehouse(store, config, selection, warehouse.cluster, warehouse.snapshot)
+    narrow = warehouse.narrowed(selection)
     if not narrow.rows("select 1 from all_hours limit 1"):
         click.echo(f"No e-mail to {readers}: no request is theirs.", err=True)
         return None

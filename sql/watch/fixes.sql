@@ -23,10 +23,24 @@ by_model as (
                     * greatest(1 - hourly_loss / write_tokens_before, 0)
             when cause != 'write_premium' then avoidable_usd
             when is_off then -saved_usd_before * hours_before
-        end as promised_usd
+            else -long_gain_before
+        end as promised_usd,
+        gain_deviations() * gain_error as margin,
+        -- What a TTL saves depends on the gaps, which change with the traffic.
+        case
+            when cause = 'expired' then long_gain_since
+            -- The logs may hide the expiries that a shorter one brings, but the bill does not.
+            when cause = 'write_premium' and not is_off
+                then least(short_gain_since, (fix_gain + margin) * fixed_plain_usd)
+            else fix_gain * fixed_plain_usd
+        end as saved_usd
     from fix_sides(hours)
     where
-        fix_gain >= greatest(least_gain(), gain_deviations() * gain_error)
+        if(
+            cause = 'expired' and saved_usd is not null,
+            saved_usd >= least_gain() * fixed_plain_usd,
+            fix_gain >= greatest(least_gain(), margin)
+        )
         and (
             cause in ('expired', 'write_premium')
             -- Healthy traffic did not just drown the fault,
@@ -49,10 +63,11 @@ by_workload as (
         workload,
         min(fixed_at) as first_fixed_at,
         cause,
-        sum(promised_usd) as promised_30d_usd,
-        sum(promised_usd * epoch(coalesce(reopened_at, seen_until) - fixed_at)) / (30 * 86400)
-            as expected_usd,
-        sum(fix_gain * fixed_plain_usd) as realised_usd,
+        -- Logs that hid the fault's cost promised nothing.
+        sum(promised_usd) filter (promised_usd > 0) as promised_30d_usd,
+        sum(promised_usd * epoch(coalesce(reopened_at, seen_until) - fixed_at))
+        filter (promised_usd > 0) / (30 * 86400) as expected_usd,
+        sum(saved_usd) as realised_usd,
         min(reopened_at) as came_back_at
     from by_model
     group by workload, cause, local_day(fixed_at)

@@ -79,7 +79,7 @@ def test_a_drop_has_its_hour_its_cause_and_its_cost(alerts):
     assert first["usd_per_day"] == pytest.approx(DROP_USD_PER_DAY)
     assert first["message"] == (
         "Hit rate fell from 90% to 0% on 2026-03-17 at 14:00 UTC. "
-        "Leading cause: prefix changed. It costs $7.45 a day."
+        "Leading cause: prompt changed. It costs $7.45 a day."
     )
 
 

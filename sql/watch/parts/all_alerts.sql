@@ -69,7 +69,7 @@ episodes as (
 alert_wording as (
     select map(list(key), list(text)) as words
     from wording
-    where starts_with(key, 'alert')
+    where regexp_matches(key, '^(alert|cause|detail)')
 )
 
 select
@@ -83,6 +83,8 @@ select
             'began': moment_text(began_at),
             'ended': moment_text(ended_at),
             'name': name,
+            'cause': lower(words['cause.' || cause]),
+            'detail': words['detail.' || detail],
             'number': count_text(number),
             'requests': count_text(number) || if(number = 1, ' request', ' requests'),
             'whole': count_text(whole),

@@ -44,10 +44,14 @@ create or replace macro drop_alerts(hours) as table
         episode_usd as usd,
         usual_hit_rate as usual_share,
         episode_hit_rate as share,
-        replace(cause || coalesce(' (' || main_detail || ')', ''), '_', ' ') as name,
+        main_detail as detail,
         [
             if(has_ended, 'recovered', 'fell'),
-            if(cause is null, 'no_cause', 'cause'),
+            case
+                when coalesce(cause, 'unexplained') = 'unexplained' then 'no_cause'
+                when coalesce(detail, 'unknown') = 'unknown' then 'cause'
+                else 'detailed_cause'
+            end,
             if(usd_per_day is null, null, if(has_ended, 'cost', 'costs'))
         ] as sentences
     from episodes

@@ -3,8 +3,8 @@ create or replace macro fix_sides(hours) as table
     with ends as (
         select
             *,
-            -- Symptoms that end together had one fix. A cause of misses says more than a TTL does.
-            min((ends_with(symptom, '_ttl'), symptom = 'unexplained', symptom)) over nearby as main,
+            -- Symptoms that end together had one fix, named by the one that says most.
+            min((symptom = 'unexplained', ends_with(symptom, '_ttl'), symptom)) over nearby as main,
             list(if(symptom = 'short_ttl', 'expired', symptom)) over nearby as causes
         from symptom_ends(hours)
         -- noqa: disable=LT02
@@ -50,13 +50,31 @@ create or replace macro fix_sides(hours) as table
             last_hour,
             sum(lost_tokens) filter (hour < last_hour) as lost_before,
             sum(lost_tokens) filter (hour > last_hour) as lost_soon,
-            sum(avoidable_usd) filter (hour < last_hour) as avoidable_usd
+            sum(avoidable_usd) filter (hour < last_hour and list_contains(causes, cause))
+                as avoidable_usd
         from spans
         inner join all_losses using (workload, provider, model)
         where
-            list_contains(causes, cause)
+            -- A fault that only lost its name has not ended.
+            (list_contains(causes, cause) or cause = 'unexplained')
             and hour > first_hour
             and hour <= least(last_hour + to_days(baseline_days()), reopened_at - interval 1 hour)
+        group by all
+    ),
+
+    -- These are daily, but only one side of the fix's own day counts in each.
+    ttl_gains as (
+        select
+            workload,
+            provider,
+            model,
+            last_hour,
+            sum(long_gain_usd) filter (hour::date <= last_hour::date) as long_gain_before,
+            sum(long_gain_usd) filter (hour::date >= last_hour::date) as long_gain_since,
+            sum(short_gain_usd) filter (hour::date >= last_hour::date) as short_gain_since
+        from spans
+        inner join all_ttl_gains using (workload, provider, model)
+        where hour::date >= first_hour::date and hour < coalesce(reopened_at, 'infinity')
         group by all
     ),
 
@@ -91,4 +109,5 @@ create or replace macro fix_sides(hours) as table
 
     select *
     from sides
-    left join lost using (workload, provider, model, last_hour);
+    left join lost using (workload, provider, model, last_hour)
+    left join ttl_gains using (workload, provider, model, last_hour);

@@ -1,0 +1,73 @@
+"""Each fault of the cache simulator is ended at a known hour, and `fixes` held to a re-run."""
+
+from functools import partial
+
+import pytest
+
+from tests.simulation import faults
+from tests.simulation.cache import bill, simulate
+from tests.simulation.calls import DAY, HOUR
+from tests.simulation.logs import wrapped
+from tests.simulation.policies import with_ttl
+from tests.simulation.product import ingest_records, read_views
+from tests.simulation.traffic import START, Application
+from tests.watch.steady import utc
+
+DAYS = 14
+FIX = START + 7 * DAY + 13 * HOUR
+five_minutes, one_hour = (partial(with_ttl, ttl=ttl) for ttl in (300, HOUR))
+# By name: the shape of the traffic, what is done to it before the fix and after, and the cause.
+FIXES = {
+    "timestamp": ("chat", faults.timestamp, list, "prefix_changed"),
+    "tool-order": ("batch", faults.tool_order, list, "prefix_changed"),
+    "head-only": ("chat", faults.marked_at_head_only, list, "breakpoint"),
+    "marked-late": ("batch", faults.marked_after_question, list, "breakpoint"),
+    "turned-on": ("chat", faults.not_enabled, list, "not_enabled"),
+    "rerouted": ("chat", faults.rerouted, list, "rerouted"),
+    "concurrent": ("fan_out", faults.concurrent, list, "concurrent"),
+    "longer-ttl": ("slow_chat", five_minutes, one_hour, "expired"),
+    "shorter-ttl": ("fan_out", one_hour, five_minutes, "write_premium"),
+}
+# Without bodies, a history that is never cached shows no miss.
+NEED_BODIES = ("head-only",)
+
+
+def healthy(workload, shape):
+    app = Application(workload)
+    if shape == "batch":
+        return app.batch(app.office_hours(200, DAYS))
+    if shape == "fan_out":
+        return app.fan_out(app.office_hours(25, DAYS), width=5)
+    pause = (15, 120) if shape == "chat" else (100, 1200)
+    return app.chat(app.office_hours(25, DAYS), pause=pause, opening=(2000, 9000))
+
+
+@pytest.fixture(scope="module")
+def outcome(tmp_path_factory):
+    """Return the view's rows by workload, and what each fix really saved."""
+    records, savings = [], {}
+    for name, (shape, before, after, _) in FIXES.items():
+        calls = healthy(name, shape)
+        fixed = faults.since(faults.until(calls, FIX, before), FIX, after)
+        detail = "bodies" if name in NEED_BODIES else "ids"
+        savings[name] = bill(before(calls)) - bill(fixed)
+        for traffic in (fixed, before(healthy(f"{name} unfixed", shape))):
+            account = {"account": traffic[0].workload}
+            records += [wrapped(served, detail) | account for served in simulate(traffic)]
+    folder = tmp_path_factory.mktemp("simulated")
+    ingest_records(folder, records)
+    return read_views(folder, "fixes")["fixes"], savings
+
+
+@pytest.mark.parametrize("name", FIXES)
+def test_a_fix_is_found_within_an_hour_and_valued_within_5_percent(outcome, name):
+    rows, savings = outcome
+    (fix,) = rows[name]
+    assert fix["cause"] == FIXES[name][3]
+    assert abs(fix["fixed_at"] - utc(FIX)).total_seconds() <= HOUR
+    assert fix["realised_usd"] == pytest.approx(savings[name], rel=0.05)
+
+
+@pytest.mark.parametrize("name", FIXES)
+def test_a_fault_that_goes_on_is_never_taken_for_fixed(outcome, name):
+    assert outcome[0][f"{name} unfixed"] == []
