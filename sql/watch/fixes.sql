@@ -25,21 +25,14 @@ by_model as (
             when is_off then -saved_usd_before * hours_before
             else -long_gain_before
         end as promised_usd,
-        gain_deviations() * gain_error as margin,
-        -- What a TTL saves depends on the gaps, which change with the traffic.
-        case
-            when cause = 'expired' then long_gain_since
-            -- The logs may hide the expiries that a shorter one brings, but the bill does not.
-            when cause = 'write_premium' and not is_off
-                then least(short_gain_since, (fix_gain + margin) * fixed_plain_usd)
-            else fix_gain * fixed_plain_usd
-        end as saved_usd
+        -- What a longer TTL saves depends on the gaps, which change with the traffic.
+        if(cause = 'expired', long_gain_since, fix_gain * fixed_plain_usd) as saved_usd
     from fix_sides(hours)
     where
         if(
             cause = 'expired' and saved_usd is not null,
             saved_usd >= least_gain() * fixed_plain_usd,
-            fix_gain >= greatest(least_gain(), margin)
+            fix_gain >= greatest(least_gain(), gain_deviations() * gain_error)
         )
         and (
             cause in ('expired', 'write_premium')

@@ -192,7 +192,7 @@ def test_every_command_in_a_digest_runs_from_another_folder(night, tmp_path):
     mail = night({"all": "", "ann": 'workloads = ["a"]'}, **logs)
     assert f"The dashboard is at {tmp_path}/reports/index.html" in parts(mail["all"])[0]
     commands = re.findall(r"^ *(/\S*cachetally (\w+) .*?)\r?$", parts(mail["ann"])[0], re.M)
-    assert {name for _, name in commands} >= {"report"}
+    assert {name for _, name in commands} >= {"explain", "report"}
     (tmp_path / "elsewhere").mkdir()
     for line, _ in commands:
         subprocess.run(line, shell=True, check=True, cwd=tmp_path / "elsewhere")
@@ -234,7 +234,7 @@ def test_many_long_names_stay_under_the_limit(cli, tmp_path, monkeypatch):
 
 
 def test_an_empty_store_gives_a_digest_that_says_so(cli, write_log, tmp_path):
-    cli("run", write_log([]), "--eml", "digest.eml")
+    cli("run", write_log([]), "--eml", "digest.eml", status=3)
     assert saved(tmp_path / "digest.eml")["Subject"] == "No requests to report on"
 
 

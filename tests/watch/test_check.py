@@ -91,7 +91,7 @@ def test_rejects_are_held_against_the_new_lines_alone(cli, write_log, failures):
 
 def test_no_data_never_passes(cli, write_log, failures):
     assert "ingest" in cli("check", status=1).stderr
-    cli("ingest", write_log([]))
+    cli("ingest", write_log([]), status=3)
     assert "no_data" in failures()
     cli("ingest", write_log(records(FEW), "more.jsonl"))
     assert "no_data" in failures("--workload", "misspelt")

@@ -70,7 +70,7 @@ def lookalikes():
     yield "quieter", until(FIX, faulty) + since(FIX, faulty[::10])
     yield "denser", until(FIX, RARE) + since(FIX, CALLS)
     yield "faulty-part-left", until(FIX, faulty) + beside
-    yield "drowned", faulty + since(FIX, regular(DAYS, pause=40, read=20000))
+    yield "drowned", faulty + since(FIX, regular(DAYS, pause=140, read=70000))
     yield "other-model", until(FIX, faulty) + since(FIX, after(0, CALLS, model="claude-opus-5"))
     yield "shorter-questions", after(FIX, after(0, CALLS, uncached=9000), uncached=100)
     yield "brief-incident", broken(CALLS, FIX - 5 * HOUR, FIX)

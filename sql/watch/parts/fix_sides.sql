@@ -70,8 +70,7 @@ create or replace macro fix_sides(hours) as table
             model,
             last_hour,
             sum(long_gain_usd) filter (hour::date <= last_hour::date) as long_gain_before,
-            sum(long_gain_usd) filter (hour::date >= last_hour::date) as long_gain_since,
-            sum(short_gain_usd) filter (hour::date >= last_hour::date) as short_gain_since
+            sum(long_gain_usd) filter (hour::date >= last_hour::date) as long_gain_since
         from spans
         inner join all_ttl_gains using (workload, provider, model)
         where hour::date >= first_hour::date and hour < coalesce(reopened_at, 'infinity')
