@@ -106,11 +106,12 @@ class Trial:
 
     @cached_property
     def what_ifs(self):
-        """The product's dollars by policy, over all models."""
-        dollars = defaultdict(float)
+        """The product's dollars for each policy that it prices on all of the models."""
+        dollars = defaultdict(list)
         for row in self.rows["policies"]:
-            dollars[row["policy"]] += row["input_usd"]
-        return dict(dollars)
+            dollars[row["policy"]].append(row["input_usd"])
+        models = len(dollars["current"])
+        return {policy: sum(each) for policy, each in dollars.items() if len(each) == models}
 
     def policy_error(self, policy):
         """Return by how much a what-if is above the re-run, as a share of the re-run."""

@@ -49,7 +49,9 @@ scenarios as materialized (
                 workloads.mechanism in ('marked', 'implicit')
                 and list_has_all(workloads.ttl_choices, [choices.head_seconds, choices.tail_seconds])
                 and case choices.policy
-                    when '5m_keepalive' then workloads.can_prewarm and not workloads.is_batch
+                    -- What pings would keep warm cannot be told while a fault spoils the cache.
+                    when '5m_keepalive'
+                        then workloads.can_prewarm and not (workloads.is_batch or workloads.has_faults)
                     when '1h_head_5m_tail' then workloads.has_head
                     when '1h_main_5m_subagents' then workloads.is_agent_split
                     else true

@@ -27,10 +27,13 @@ create or replace macro plan_workloads(parts) as table
             sum(if(is_conversation, tokens, 0)) > all_tokens / 2 as has_conversations,
             bool_or(is_subagent) as has_subagents,
             sum(if(part = 'conversation' and evidence = 'tokens', tokens, 0))
-            > guessed_share() * all_tokens as has_counted_turns,
+            > worthwhile_share() * all_tokens as has_counted_turns,
             bool_or(has_place) as has_place,
             coalesce(bool_or(tier = 'batch'), false) as is_batch,
-            bool_or(part = 'head') and bool_or(part in ('conversation', 'prefix')) as has_head,
+            max(end_tokens) filter (part in ('conversation', 'prefix'))
+            > max(end_tokens) filter (part = 'head') + rounding_tokens() as has_head,
+            sum(if(part = 'new' and faults != [], requests, 0)) > worthwhile_share() * request_count
+                as has_faults,
             -- A few uncached requests among cached ones were left out on purpose, and stay so.
             sum(if(caching in ('off', 'unknown') and not is_too_short, tokens, 0))
             > sum(if(caching = 'on', tokens, 0)) as is_mostly_off,

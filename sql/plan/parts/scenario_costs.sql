@@ -12,8 +12,8 @@ create or replace macro scenario_costs(parts, scenario_table) as table
             caching,
             is_automatic,
             is_subagent,
-            is_conversation,
             is_guess,
+            lost_tokens > 0 as is_missed,
             has_markers,
             faults,
             ttl_seconds,
@@ -55,7 +55,8 @@ create or replace macro scenario_costs(parts, scenario_table) as table
                     else tokens * (1 - reliability)
                 end
             ) as missed_tokens,
-            sum(if(part = 'new' and evidence = 'none', requests, 0)) as first_sights
+            sum(if(part != 'head' and end_tokens * requests < tokens + 1, requests, 0))
+                as headed_requests
         from query_table(parts)
         group by all
     ),
@@ -70,8 +71,11 @@ create or replace macro scenario_costs(parts, scenario_table) as table
             sum(if(is_due, part_requests, 0)) over alike as trials,
             sum(if(is_due, part_tokens - missed_tokens, 0)) over alike
             / nullif(sum(if(is_due, part_tokens * usual_reliability, 0)) over alike, 0) as record,
-            sum(if(part = 'head', part_tokens, 0)) over own
-            / nullif(sum(if(part = 'head', part_requests, 0)) over own, 0) as head_tokens
+            sum(if(part = 'head', cacheable_tokens, 0)) over own
+            / nullif(sum(if(part = 'head', part_requests, 0)) over own, 0) as head_tokens,
+            -- Requests that cache only their head keep each other alive. Others each need pings.
+            sum(if(part = 'new' and linked_tokens > 0, cacheable_tokens, 0)) over own
+            < worthwhile_share() * sum(if(part = 'head', part_tokens, 0)) over own as is_one_thread
         from classes
         window
             own as (partition by workload, provider, model),
@@ -157,7 +161,7 @@ create or replace macro scenario_costs(parts, scenario_table) as table
             -- Each entry is pinged to the end of the idle time, less what a return spares.
             if(new_seconds is null, 0, pings * marked_tokens) - if(
                 is_link and marked_tokens > 0 and new_seconds is not null
-                and (part != 'head' or not is_conversation),
+                and (part != 'head' or is_one_thread),
                 greatest(pings - greatest(mean_gap_seconds / ping_seconds() - 0.5, 0), 0)
                 * linked_tokens,
                 0
@@ -176,10 +180,10 @@ create or replace macro scenario_costs(parts, scenario_table) as table
             (part_tokens - marked_tokens) * input_rate
             + (marked_tokens - read_tokens) * write_rate
             + (read_tokens + ping_tokens) * read_rate
-            -- A prompt at first sight is one part, though it begins with a head.
+            -- A part that opens its prompt has the head in it.
             + if(
                 is_split and new_seconds is not null,
-                least(first_sights * head_tokens, marked_tokens - read_tokens)
+                greatest(least(headed_requests * coalesce(head_tokens, 0), marked_tokens) - read_tokens, 0)
                 * (long_write_rate - short_write_rate),
                 0
             )
