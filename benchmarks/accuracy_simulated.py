@@ -4,11 +4,13 @@ Example: python -m benchmarks.accuracy_simulated timestamp --each --keep trial/
 """
 
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
 import click
 
+from tests.simulation.draws import run_draws
 from tests.simulation.logs import DETAILS
 from tests.simulation.measure import run_trials
 from tests.simulation.scenarios import SCENARIOS
@@ -28,8 +30,8 @@ def describe(trial):
     parts += [f"{policy} {error:+.1%}" for policy, error in errors if abs(error) > 0.05]
     parts += [
         f"{row['confidence']} {row['kind']} ${row['saving_usd']:.2f}"
-        f" (really ${trial.real_saving(row):.2f})"
-        for row in trial.rows["findings"]
+        f" (really ${trial.real_saving([row]):.2f})"
+        for row in trial.plan
     ]
     return " | ".join(parts)
 
@@ -64,16 +66,42 @@ def print_table(trials):
             if group:
                 labels = {"Log": detail, "Can show the cause": "yes" if is_shown else "no"}
                 rows.append(labels | summary(group))
+    print_rows(rows)
+
+
+def plan_summary(draws):
+    """Return the figures for some random workloads, by heading."""
+    plans = [(draw, plan) for draw in draws if (plan := draw.plan(["firm"]))]
+    errors = [abs(draw.error(plan)) for draw, plan in plans]
+    return {
+        "Workloads": len(draws),
+        "With a firm plan": len(plans),
+        "With a wrong cause": sum(bool(draw.wrong_findings()) for draw in draws),
+        "Saving within 5%": sum(error <= 0.05 for error in errors),
+        "Median error": f"{median(errors or [0]):.1%}",
+    }
+
+
+def print_plans(draws):
+    groups = defaultdict(list)
+    for draw in draws:
+        groups[draw.group].append(draw)
+    print_rows([{"Cache and log": name} | plan_summary(groups[name]) for name in sorted(groups)])
+
+
+def print_rows(rows):
     for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
         click.echo(f"| {' | '.join(map(str, cells))} |")
+    click.echo()
 
 
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1)
 @click.option("--seed", default=0, help="The seed of the traffic. The tests use 0.")
+@click.option("--draws", default=0, help="Try this many random workloads, not the scenarios.")
 @click.option("--each", is_flag=True, help="Also print a line per workload.")
 @click.option("--keep", type=Path, help="A new folder in which to leave the log and the store.")
-def main(names, seed, each, keep):
+def main(names, seed, draws, each, keep):
     chosen = {
         name: scenario
         for name, scenario in SCENARIOS.items()
@@ -84,10 +112,13 @@ def main(names, seed, each, keep):
     with tempfile.TemporaryDirectory() as scratch:
         if keep:
             keep.mkdir(parents=True)
-        trials = run_trials(keep or Path(scratch), chosen, seed).values()
+        folder = keep or Path(scratch)
+        tried = (
+            run_draws(folder, draws, seed) if draws else run_trials(folder, chosen, seed).values()
+        )
     if each:
-        click.echo("\n".join(map(describe, trials)))
-    print_table(trials)
+        click.echo("\n".join(map(str if draws else describe, tried)))
+    (print_plans if draws else print_table)(tried)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from tests.simulation.cache import bill, simulate
+from tests.simulation.cache import simulate
 from tests.simulation.calls import WRITE_FACTORS
 from tests.simulation.logs import DETAILS, wrapped
 from tests.simulation.policies import bill_under
@@ -78,9 +78,10 @@ class Trial:
         for row in self.rows["misses"]:
             call_id, cause = row["request_id"], row["cause"]
             is_planted = cause == scenario.cause and row["detail"] in details
+            is_open = cause in ("unexplained", "best_effort") or row["is_guess"]
             if is_planted and (call_id in planted or call_id in expired):
                 named[call_id] += row["lost_usd"]
-            elif cause != "unexplained" and call_id not in incidental.get(cause, ()):
+            elif not (is_open or call_id in incidental.get(cause, ())):
                 wrong[cause, row["detail"]] += row["lost_usd"]
         # Without bodies, nothing says that a session's first turn repeats another session's head.
         shown = [
@@ -117,10 +118,15 @@ class Trial:
         """Return by how much a what-if is above the re-run, as a share of the re-run."""
         return self.what_ifs[policy] / self.bill_under(policy) - 1
 
-    def real_saving(self, finding):
-        """Return what following a finding saves, taking any fix to be the planted fault's cure."""
-        after = self.bill_under(finding["policy"]) if finding["policy"] else bill(self.cured)
-        return self.bill - after
+    @property
+    def plan(self):
+        return [row for row in self.rows["findings"] if row["saving_usd"] is not None]
+
+    def real_saving(self, followed):
+        """Return what following findings saves, taking any fix to be the planted fault's cure."""
+        policy = next((row["policy"] for row in followed if row["policy"]), "current")
+        is_cured = any(row["policy"] is None for row in followed)
+        return self.bill - (bill_under(policy, self.cured) if is_cured else self.bill_under(policy))
 
 
 def losses(traffic, cured):

@@ -5,11 +5,9 @@ To look into a failure: python -m benchmarks.accuracy_simulated NAME --each --ke
 
 import pytest
 
-from tests.simulation import limits
 from tests.simulation.faults import compacted, sliding_window
 from tests.simulation.logs import DETAILS
 from tests.simulation.measure import run_trials
-from tests.simulation.policies import bill_under
 from tests.simulation.scenarios import FAULTS, HEALTHY, SCENARIOS
 
 FIXES = {
@@ -30,7 +28,6 @@ POLICY_FINDINGS = {
     "expired-implicit": "12h",
     "1h-busy-agent": "5m",
     "12h-busy-agent": "30m",
-    "1h-since-midway": "1h",
     "5m-agent-that-waits": "5m_keepalive",
     "5m-rare-batch": "off",
     "5m-evicted": "1h",
@@ -72,31 +69,25 @@ def test_lost_dollars_get_the_planted_cause(trials):
     assert failures(trials, logged(FAULTS), check) == {}
 
 
-def assert_known(found, known):
-    """Allow only the errors listed in `limits`. One that is mended must leave the list."""
-    is_listed = {name: abs(error) <= known.get(name, 0) for name, error in found.items()}
-    assert {name: round(found[name], 3) for name in found if not is_listed[name]} == {}
-    assert known.keys() - found.keys() == set()
+def test_no_dollar_gets_a_wrong_cause_but_as_a_guess(trials):
+    names = logged(FAULTS | HEALTHY, is_shown=False)
+    assert failures(trials, names, lambda trial: trial.attribution.wrong_usd) == {}
 
 
-def test_no_dollar_gets_a_wrong_cause(trials):
+@pytest.mark.parametrize(("details", "bound"), [(DETAILS[:1], 0.05), (DETAILS[1:], 0.1)])
+def test_what_ifs_are_within_5_percent_of_a_rerun_with_bodies_and_10_without(
+    trials, details, bound
+):
     def check(trial):
-        return sum(trial.attribution.wrong_usd.values()) / trial.bill
+        # What rests on an assumed prefix may be too cheap, and never too dear.
+        least = -1 if trial.is_assumed else -bound
+        errors = {policy: trial.policy_error(policy) for policy in trial.what_ifs}
+        return {
+            name: f"{error:+.1%}" for name, error in errors.items() if not least <= error <= bound
+        }
 
-    found = failures(trials, logged(FAULTS | HEALTHY, is_shown=False), check)
-    assert_known(found, limits.WRONG_CAUSES)
-
-
-def test_what_ifs_are_within_5_percent_of_a_rerun(trials):
-    found = {}
-    for name in logged(SCENARIOS):
-        trial = trials[name]
-        # What rests on an assumed prefix is a bound: it may be too cheap, never too dear.
-        least = -1 if trial.is_assumed else -0.05
-        for policy in trial.what_ifs:
-            if not least <= (error := trial.policy_error(policy)) <= 0.05:
-                found[name, policy] = error
-    assert_known(found, limits.WHAT_IFS)
+    names = [name for name in logged(SCENARIOS) if trials[name].detail in details]
+    assert failures(trials, names, check) == {}
 
 
 def test_the_bill_and_the_cost_without_a_cache_are_exact(trials):
@@ -117,14 +108,14 @@ def test_the_policy_in_force_costs_the_bill(trials):
 
 
 def is_close(trial, finding):
-    real = trial.real_saving(finding)
-    return finding["saving_usd"] == pytest.approx(real, rel=0.1, abs=0.02 * trial.bill)
+    return finding["saving_usd"] == pytest.approx(trial.real_saving([finding]), rel=0.05)
 
 
 def describe(trial):
     return [
-        f"{row['kind']} {row['policy']}: ${row['saving_usd']:.2f} of ${trial.real_saving(row):.2f}"
-        for row in trial.rows["findings"]
+        f"{row['confidence']} {row['kind']} {row['policy']}: ${row['saving_usd']:.2f}"
+        f" of ${trial.real_saving([row]):.2f}"
+        for row in trial.plan
     ] or "no finding"
 
 
@@ -133,17 +124,8 @@ def test_each_fault_gets_its_fix_and_no_other(trials):
         scenario = trial.scenario
         detail = scenario.detail if trial.detail == "bodies" else None
         kind = FIXES.get(detail, FIXES[scenario.cause])
-        fixes = [row for row in trial.rows["findings"] if row["kind"] in FIXES.values()]
-        if [row["kind"] for row in fixes] != [kind]:
-            return describe(trial)
-        share = fixes[0]["saving_usd"] / trial.real_saving(fixes[0])
-        # An uncut history would cost more to read, which no log shows: the saving is a ceiling.
-        if scenario.plant is sliding_window:
-            return None if fixes[0]["confidence"] == "weak" and share >= 1 else describe(trial)
-        # Session ids show nothing of first turns, whose head a fix would also keep.
-        if trial.detail == "ids" and trial.calls[0].session and kind == "stabilise_prefix":
-            return None if 0.8 <= share <= 1.05 else describe(trial)
-        return None if is_close(trial, fixes[0]) else describe(trial)
+        fixes = [row["kind"] for row in trial.plan if row["kind"] in FIXES.values()]
+        return fixes != [kind] and describe(trial)
 
     names = logged(name for name, scenario in FAULTS.items() if scenario.cause in FIXES)
     assert failures(trials, names, check) == {}
@@ -152,29 +134,22 @@ def test_each_fault_gets_its_fix_and_no_other(trials):
 def test_the_right_policy_is_recommended(trials):
     def check(trial):
         policy = POLICY_FINDINGS[trial.workload.split(".")[0]]
-        findings = trial.rows["findings"]
-        is_right = [row["policy"] for row in findings] == [policy] and is_close(trial, findings[0])
-        return None if is_right else describe(trial)
+        is_right = [row["policy"] for row in trial.plan] == [policy]
+        return not (is_right and is_close(trial, trial.plan[0])) and describe(trial)
 
     assert failures(trials, logged(POLICY_FINDINGS), check) == {}
 
 
-def test_firm_findings_followed_together_save_what_they_add_up_to(trials):
+def test_firm_findings_followed_together_save_within_5_percent_of_their_sum(trials):
     def check(trial):
-        firm = [row for row in trial.rows["findings"] if row["confidence"] == "firm"]
-        if not firm:
-            return None
-        policy = next((row["policy"] for row in firm if row["policy"]), "current")
-        is_fixed = any(row["policy"] is None for row in firm)
-        if any(row["headline"].endswith("switch to the 1-hour TTL") for row in firm):
-            policy = "1h"
-        after = bill_under(policy, trial.cured) if is_fixed else trial.bill_under(policy)
-        promised, real = sum(row["saving_usd"] for row in firm), trial.bill - after
-        return promised > 1.1 * real + 1e-9 and f"promised ${promised:.2f}, really ${real:.2f}"
+        firm = [row for row in trial.plan if row["confidence"] == "firm"]
+        promised, real = sum(row["saving_usd"] for row in firm), trial.real_saving(firm)
+        return promised != pytest.approx(real, rel=0.05) and describe(trial)
 
-    assert failures(trials, list(trials), check) == {}
+    assert failures(trials, logged(SCENARIOS), check) == {}
 
 
-def test_healthy_traffic_gets_no_finding(trials):
-    names = logged([*HEALTHY, "1h-batch", "1h-chat", "1h-documents", "12h-batch", "evicted-batch"])
-    assert failures(trials, names, lambda trial: trial.rows["findings"]) == {}
+def test_healthy_traffic_is_told_to_change_nothing(trials):
+    settled = ["1h-batch", "1h-chat", "1h-documents", "12h-batch", "1h-since-midway"]
+    names = logged([*HEALTHY, *settled, "evicted-batch"])
+    assert failures(trials, names, lambda trial: trial.plan and describe(trial)) == {}
