@@ -67,7 +67,8 @@ create or replace macro moved_totals(totals_table, target_table) as table
                 target.default_ttl_seconds as ttl_seconds,
                 1 as reliability,
                 -- Misses that a provider promises against are the workload's own, and move with it.
-                if(compared.promises_hits, lost_tokens * target.token_ratio, 0) as lost_tokens,
+                if(compared.promises_hits and cause = 'unexplained', lost_tokens, 0)
+                * target.token_ratio as lost_tokens,
                 tokens * target.token_ratio as tokens,
                 end_tokens * target.token_ratio as end_tokens,
                 link_tokens * target.token_ratio as link_tokens,

@@ -6,6 +6,13 @@ with ruled as (
         link_totals.* replace (
             if(part = 'new', end_tokens < min_tokens and caching != 'on', is_too_short)
                 as is_too_short,
+            -- A late hit is no sign of a long TTL in a workload that never pays for one.
+            if(
+                caching = 'on'
+                and sum(long_write_tokens) over (partition by workload, provider, model) = 0,
+                default_ttl_seconds,
+                ttl_seconds
+            ) as ttl_seconds,
             coalesce(gateway, if(starts_with(format, 'litellm'), 'litellm', null)) as gateway,
             -- A cause that only the counts or a factor show was not known when the gap was found.
             if((sign is null and factor is null) or is_rerouted, clear_gap_seconds, null)
@@ -17,7 +24,6 @@ with ruled as (
         caching = 'automatic'
         or (cache_rules.mechanism in ('automatic', 'unknown') and caching in ('off', 'moved'))
             as is_automatic,
-        case caching when 'on' then ttl_seconds when 'off' then 0 end as setting_seconds,
         -- Only the person can help it where an agent has no setting for the TTL.
         layer = 'agent' and format != 'claude_code' and cause = 'expired' and to_seconds <= 3600
             as is_paused
@@ -30,7 +36,9 @@ select
     ruled.* replace (
         if(lifetimes.hit_rate is null, ruled.ttl_seconds, followed_days() * 86400) as ttl_seconds,
         coalesce(
-            if(caching = 'moved', lifetimes.read_share, lifetimes.hit_rate), ruled.reliability, 1
+            if(caching = 'moved', lifetimes.read_share, lifetimes.hit_rate),
+            if(promises_hits, 1, ruled.reliability),
+            1
         ) as reliability
     ),
     if(part in ('new', 'tail'), 0, tokens - read_tokens) as unread_tokens,
@@ -43,6 +51,7 @@ select
         when ruled.ttl_seconds >= 3600 then long_write_rate
         else short_write_rate
     end as miss_rate,
+    case caching when 'on' then ruled.ttl_seconds when 'off' then 0 end as setting_seconds,
     if(
         part in ('head', 'new') and not is_subagent,
         arg_max(setting_seconds, (last_at, ruled.requests)) filter (
