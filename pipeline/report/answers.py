@@ -9,7 +9,7 @@ import polars as pl
 from ..parameters import value
 from ..wording import UNKNOWN, percent_text, plural, say, sentences, usd_text
 from .caveats import Note, blind_spot, caveats
-from .frames import SUMMED, Report, Row, total
+from .frames import Report, Row, total
 from .phrasing import cell, continued, day_range, joined, phrase
 
 
@@ -34,7 +34,7 @@ class Advice(NamedTuple):
     workloads: list[str]
 
 
-class Warning(NamedTuple):
+class Alert(NamedTuple):
     workload: str | None
     title: str
     message: str
@@ -62,7 +62,7 @@ class Answers:
     next_step: Note | None
     findings: list[Advice]
     small_findings: str | None
-    alerts: list[Warning]
+    alerts: list[Alert]
     losses_title: str
     fixes: list[str]
     invoice: list[str]
@@ -94,7 +94,7 @@ def answer(report: Report) -> Answers:
         period=phrase("period.dated", totals, range=day_range(totals["first_day"], last_day))
         if (last_day := totals["last_day"])
         else say("period.undated"),
-        filters=totals["filters"],
+        filters=[f"{name}: {given}" for name, given in commands.filters + commands.dates],
         notice=_notice(totals),
         stats=stats(totals, is_blind=bool(unseen)),
         change=_change(report.change) if report.change else None,
@@ -108,7 +108,7 @@ def answer(report: Report) -> Answers:
         if totals["small_findings"]
         else None,
         alerts=[
-            Warning(
+            Alert(
                 row["workload"],
                 row["title"],
                 commands.completed(cell("message", row["message"])),
@@ -185,18 +185,16 @@ def advice(finding: Row, command: str | None) -> Advice:
     amount, saving = None, ""
     if finding["saving_usd"] is not None:
         amount = phrase("finding.amount" if is_firm else "finding.weak_amount", finding)
-        began_at, low, high = finding["began_at"], finding["low_30d_usd"], finding["high_30d_usd"]
+        key = "began" if finding["began_at"] else "in_period" if is_firm else "weak_in_period"
+        is_projected = key != "began" and abs(finding["days"] / 30 - 1) > value("notable_share")
+        spread = (finding["high_30d_usd"] or 0) - (finding["low_30d_usd"] or 0)
         saving = joined(
-            phrase("finding.began", finding)
-            if began_at
-            else phrase("finding.in_period" if is_firm else "finding.weak_in_period", finding),
-            not began_at
-            and abs(finding["days"] / 30 - 1) > value("notable_share")
-            and phrase("finding.projected", span_seconds=finding["days"] * 86400),
-            None not in (low, high)
-            and high - low > value("blind_share") * finding["saving_30d_usd"]
+            phrase(f"finding.{key}", finding),
+            is_projected and phrase("finding.projected", span_seconds=finding["days"] * 86400),
+            spread > value("notable_share") * finding["saving_30d_usd"]
             and phrase("finding.range", finding),
         )
+    share = finding["share_of_input"]
     evidence = finding["evidence"] and continued(say(f"evidence.{finding['evidence']}"))
     return Advice(
         finding["workload"],
@@ -205,11 +203,7 @@ def advice(finding: Row, command: str | None) -> Advice:
         saving,
         joined(
             finding["model"]
-            and phrase(
-                "finding.model" if amount is None else "finding.share",
-                finding,
-                share=finding["share_of_input"],
-            ),
+            and phrase(f"finding.{'share' if share else 'model'}", finding, share=share),
             amount and evidence and say("finding.evidence", evidence=evidence),
             finding["caveat"],
         ),
@@ -256,11 +250,9 @@ def _opportunity(totals: Row, unseen: str | None) -> str:
         return unseen
     if weak := totals["weak_findings"]:
         return phrase("opportunity.weak", changes=_changes(weak))
-    if (totals["lost_usd"] or 0) > value("blind_share") * (totals["input_usd"] or 0):
-        return phrase(
-            "opportunity.small" if totals["small_findings"] else "opportunity.no_remedy", totals
-        )
-    return say("opportunity.small" if totals["small_findings"] else "opportunity.none")
+    is_costly = (totals["lost_usd"] or 0) > value("blind_share") * (totals["input_usd"] or 0)
+    key = "small" if totals["small_findings"] else "no_remedy" if is_costly else "none"
+    return phrase(f"opportunity.{key}", totals)
 
 
 def _change(change: Row) -> str:
@@ -293,5 +285,5 @@ def _store_caveats(report: Report) -> Iterator[Note]:
 
 def _fixes(fixes: pl.DataFrame) -> Iterator[str]:
     if fixes.height > 1:
-        yield say("fixes.total", total=usd_text(fixes.select(total(SUMMED))["realised_usd"].item()))
+        yield say("fixes.total", total=usd_text(fixes.select(total(pl.col("realised_usd"))).item()))
     yield from (cell("message", row["message"]) for row in fixes.rows(named=True))

@@ -12,6 +12,10 @@ from .phrasing import phrase
 NAMED_MODELS = 3
 LEADING_FINDINGS = 3
 LOGGING_FINDINGS = {"unknown": "log_cache_fields", "unexplained": "log_requests"}
+QUALIFIED_DOLLARS = (
+    *("subscription_input", "provisioned_input"),
+    *("doubtful", "unlogged_write", "inferred_lost"),
+)
 HALF_CENT = 0.005
 
 
@@ -29,13 +33,7 @@ def caveats(usage: Row) -> Iterator[Note]:
         if usage[f"{kind}_requests"]:
             is_notable = (usage[f"{kind}_share"] or 0) >= value("notable_share")
             yield Note(phrase(f"caveat.{kind}", usage), is_notable=is_notable)
-    for kind in (
-        "subscription_input",
-        "provisioned_input",
-        "doubtful",
-        "unlogged_write",
-        "inferred_lost",
-    ):
+    for kind in QUALIFIED_DOLLARS:
         if (dollars := usage.get(f"{kind}_usd") or 0) >= HALF_CENT:
             is_notable = dollars >= value("notable_share") * (usage["input_usd"] or 0)
             yield Note(phrase(f"caveat.{kind}", usage), is_notable=is_notable)

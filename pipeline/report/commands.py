@@ -24,11 +24,12 @@ Options = list[tuple[str, str]]
 
 @dataclass(frozen=True)
 class Commands:
-    """`filters` are the report's as typed, and `window` its dates as they stood that night."""
+    """`filters` and `dates` are the report's as typed. `window` is what its dates came to."""
 
     program: list[str]
     store: Options
     filters: Options
+    dates: Options
     window: Options
 
     @classmethod
@@ -48,6 +49,11 @@ class Commands:
             [str(script)] if script.exists() else [sys.executable, "-m", "cachetally"],
             [("store", warehouse.store.location), ("config", os.path.abspath(config))],
             [(name, value) for name, values in chosen.items() for value in values],
+            [
+                (name, day)
+                for name in ("since", "until", "month")
+                if (day := getattr(selection, name))
+            ],
             _window(warehouse),
         )
 

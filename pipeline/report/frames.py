@@ -9,7 +9,6 @@ from typing import Any
 import polars as pl
 
 from ..analysis import Warehouse
-from ..parameters import value
 from .commands import Commands
 
 Row = dict[str, Any]
@@ -109,7 +108,7 @@ def gather(warehouse: Warehouse, config_path: Path | None, is_stale: bool = Fals
     workloads = _workloads(warehouse, daily, losses)
     earlier = _earlier_days(warehouse)
     totals = _usage_totals(daily, workloads, causes) | _plan_totals(findings)
-    totals |= _store_totals(warehouse, earlier, is_stale)
+    totals |= _store_totals(warehouse, earlier) | {"has_nothing_new": is_stale}
     # No finding means no saving only where the logs could have shown one.
     if not totals["firm_findings"] and totals["lost_usd"] is not None:
         totals |= {"could_save_usd": 0.0, "could_save_30d_usd": 0.0}
@@ -214,28 +213,16 @@ def _earlier_days(warehouse: Warehouse) -> pl.DataFrame | None:
         return rolled_up(read(earlier, "from report_daily").drop_nulls("day"), "day")
 
 
-def _store_totals(warehouse: Warehouse, earlier: pl.DataFrame | None, is_stale: bool) -> Row:
-    selection, span = warehouse.selection, warehouse.scope.span
+def _store_totals(warehouse: Warehouse, earlier: pl.DataFrame | None) -> Row:
+    """Return what lies outside the window, unless the user chose that end of it."""
+    selection = warehouse.selection
     (row,) = warehouse.rows("from report_store")
-    is_cut = earlier is not None and earlier.height and not (selection.since or selection.month)
-    outside = rolled_up(earlier).row(0, named=True) if earlier is not None and is_cut else {}
-    age = datetime.datetime.now(datetime.UTC).replace(tzinfo=None) - span[1] if span else None
-    is_old = age is not None and age > datetime.timedelta(hours=value("stale_hours"))
-    return row | {
-        "earliest_day": earlier["day"].min() if earlier is not None and is_cut else None,
-        "earlier_requests": outside.get("requests"),
-        "earlier_saved_usd": outside.get("saved_usd"),
-        "has_nothing_new": is_stale,
-        "age_days": age.days if age and is_old and not warehouse.window.until else None,
-        "filters": [
-            f"{name}: {given}"
-            for name, given in [
-                *Commands.of(warehouse, None).filters,
-                *((name, getattr(selection, name)) for name in ("since", "until", "month")),
-            ]
-            if given
-        ],
-    }
+    row |= dict.fromkeys(("earliest_day", "earlier_requests", "earlier_saved_usd"))
+    if earlier is not None and earlier.height and not (selection.since or selection.month):
+        sums = rolled_up(earlier).row(0, named=True)
+        row |= {f"earlier_{name}": sums[name] for name in ("requests", "saved_usd")}
+        row["earliest_day"] = earlier["day"].min()
+    return row
 
 
 def _change(days: pl.DataFrame, earlier: pl.DataFrame | None) -> Row | None:

@@ -235,3 +235,19 @@ def test_a_stated_rate_limit_is_held_against_the_busiest_minute(tmp_path):
     config.write_text('[[rate_limits]]\nmodel = "claude-sonnet-5"\ninput_tokens_per_minute = 80000')
     run(tmp_path, healthy("chat", 3), "--config", config)
     assert "was 25% over its rate limit" in (tmp_path / "out/index.html").read_text()
+
+
+def test_subagents_calls_are_drawn_as_conversations(tmp_path):
+    run(tmp_path, expiring("agent", 3, session_id="talk", agent_id="helper"))
+    assert "talk/helper: 3 requests" in (tmp_path / "out/index.html").read_text()
+
+
+def test_a_finding_that_many_workloads_share_is_split_among_them(tmp_path):
+    small = [call(f"app-{n}", 20 * turn, write=2000) for n in range(40) for turn in range(8)]
+    run(tmp_path, small)
+    report = json.loads(invoke(tmp_path, "report", "--json"))
+    (finding,) = (row for row in report["findings"] if row["standing"] == "firm")
+    assert finding["workload"] is None
+    parts = [row["could_save_usd"] for row in report["workloads"]]
+    assert sum(parts) == pytest.approx(finding["saving_usd"])
+    assert f"in {len(finding['workloads'])} workloads" in first_screen(tmp_path)

@@ -81,6 +81,7 @@ def test_the_first_screen_answers_with_the_views_figures(visit, samples, sample_
     expect(actions).to_have_count(3)
     expect(actions.first).to_be_in_viewport(ratio=1)
     expect(actions.first).to_contain_text("catalog-sync")
+    expect(actions.nth(1)).to_contain_text(re.compile("began on 22 Dec.*likely range"))
     expect(page.locator(".answers")).to_contain_text("price-watch was fixed on 15 Dec")
     assert drawn_plots(page) >= 4
 
@@ -96,7 +97,7 @@ def test_the_table_sorts_searches_and_opens_a_workload_by_keyboard(visit, sample
     assert names(page)[:-2] == [row["workload"] for row in saved[:-2]]
     assert set(names(page)[-2:]) == {"faq-bot", "model-trial"}  # unknown, so last
 
-    page.get_by_role("searchbox").fill("REROUTED")
+    page.get_by_role("searchbox").fill("ELSEWHERE")
     assert names(page) == ["contract-review"]
     page.locator(f"{ROWS} a").press("Enter")
     expect(page.locator("#workload-view h1")).to_be_focused()
@@ -104,6 +105,21 @@ def test_the_table_sorts_searches_and_opens_a_workload_by_keyboard(visit, sample
     assert drawn_plots(page) == 3
     expect(page.locator("#workload-view")).to_contain_text("over 3 deployments")
     expect(page.get_by_role("row", name="same deployment")).to_contain_text("✕ no")
+
+
+@pytest.mark.parametrize("workload", ["support-chat", "eval-runner"])
+def test_no_panel_argues_with_a_fix(visit, samples, workload):
+    view = open_workload(visit(samples), workload)
+    settings = view.locator("figure", has_text="The plan keeps today's cache setting")
+    costs = [number(text) for text in settings.locator("td.number").all_inner_texts()]
+    planned = number(settings.locator("tr", has_text="The plan").locator(".number").inner_text())
+    _, possible, *_ = map(number, view.locator(".stats .value").all_inner_texts()[:3])
+    bill = number(re.search(r"was (\S+)\.", view.locator(".stats .note").first.inner_text())[1])
+    assert planned == pytest.approx(bill - possible, abs=1)
+    assert planned < 1.05 * min(costs)
+    expect(view.get_by_role("row", name="same deployment")).to_contain_text("not logged")
+    cause = view.locator("tbody th").first.inner_text().splitlines()[0].lower()
+    expect(view.locator("h3", has_text="Where it lost most")).to_contain_text(cause)
 
 
 def test_a_workloads_tab_and_address_name_it_and_an_unknown_one_says_so(visit, samples):
@@ -235,7 +251,8 @@ def test_focus_is_never_hidden_under_a_sticky_row(visit, crowded, width):
     page = visit(crowded, width=width)
     is_on_top = """() => {
         const box = document.activeElement.getClientRects()[0];
-        return document.elementFromPoint(box.x + 2, box.y + box.height / 2) === document.activeElement;
+        const top = document.elementFromPoint(box.x + 2, box.y + box.height / 2);
+        return top === document.activeElement;
     }"""
     page.locator(f"{ROWS} a").first.focus()
     for key in ["Tab"] * 20 + ["Shift+Tab"] * 20:

@@ -1,76 +1,93 @@
 """The nightly page belongs to the nightly run."""
 
+import datetime
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 
+from cachetally.config import Config
+from cachetally.report.dated_copies import Claim, Entry, claim_of, keep
+from cachetally.selection import Selection
 from tests.report.traffic import expiring, healthy
 from tests.store.test_s3 import bucket, running_server, server  # noqa: F401
 
 DAY = 24 * 60
 NARROWINGS = [
-    ["--workload", "chat"],
-    ["--team", "care"],
-    ["--provider", "anthropic"],
-    ["--model", "claude-sonnet-5"],
-    ["--since", "2026-11-03"],
-    ["--until", "2026-11-03T00:10"],
-    ["--month", "2026-11"],
-    ["--timezone", "Asia/Tokyo"],
+    {"workloads": ["chat"]},
+    {"teams": ["care"]},
+    {"providers": ["anthropic"]},
+    {"models": ["claude-sonnet-5"]},
+    {"since": "2026-11-03"},
+    {"until": "2026-11-03T00:10"},
+    {"month": "2026-11"},
 ]
 
 
 @pytest.fixture
 def log(write_log):
-    return write_log(healthy("chat", 20, start=DAY, team="care") + expiring("sync", 3))
+    return write_log(healthy("chat", 20, start=DAY) + expiring("sync", 3))
+
+
+@pytest.fixture
+def file_page(tmp_path):
+    """File a page of this claim, and return whether it became index.html."""
+
+    def file(claim, name="a"):
+        entry = Entry("", [name], None, None, None, 0, claim)
+        page = f"<!doctype html>\n{claim} {name}"
+        address = keep(page, datetime.date(2026, 11, 3), entry, str(tmp_path), Config())
+        assert Path(address).read_text().endswith(f"{claim} {name}")
+        is_index = (tmp_path / "index.html").read_text().endswith(f"{claim} {name}")
+        assert is_index == (address == f"{tmp_path}/index.html")
+        return is_index
+
+    return file
 
 
 def printed_page(result):
     return re.search(r"^Dashboard: (.+)$", result.stdout, re.MULTILINE)[1]
 
 
+@pytest.mark.parametrize("options", NARROWINGS, ids=str)
+def test_a_filter_or_window_is_no_nightly_page(options):
+    assert claim_of(Selection(**options), Config(), is_run=False) == Claim.ONE_OFF
+    assert claim_of(Selection(**options), Config(), is_run=True) == Claim.NARROW_RUN
+
+
 def test_a_report_with_options_of_its_own_leaves_the_nightly_pages_alone(cli, log, tmp_path):
     assert printed_page(cli("run", log)) == "reports/index.html"
     nightly = [tmp_path / "reports/index.html", tmp_path / "reports/history/2026-11-03.html"]
     before = [path.read_bytes() for path in nightly]
-    names = [printed_page(cli("report", *options)) for options in NARROWINGS]
-    names.append(printed_page(cli("run", log, "--workload", "sync")))
-    assert len(set(names)) == len(names)
+    for name, given in (("until", "2026-11-03T00:10"), ("timezone", "Asia/Tokyo")):
+        page = tmp_path / printed_page(cli("report", f"--{name}", given))
+        assert f"{name}: {given}" in page.read_text()
     assert [path.read_bytes() for path in nightly] == before
-    assert "workload: chat" in (tmp_path / names[0]).read_text()
-    assert (tmp_path / "reports/history/index.html").read_text().count('.html">2026-') == 10
+    assert (tmp_path / "reports/history/index.html").read_text().count('.html">2026-11-03') == 3
 
 
-def test_the_nightly_page_keeps_its_place_once_its_dated_copies_are_deleted(cli, log, tmp_path):
-    cli("run", log)
-    shutil.rmtree(tmp_path / "reports/history")
-    for _ in range(2):
-        assert printed_page(cli("report", "--workload", "chat")) != "reports/index.html"
+def test_the_nightly_page_keeps_its_place_once_its_dated_copies_are_deleted(file_page, tmp_path):
+    assert file_page(Claim.NIGHTLY)
+    shutil.rmtree(tmp_path / "history")
+    assert not any(map(file_page, (Claim.ONE_OFF, Claim.ONE_OFF, Claim.NARROW_RUN)))
 
 
-def test_in_a_folder_with_no_nightly_page_a_narrow_report_is_the_index(cli, log, tmp_path):
-    cli("ingest", log)
-    for name in ("chat", "sync"):
-        assert printed_page(cli("report", "--workload", name, "--out", "own")) == "own/index.html"
-        assert f"workload: {name}" in (tmp_path / "own/index.html").read_text()
-
-
-def test_a_nightly_run_with_a_window_of_its_own_owns_its_folder(cli, log):
-    for since in ("2026-11-02", "2026-11-03"):
-        assert printed_page(cli("run", log, "--since", since)) == "reports/index.html"
-    assert printed_page(cli("report", "--workload", "chat")) != "reports/index.html"
+def test_in_a_folder_with_no_nightly_page_a_narrow_one_is_the_index(file_page):
+    assert file_page(Claim.ONE_OFF, "a")
+    assert file_page(Claim.ONE_OFF, "b")
+    assert file_page(Claim.NARROW_RUN, "a")
+    assert file_page(Claim.NARROW_RUN, "b")
+    assert not file_page(Claim.ONE_OFF, "b")
 
 
 @pytest.mark.parametrize(("copy", "is_kept"), [("2026-11-01", True), ("2026-11-01-0a1b2c", False)])
-def test_a_page_of_the_first_release_is_known_by_its_copies(cli, log, tmp_path, copy, is_kept):
-    (tmp_path / "reports/history").mkdir(parents=True)
+def test_a_page_of_the_first_release_is_known_by_its_copies(file_page, tmp_path, copy, is_kept):
+    (tmp_path / "history").mkdir()
     for name in ("index", f"history/{copy}"):
-        (tmp_path / f"reports/{name}.html").write_text("old")
-    cli("ingest", log)
-    cli("report", "--workload", "chat")
-    assert ((tmp_path / "reports/index.html").read_text() == "old") == is_kept
+        (tmp_path / f"{name}.html").write_text("old")
+    assert file_page(Claim.ONE_OFF) != is_kept
 
 
 def test_a_filter_that_matches_nothing_is_an_error_and_writes_nothing(cli, log, tmp_path):

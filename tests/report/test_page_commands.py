@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from cachetally.cli import main
 from cachetally.report.phrasing import cell
-from tests.report.traffic import PREFIX, call, expiring, healthy
+from tests.report.traffic import PREFIX, call, expiring, healthy, invoke, run
 
 DAY = 24 * 60
 EVERY_PART = (
@@ -35,19 +35,24 @@ def night(days):
     return records + expiring("o'brien $HOME", 72 * days, team="data", model="claude-opus-5")
 
 
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """A first night's page, whose store has since had a second night."""
+    folder = tmp_path_factory.mktemp("nights")
+    config = folder / "discount.toml"
+    config.write_text('[[discounts]]\nprovider = "anthropic"\npercent = 30\n')
+    run(folder, night(2), "--config", config)
+    (folder / "log.jsonl").write_text("".join(json.dumps(record) + "\n" for record in night(3)))
+    invoke(folder, "ingest", folder / "log.jsonl")
+    return folder
+
+
 @pytest.fixture
-def page(cli, write_log, visit, tmp_path, monkeypatch):
-    """The first night's page, opened after a second night and from a folder with another config."""
-    (tmp_path / "cachetally.toml").write_text(
-        '[[discounts]]\nprovider = "anthropic"\npercent = 30\n'
-    )
-    cli("run", write_log(night(2)))
-    opened = visit(tmp_path / "reports/history/2026-11-03.html")
-    cli("ingest", write_log(night(3)))
-    (tmp_path / "elsewhere").mkdir()
-    (tmp_path / "elsewhere/cachetally.toml").write_text('timezone = "Asia/Tokyo"\n')
-    monkeypatch.chdir(tmp_path / "elsewhere")
-    return opened
+def page(folder, visit, tmp_path, monkeypatch):
+    """That page, read in a folder that has another config."""
+    (tmp_path / "cachetally.toml").write_text('timezone = "Asia/Tokyo"\n')
+    monkeypatch.chdir(tmp_path)
+    return visit(folder / "out/history/2026-11-03.html")
 
 
 def output_of(command, *more):
@@ -89,12 +94,13 @@ def test_a_command_runs_in_a_shell_that_has_no_path(page):
     assert b"57.56" in done.stdout
 
 
-def test_with_no_config_a_command_ignores_the_one_in_the_readers_folder(
-    cli, write_log, visit, tmp_path
+def test_with_no_config_a_command_ignores_the_readers_own(
+    sample_store, visit, tmp_path, monkeypatch
 ):
-    cli("run", write_log(healthy("chat", 2)))
-    page = visit(tmp_path / "reports/index.html")
+    page = visit(sample_store / "out/index.html")
     (tmp_path / "cachetally.toml").write_text("not a config")
-    page.locator("#money [data-command]").first.click()
+    monkeypatch.chdir(tmp_path)
+    panel = page.locator("figure", has_text="By team")
+    panel.get_by_role("button").click()
     rows = json.loads(output_of(page.locator("#sql-command").inner_text(), "--format", "json"))
-    assert rows[0]["input_usd"] == pytest.approx(0.27)
+    assert panel.locator("td.number").first.inner_text() == cell("usd", rows[0]["total_usd"])
