@@ -84,7 +84,7 @@ def _window(warehouse: Warehouse) -> Options:
     if not scope.span:
         return []
     until = window.until or scope.span[1].replace(microsecond=0) + ONE_SECOND
-    first_at = next(iter(scope.timed_days.values())).first_at
+    first_at = min([scope.span[0], *(day.first_at for day in scope.timed_days.values())])
     options = []
     if window.since and first_at < window.since:
         options.append(("since", f"{window.since.isoformat()}Z"))

@@ -108,7 +108,9 @@ def gather(warehouse: Warehouse, config_path: Path | None, is_stale: bool = Fals
     workloads = _workloads(warehouse, daily, losses)
     earlier = _earlier_days(warehouse)
     totals = _usage_totals(daily, workloads, causes) | _plan_totals(findings)
-    totals |= _store_totals(warehouse, earlier) | {"has_nothing_new": is_stale}
+    totals |= _store_totals(warehouse, earlier) | {
+        "has_nothing_new": is_stale and bool(warehouse.snapshot.rows)
+    }
     # No finding means no saving only where the logs could have shown one.
     if not totals["firm_findings"] and totals["lost_usd"] is not None:
         totals |= {"could_save_usd": 0.0, "could_save_30d_usd": 0.0}

@@ -184,7 +184,7 @@ def test_a_stray_is_named_and_does_not_move_the_window(tmp_path):
 def test_a_providers_report_alone_gives_hit_rate_savings_and_break_even(tmp_path):
     kinds = {"read": (9_000_000, 1.8), "write_5m": (1_000_000, 2.5), "output": (1000, 0.01)}
     sums = {(day, "claude-sonnet-5"): kinds for day in ("2026-11-02", "2026-11-03")}
-    summary = run(tmp_path, [anthropic_usage(sums)])
+    summary = run(tmp_path, [anthropic_usage(sums)], "--eml", tmp_path / "digest.eml")
     # Each day's 10 million tokens cost $4.30, and would have cost $20.
     assert "Caching saved $31.40 in 2 days. A provider's report cannot show" in summary
     words = first_screen(tmp_path)
@@ -243,7 +243,7 @@ def test_subagents_calls_are_drawn_as_conversations(tmp_path):
 
 
 def test_a_finding_that_many_workloads_share_is_split_among_them(tmp_path):
-    small = [call(f"app-{n}", 20 * turn, write=2000) for n in range(40) for turn in range(8)]
+    small = [call(f"app-{n}", 20 * turn, write=1100) for n in range(40) for turn in range(25)]
     run(tmp_path, small)
     report = json.loads(invoke(tmp_path, "report", "--json"))
     (finding,) = (row for row in report["findings"] if row["standing"] == "firm")
