@@ -1,13 +1,14 @@
 """What a workload's traffic would cost on another model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
 
 from ..analysis import Warehouse
+from ..analysis.literals import create_table, literal
 from ..errors import CachetallyError
-from ..ingest.models import served
+from ..ingest.columns.models import served
 from ..prices.listings import API_SHAPES
 from ..prices.rates import rates_table
 from ..prices.rules import RULE_TYPES, CacheRule, cache_rule
@@ -15,6 +16,18 @@ from ..prices.table import Rate
 from ..schema import PriceKey
 from ..wording import say
 
+TARGET_TYPES = dict.fromkeys(("provider", "model", "geo"), "varchar") | {
+    "token_ratio": "double",
+    "ended": "varchar[]",
+    "plan_saving_usd": "double",
+}
+PLAN = """
+    select
+        flatten(list(ended)) as ended,
+        sum(facts.bill_usd - input_usd) as plan_saving_usd
+    from plan_costs
+    where is_planned
+"""
 
 def price_move(
     warehouse: Warehouse, model: str, provider: str | None, token_ratio: float, after_plan: bool
@@ -27,19 +40,21 @@ def price_move(
     keys = warehouse.rows(
         "select provider, geo, tier from link_totals group by all order by sum(tokens) desc"
     )
+    if not keys:
+        raise CachetallyError("A provider's report has no prompts to price. Ingest the logs.")
     rates = _target_rates(warehouse, keys, model, provider)
     rule = cache_rule(rates[0].provider, rates[0].model)
-    warehouse.require("moved_totals", "today_totals", "move_costs", "rates")
+    plan = warehouse.rows(PLAN)[0] if after_plan else {"ended": [], "plan_saving_usd": None}
+    target = {"provider": rule.provider, "model": rule.model, "geo": rates[0].geo}
+    target |= {"token_ratio": token_ratio, **plan}
 
-    execute = warehouse.connection.execute
-    execute(
-        "create table target as select *, ? as provider, ? as model, ?::varchar as geo,"
-        " ?::double as token_ratio from today_totals(?)",
-        [rule.provider, rule.model, rates[0].geo, token_ratio, after_plan],
-    )
-    _replace(warehouse, "rates", rule, list(map(msgspec.structs.astuple, rates)))
-    _replace(warehouse, "cache_rules", rule, [tuple(getattr(rule, name) for name in RULE_TYPES)])
-    execute("""
+    # Today's bill is read before the rates and rules of the other model go in.
+    warehouse.materialize("hourly_usage")
+    warehouse.require("moved_totals", "move_costs")
+    _replace(warehouse, "rates", rule, map(msgspec.structs.astuple, rates))
+    _replace(warehouse, "cache_rules", rule, [[getattr(rule, name) for name in RULE_TYPES]])
+    warehouse.connection.execute(f"""
+        {create_table("target", TARGET_TYPES, [target.values()])}
         create table moved as select * from moved_totals(link_totals, target);
         create or replace view link_totals as select * from moved;
         create table move_costs as select * from move_costs(moved, target);
@@ -72,26 +87,26 @@ def _target_rates(
 
 
 def _replace(
-    warehouse: Warehouse, table: str, rule: CacheRule, rows: list[tuple[Any, ...]]
+    warehouse: Warehouse, table: str, rule: CacheRule, rows: Iterable[Iterable[Any]]
 ) -> None:
-    warehouse.connection.execute(
-        f"delete from {table} where provider is not distinct from ? and model = ?",
-        [rule.provider, rule.model],
-    )
-    blanks = ", ".join("?" * len(rows[0]))
-    warehouse.connection.executemany(f"insert into {table} values ({blanks})", rows)
+    values = ", ".join(f"({', '.join(map(literal, row))})" for row in rows)
+    warehouse.connection.execute(f"""
+        delete from {table} where {_is_target(rule)};
+        insert into {table} values {values};
+    """)
+
+
+def _is_target(rule: CacheRule) -> str:
+    return f"provider = {literal(rule.provider)} and model = {literal(rule.model)}"
 
 
 def _caveats(warehouse: Warehouse, rule: CacheRule, token_ratio: float) -> Iterator[str]:
-    (today,) = warehouse.rows(
-        """
-        select *, exists (
-            from cache_lifetimes where provider = ? and model = ? and requests > 0
-        ) as is_measured
-        from target
-        """,
-        [rule.provider, rule.model],
-    )
+    (today,) = warehouse.rows(f"""
+        select
+            exists (from cache_lifetimes where {_is_target(rule)} and requests > 0) as is_measured,
+            exists (from hourly_usage where unpriced_requests > 0) as has_unpriced,
+            (select evidence from moved group by all order by sum(tokens) desc limit 1) as evidence
+    """)
     applies = {
         "model": True,
         "quality": True,

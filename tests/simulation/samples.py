@@ -211,16 +211,16 @@ def unlogged(serve):
 
 
 def invoices(traffic):
-    """Anthropic's usage and cost reports of all that it served, at a discount."""
+    """Anthropic's usage and cost reports of all but its batch jobs, at a discount."""
     sums = defaultdict(lambda: defaultdict(lambda: (0, 0)))
     for served in traffic:
         call = served.call
-        if call.model.provider != "anthropic":
+        if call.model.provider != "anthropic" or call.workload in BATCH_JOBS:
             continue
-        share = (1 - DISCOUNT) * (0.5 if call.workload in BATCH_JOBS else 1)
         day = sums[day_of(call), call.model.name]
         for name, (tokens, price) in billed_classes(served).items():
-            day[name] = (day[name][0] + tokens, day[name][1] + tokens * price * share / 1e6)
+            usd = tokens * price * (1 - DISCOUNT) / 1e6
+            day[name] = (day[name][0] + tokens, day[name][1] + usd)
     for name, report in (("usage", anthropic_usage), ("cost", anthropic_cost)):
         yield f"invoices/anthropic-{name}.json", json_lines([report(dict(sorted(sums.items())))])
 

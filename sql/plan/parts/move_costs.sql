@@ -5,6 +5,13 @@ create or replace macro move_costs(moved_table, target_table) as table
         from query_table(moved_table)
     ),
 
+    today as (
+        select
+            sum(output_tokens) as output_tokens,
+            sum(input_usd + coalesce(output_usd, 0)) as today_usd
+        from hourly_usage
+    ),
+
     offered as (
         select
             if(policy = 'current', 'automatic', policy) as policy,
@@ -18,13 +25,14 @@ create or replace macro move_costs(moved_table, target_table) as table
     select
         offered.policy,
         offered.input_usd,
-        target.output_tokens * target.token_ratio * answers.output_rate as output_usd,
+        today.output_tokens * target.token_ratio * answers.output_rate as output_usd,
         offered.input_usd + coalesce(output_usd, 0) as total_usd,
-        target.today_input_usd + coalesce(target.today_output_usd, 0) as today_usd,
+        today.today_usd,
         today_usd - total_usd as saving_usd,
         today_usd - target.plan_saving_usd as planned_usd,
         row_number() over (order by round(total_usd, 9), offered.position) = 1 as is_best
     from offered
     cross join answers
+    cross join today
     cross join query_table(target_table) as target
     order by offered.position;

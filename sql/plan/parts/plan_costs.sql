@@ -99,6 +99,7 @@ select
     facts,
     mended,
     mends,
+    ended,
     policy,
     position,
     action_name,
