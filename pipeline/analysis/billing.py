@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..config import find_zone
 from ..prices.names import SNAPSHOT, is_covered, is_named, undated_name
 from ..selection import Selection
+from ..store import UNTIMED
 from .files import select_files, write_parquet
 from .literals import create_macro, create_table, create_view, is_among, literal
 
@@ -63,7 +64,10 @@ class Billing:
     def provided(self) -> dict[str, Callable[[], str]]:
         """Return, by name, a function that gives the SQL to create each table or macro."""
         types = dict.fromkeys(BillModel._fields, "varchar")
+        untimed = self.warehouse.snapshot.days.get(UNTIMED)
+        providers = sorted({key.provider or "" for key in untimed.price_keys}) if untimed else []
         provided = {
+            "has_untimed": lambda: create_macro("has_untimed(name)", is_among("name", providers)),
             "max_drift": lambda: create_macro("max_drift()", literal(self.config.bills.max_drift)),
             "bill_models": lambda: create_table("bill_models", types, self._models()),
             "stored_bills": lambda: create_view("stored_bills", self._select_lines()),

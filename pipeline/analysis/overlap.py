@@ -38,7 +38,7 @@ BATCH_ROWS = 500_000
 # The furthest apart that copies can start. A day is matched with twice as much of its neighbours.
 REACH = datetime.timedelta(minutes=10)
 # The caller knows best what a call was for, and the provider what it billed.
-CALLER_FIRST = ("application", "agent", "trace", "gateway", "provider")
+CALLER_FIRST = ("application", "agent", "gateway", "trace", "provider")
 PROVIDER_FIRST = ("provider", "gateway", "application", "agent", "trace")
 BILLED = ("geo", "tier", "region", "web_searches")
 

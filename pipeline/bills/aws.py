@@ -97,7 +97,8 @@ def _period(row: Row) -> BillLine:
 def _line(row: Row) -> BillLine | None:
     usage_type, product = row["usage_type"] or "", row["product"] or ""
     found = re.search(TOKENS, usage_type)
-    if "bedrock" not in product.lower() and (product or not found):
+    is_marketplace = "MP:" in usage_type or "Edition" in product
+    if "bedrock" not in product.lower() and not (found and (is_marketplace or not product)):
         return None
     line = replace(
         _period(row),
@@ -109,8 +110,11 @@ def _line(row: Row) -> BillLine | None:
     # Reserved capacity is sold in tokens per minute.
     if not found or not (kind := kind_of(found[1])) or re.search(r"(?i)reserved|tpm", usage_type):
         return line
-    is_marketplace = "MP:" in usage_type or "Edition" in product
-    named = product.partition("(")[0] if is_marketplace else usage_type[: found.start()]
+    named = (
+        re.sub(r"\(.*|^Amazon Bedrock.*", "", product)
+        if is_marketplace
+        else usage_type[: found.start()]
+    )
     variant = found[1].lower()
     tier = re.search(r"batch|flex|priority", variant)
     return replace(

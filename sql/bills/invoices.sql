@@ -61,6 +61,7 @@ described as (
             end,
             if(billed is not null and logged_days > 0, 'totals', null),
             if(logged_days > 0 and unlogged_days > 0, 'unlogged_days', null),
+            if(has_untimed(provider) and not has_all_traffic, 'untimed', null),
             if(unpriced_usd > 0 and logged_days > 0, 'unpriced', null),
             if(other_usd >= rounding_usd() and logged_days > 0, 'other', null),
             if(unstated_share > bill_tolerance(), 'unstated', null)

@@ -159,6 +159,28 @@ def test_an_unlogged_batch_job_is_missing_traffic_at_batch_prices(cli, query):
     )
 
 
+def test_requests_with_no_time_are_named_as_a_reason_for_the_gap(cli, invoice):
+    logs = [record(call) for call in WEEK]
+    for untimed in logs[:9]:
+        del untimed["timestamp"]
+    cli("ingest", save("calls.jsonl", logs), *anthropic(sums(WEEK)))
+    assert "requests with no time" in invoice()["summary"]
+
+
+def test_priority_tier_is_not_taken_for_a_discount(cli, invoice):
+    priority = simulate(days=7, seed=2)
+    logs = [record(call) for call in priority]
+    for each in logs:
+        each["response"]["usage"]["service_tier"] = "priority"
+    usage = reports.anthropic_usage(sums(WEEK))
+    more = reports.anthropic_usage(sums(priority), service_tier="priority")
+    for bucket, other in zip(usage["data"], more["data"], strict=True):
+        bucket["results"] += other["results"]
+    replies = save("replies.jsonl", [usage, reports.anthropic_cost(sums(WEEK))])
+    cli("ingest", save_logs(WEEK), save("priority.jsonl", logs), replies)
+    assert invoice()["is_matched"]
+
+
 def test_a_usage_report_alone_shows_the_missing_traffic(cli, query, invoice):
     cli("ingest", save_logs(WEEK[40:]), anthropic(sums(WEEK))[0])
     [totals] = query(TOTALS)

@@ -123,6 +123,14 @@ def test_aws_s_net_cost_is_the_bill_and_its_names_for_other_models_are_known(cli
     )
 
 
+@pytest.mark.parametrize("product", ["Amazon Bedrock", ""])
+def test_marketplace_rows_that_name_no_model_are_held_against_all_models(cli, query, product):
+    rows = [row | {"ServiceName": product} for row in reports.focus(SUMS)]
+    cli("ingest", save_logs(CALLS, on_bedrock=True), as_csv(rows))
+    assert query("select distinct model from reconciliation") == [{"model": None}]
+    assert query("select is_matched from invoices") == [{"is_matched": True}]
+
+
 def test_the_console_s_two_exports_combine_however_they_were_saved(cli, query):
     usage = reports.as_csv(reports.console_usage(SUMS))
     Path("usage.csv").write_text(usage.replace(",", ";"), encoding="utf-16")
