@@ -68,7 +68,7 @@ def cluster_at(scheduler: str | None) -> Iterator[Executor | None]:
 
 def _can_fork() -> bool:
     """A fork saves each worker its imports, but is safe only while no other thread has begun."""
-    has_threads = threading.active_count() > 1 or {"duckdb", "obstore", "polars"} & set(sys.modules)
+    has_threads = threading.active_count() > 1 or {"duckdb", "polars"} & set(sys.modules)
     return sys.platform == "linux" and not has_threads
 
 

@@ -11,15 +11,18 @@ if TYPE_CHECKING:
 
 
 class Piece(Struct, frozen=True, gc=False):
-    """A file, or those of its lines that begin in a range of bytes."""
+    """A file, those of its lines that begin in a range of bytes, or a share of its blocks."""
 
     source: str
     start: int = 0
     stop: int | None = None
+    # A file that cannot be entered midway is passed through by each of `shares` workers.
+    share: int = 0
+    shares: int = 1
 
     @property
     def is_whole(self) -> bool:
-        return not self.start and self.stop is None
+        return not self.start and self.stop is None and self.shares == 1
 
 
 @dataclass

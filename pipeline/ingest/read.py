@@ -22,7 +22,6 @@ from .containers.batch import MIB, Block, Lines, Rows, UnreadableError
 from .containers.lines import as_batches
 from .containers.moved_bodies import with_moved_bodies
 from .formats.companions import companion_by_name
-from .formats.nested import responses_in
 from .formats.usage_reports import bill_lines
 from .ids import derived_id
 from .mapping import checked_paths, mapped_labels
@@ -53,8 +52,8 @@ class Reading:
         self.passes = Passes(config.mapping)
         # The pieces with records on their way. The last may still be being read.
         self.routes: list[Route] = []
-        self.records = self.passes.new_heap()
-        self.calls = self.passes.new_heap_of_calls()
+        self.heap = Heap(self.passes.parser())
+        self.calls = Heap(self.passes.parser(are_calls=True))
         self.rows: list[Rows] = []
         self.rejects: list[tuple[str, int, str]] = []
         self.spans: list[tuple[int, int | None, str | None]] = []
@@ -80,7 +79,7 @@ class Reading:
         self.routes.append(route)
         kind = companion_by_name(piece.source)
         block = None
-        for block in () if kind else blocks:
+        for number, block in enumerate(() if kind else blocks):
             if kind is None and (isinstance(block, Lines) or block.lines):
                 kind = route.open(block)
             if kind == "report":
@@ -88,7 +87,7 @@ class Reading:
             elif kind == "body":
                 kind = "Bedrock body file"
                 break
-            else:
+            elif number % piece.shares == piece.share:
                 self.take(route, block)
                 self.drain(route)
                 if self.is_full():
@@ -96,7 +95,7 @@ class Reading:
         if kind not in (None, "log", "report"):
             route.log.records += 1
             route.log.skip(kind)
-        if block and not piece.is_whole:
+        if block and piece.stop is not None:
             self.outcome.lines += block.last_line
         if route.first:
             route.finish()
@@ -128,7 +127,7 @@ class Reading:
         elif (
             isinstance(block, Lines)
             and not self.list_path
-            and self.records.add_lines(route.number, block)
+            and self.heap.add_lines(route.number, block)
         ):
             route.log.records += block.last_line - block.first_line + 1
         else:
@@ -140,7 +139,7 @@ class Reading:
         self, route: Route, lines: Sequence[int], records: Sequence[bytes], outer: bytes = b""
     ) -> None:
         """Queue records for the flat formats. `outer` is the record that held them."""
-        heap = self.records
+        heap = self.heap
         labels = mapped_labels(outer, self.paths) if outer and self.paths else None
         if not labels and not self.list_path:
             heap.add(route.number, lines, records)
@@ -183,8 +182,8 @@ class Reading:
             log.spans.clear()
 
     def is_full(self) -> bool:
-        count = self.records.count + self.calls.count + len(self.rejects) + len(self.spans)
-        size = self.records.size + self.calls.size
+        count = self.heap.count + self.calls.count + len(self.rejects) + len(self.spans)
+        size = self.heap.size + self.calls.size
         if self.rows:
             count += sum(len(block.lines) for block in self.rows)
             size += sum(block.table.nbytes for block in self.rows)
@@ -194,7 +193,7 @@ class Reading:
         """Count all that is queued, and close the account of the pieces that have been read."""
         if self.rows:
             rows, self.rows = self.rows, []
-            self.run_pass(TableRows(self.passes.wanted, self.routes[-1].number, rows), depth=0)
+            self.run_pass(TableRows(self.passes.parser(), self.routes[-1].number, rows), depth=0)
         self.run_heap()
         for route in self.routes[: -1 if is_reading else None]:
             if route.readers:
@@ -202,8 +201,8 @@ class Reading:
                 self.drain(route)
         self.run_heap()
         if self.calls.count:
-            calls, self.calls = self.calls, self.passes.new_heap_of_calls()
-            self.hand_on(self.passes.count(calls, are_calls=True, holds_responses=None))
+            calls, self.calls = self.calls, Heap(self.passes.parser(are_calls=True))
+            self.hand_on(self.passes.count(calls, are_calls=True))
         for route in self.routes:
             if route.unknown:
                 route.end_unknown()
@@ -217,15 +216,14 @@ class Reading:
 
     def run_heap(self) -> None:
         depth = 0
-        while self.records.count:
-            records, self.records = self.records, self.passes.new_heap()
+        while self.heap.count:
+            records, self.heap = self.heap, Heap(self.passes.parser())
             self.run_pass(records, depth)
             depth += 1
 
     def run_pass(self, records: Records, depth: int) -> None:
         may_open = depth < MAX_WRAPPERS
-        holds_responses = has_responses if may_open else None
-        counted = self.passes.count(records, are_calls=False, holds_responses=holds_responses)
+        counted = self.passes.count(records, may_open=may_open)
         self.hand_on(counted)
         left = counted.left
         texts = records.texts(left["row"]) if len(left) else []
@@ -268,7 +266,8 @@ class Reading:
         outcome.calls += log.merged
         if log.skipped:
             outcome.skipped.update(log.skipped)
-        if not log.records or route.strangers < log.records or log.source in outcome.errors:
+        is_empty = not log.records and route.piece.is_whole
+        if is_empty or route.strangers < log.records or log.source in outcome.errors:
             outcome.recognised.append(log.source)
 
     def keep_lists(self) -> None:
@@ -291,10 +290,6 @@ def read_pieces(pieces: Iterable[tuple[Piece, Opener]], config: Config, keep: Ke
         return Outcome(not_splittable=[piece.source])
     reading.outcome.mapped = list(reading.passes.found)
     return reading.outcome
-
-
-def has_responses(record: bytes) -> bool:
-    return bool(responses_in(record, ""))
 
 
 def keep_requests(calls: pl.DataFrame, flagged: Counter[str], keep: Keep) -> None:

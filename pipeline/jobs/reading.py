@@ -25,6 +25,9 @@ MIN_TASK_BYTES = 256 << 10
 TASK_BYTES = 256 << 20
 TASKS_PER_WORKER = 2
 CLUSTER_WORKERS = 8
+# Each worker that shares a file unpacks all of it, so more would gain little.
+MAX_SHARES = 4
+MIN_SHARE_BYTES = 32 << 20
 LOCAL_FILE_BYTES = 8 << 10
 REMOTE_FILE_BYTES = 128 << 10
 HEAD_BYTES = 1 << 20
@@ -94,8 +97,8 @@ def _run_tasks(
     own = [file for file, _ in weighed if is_small or not file.version]
     here = [Task([Piece(file.source) for file in own], sum(map(_weight, own)))] if own else []
     shared = [each for each in weighed if not is_small and each[0].version]
-    sent = list(_plan(shared, task_bytes, may_split))
-    if len(sent) == 1 and not cluster:  # here, the libraries' threads have every core
+    sent = list(_plan(shared, task_bytes, min(workers, MAX_SHARES) if may_split else 1))
+    if len(sent) == 1 and not cluster:
         here, sent = here + sent, []
 
     results = {}
@@ -120,12 +123,11 @@ def _run_tasks(
     return [(task, results[task]) for task in here + sent]
 
 
-def _plan(
-    weighed: Sequence[tuple[LogFile, int]], task_bytes: int, may_split: bool
-) -> Iterator[Task]:
+def _plan(weighed: Sequence[tuple[LogFile, int]], task_bytes: int, shares: int) -> Iterator[Task]:
     task = Task()
     for file, weight in weighed:
-        if may_split and file.size > task_bytes and len(pieces := split(file, task_bytes)) > 1:
+        is_large = weight > task_bytes and shares > 1 and not is_remote(file.source)
+        if is_large and len(pieces := split(file, task_bytes, shares)) > 1:
             yield from (Task([piece], weight // len(pieces)) for piece in pieces)
             continue
         task.pieces.append(Piece(file.source))
@@ -137,13 +139,17 @@ def _plan(
         yield task
 
 
-def split(file: LogFile, piece_bytes: int) -> list[Piece]:
-    """Cut a local file into equal pieces if it is plain JSON Lines. Any other stays whole."""
+def split(file: LogFile, piece_bytes: int, shares: int) -> list[Piece]:
+    """Cut plain JSON Lines into equal ranges. Any other file is shared out block by block."""
     try:
         with open(file.source, "rb") as stream:
-            count = -(-file.size // piece_bytes) if is_splittable(stream.read(HEAD_BYTES)) else 1
-    except OSError:  # it is remote, or reading it will say why
-        count = 1
+            head = stream.read(HEAD_BYTES)
+    except OSError:  # reading it will say why
+        return [Piece(file.source)]
+    if not is_splittable(head):
+        count = min(shares, -(-_weight(file) // MIN_SHARE_BYTES))
+        return [Piece(file.source, share=share, shares=count) for share in range(count)]
+    count = -(-file.size // piece_bytes)
     starts = [file.size * index // count for index in range(count)]
     return [Piece(file.source, *ends) for ends in zip(starts, [*starts[1:], None], strict=True)]
 

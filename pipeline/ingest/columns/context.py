@@ -3,8 +3,8 @@
 import msgspec
 import polars as pl
 
-from ...config import Mapping
 from ..containers.syntax import NOT_JSON
+from ..formats.flat import Plan, run
 from ..labels import tags_json
 from .counting import DOUBT
 from .models import describe
@@ -45,7 +45,30 @@ def with_models(calls: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def with_times(calls: pl.DataFrame, mapping: Mapping) -> pl.DataFrame:
+def with_context(calls: pl.DataFrame, time_is_end: bool) -> pl.DataFrame:
+    calls = run(calls.with_columns(time_is_end=time_is_end), with_times, with_charges)
+    if (tags := calls["tags"]).null_count() < len(calls):
+        # The store cleans an object as it is. A list has to be made one.
+        is_object = tags.str.starts_with('{"') & tags.str.json_path_match("$").is_not_null()
+        made = by_value([tags.set(is_object.fill_null(False), None)], read_tags)
+        calls = calls.with_columns(tags=pl.when(is_object).then(tags).otherwise(made))
+    if calls["arn"].null_count() < len(calls):
+        kind = pl.Struct({"role": pl.String, "user": pl.String})
+        role, user = by_value([calls["arn"]], caller, kind).struct.unnest()
+        calls = calls.with_columns(
+            workload=pl.coalesce("workload", role), user=pl.coalesce("user", user)
+        )
+    return calls
+
+
+def caller(arn: str | None) -> dict[str, str | None]:
+    """Return the role or user in an IAM ARN, and who acted under it."""
+    kind, *names = (arn or "").rpartition(":")[2].split("/")
+    role = names[0 if kind == "assumed-role" else -1] if names else None
+    return {"role": role, "user": names[-1] if names else kind or None}
+
+
+def with_times(calls: Plan) -> Plan:
     """Find the start: as logged, else by the provider's clock, else from the end and the latency."""
 
     def readable(name: str) -> pl.Expr:
@@ -55,7 +78,7 @@ def with_times(calls: pl.DataFrame, mapping: Mapping) -> pl.DataFrame:
         elapsed = (readable(name) - col("start")) / 1000
         return pl.when(elapsed.is_between(0, DAY_MS)).then(elapsed)
 
-    is_end = (col("layer") == "application") & pl.lit(mapping.time_is == "end")
+    is_end = (col("layer") == "application") & col("time_is_end")
     logged = readable("started_at")
     calls = calls.with_columns(
         start=pl.coalesce(
@@ -84,8 +107,8 @@ def with_times(calls: pl.DataFrame, mapping: Mapping) -> pl.DataFrame:
     )
 
 
-def with_charges(calls: pl.DataFrame) -> pl.DataFrame:
-    """Note the logged cost, the searches that are billed, and the caller's tags."""
+def with_charges(calls: Plan) -> Plan:
+    """Note the logged cost, and the searches and media that have prices of their own."""
     searches = col("items").str.count_matches(r'"type"\s*:\s*"web_search_call"')
     queries = col("candidates").str.extract(
         r'(?i)"web_?search_?queries"\s*:\s*\[((?:\s*"(?:[^"\\]|\\.)*"\s*,?)*)'
@@ -112,10 +135,8 @@ def with_charges(calls: pl.DataFrame) -> pl.DataFrame:
         ),
         logged_usd=pl.coalesce("logged_usd", col("usage_usd") + own_key, col("usd_ticks") / 1e10),
     )
-    if calls["tags"].null_count() < len(calls):
-        calls = calls.with_columns(tags=by_value([calls["tags"]], read_tags))
     names = ["web_searches", *(f"{name}_tokens" for name in sparse)]
-    return calls.with_columns(pl.when(col(name) > 0).then(name) for name in names)
+    return calls.with_columns(*(pl.when(col(name) > 0).then(name) for name in names))
 
 
 def read_tags(logged: str | None) -> str | None:

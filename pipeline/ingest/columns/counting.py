@@ -6,6 +6,7 @@ settles the reading, and null where there is nothing to say.
 
 import polars as pl
 
+from ..formats.flat import Plan, has, run
 from ..formats.usage_names import INPUTS
 
 col = pl.col
@@ -20,14 +21,12 @@ OUTSIDE = f"{DOUBT}the cache counts do not fit in the input count: read as lying
 UNKNOWN = f"{DOUBT}unknown"
 
 
-def known(*names: str) -> pl.Expr:
-    return pl.coalesce(*names).is_not_null()
-
-
 def count(calls: pl.DataFrame) -> pl.DataFrame:
-    for step in gather, place_reasoning, choose_reading, split_input, check:
-        calls = step(calls)
-    return calls
+    calls = listed(calls, "writes_by_ttl", dict(zip(TTLS, BY_TTL, strict=True)))
+    for source, target in ("input", "{}_input"), ("output", "{}_output"), ("cached", "cached_{}"):
+        media = {medium: f"{target.format(medium)}_tokens" for medium in ("audio", "image")}
+        calls = listed(calls, f"{source}_by_medium", media)
+    return run(calls, gather, place_reasoning, choose_reading, split_input, check)
 
 
 def listed(calls: pl.DataFrame, source: str, targets: dict[str, str]) -> pl.DataFrame:
@@ -46,16 +45,12 @@ def listed(calls: pl.DataFrame, source: str, targets: dict[str, str]) -> pl.Data
     )
 
 
-def gather(calls: pl.DataFrame) -> pl.DataFrame:
+def gather(calls: Plan) -> Plan:
     """Bring the names of each count together."""
-    calls = listed(calls, "writes_by_ttl", dict(zip(TTLS, BY_TTL, strict=True)))
-    for source, target in ("input", "{}_input"), ("output", "{}_output"), ("cached", "cached_{}"):
-        media = {medium: f"{target.format(medium)}_tokens" for medium in ("audio", "image")}
-        calls = listed(calls, f"{source}_by_medium", media)
     logged_writes = pl.max_horizontal("write_inside", "write_outside", "cache_write_tokens")
-    by_ttl = pl.when(known(*BY_TTL)).then(pl.sum_horizontal(BY_TTL))
-    is_gemini = known("gemini_tokens")
-    has_output = known("output_tokens", "thought_tokens") | is_gemini
+    by_ttl = pl.when(has(*BY_TTL)).then(pl.sum_horizontal(BY_TTL))
+    is_gemini = has("gemini_tokens")
+    has_output = has("output_tokens", "thought_tokens") | is_gemini
     calls = calls.with_columns(
         given=pl.coalesce(INPUTS) + col("tool_input_tokens").fill_null(0),
         read=pl.max_horizontal("read_inside", "read_outside", "cache_read_tokens"),
@@ -67,10 +62,8 @@ def gather(calls: pl.DataFrame) -> pl.DataFrame:
         output_tokens=pl.when(has_output).then(
             pl.sum_horizontal("output_tokens", "thought_tokens")
         ),
-        is_named_whole=known("prompt_tokens", "gemini_tokens") & ~known("uncached_tokens"),
-        omits_zeros=pl.coalesce(
-            "omits_zeros", pl.when(is_gemini & known("total_tokens")).then(True)
-        ),
+        is_named_whole=has("prompt_tokens", "gemini_tokens") & ~has("uncached_tokens"),
+        omits_zeros=pl.coalesce("omits_zeros", pl.when(is_gemini & has("total_tokens")).then(True)),
     )
     return calls.with_columns(
         cached=col("read").fill_null(0) + col("write").fill_null(0),
@@ -81,7 +74,7 @@ def gather(calls: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def place_reasoning(calls: pl.DataFrame) -> pl.DataFrame:
+def place_reasoning(calls: Plan) -> Plan:
     """Add reasoning to the output where that cannot hold it, as xAI's does not."""
     reasoning, rest, cached = col("reasoning_tokens"), col("rest"), col("cached")
     is_outside = pl.coalesce(
@@ -93,17 +86,17 @@ def place_reasoning(calls: pl.DataFrame) -> pl.DataFrame:
     return calls.with_columns(output_tokens=col("output_tokens") + added, rest=rest - added)
 
 
-def choose_reading(calls: pl.DataFrame) -> pl.DataFrame:
+def choose_reading(calls: Plan) -> Plan:
     """Decide whether the input count holds the cache: by arithmetic, else by names."""
     given, cached, rest = col("given"), col("cached"), col("rest")
     read, write, whole = col("read").fill_null(0), col("write"), col("is_named_whole")
-    is_gateway = whole & known("write_outside")
+    is_gateway = whole & has("write_outside")
     by_name = pl.coalesce(
-        pl.when(known("uncached_tokens")).then(False).when(whole).then(True),
+        pl.when(has("uncached_tokens")).then(False).when(whole).then(True),
         "holds_cache",
-        pl.when(known("read_inside", "write_inside")).then(True),
+        pl.when(has("read_inside", "write_inside")).then(True),
         # Converse is reported to count the cache inside for GPT models.
-        pl.when(known("read_outside", "write_outside") & ~col("is_gpt")).then(False),
+        pl.when(has("read_outside", "write_outside") & ~col("is_gpt")).then(False),
     )
     calls = calls.with_columns(
         by_name=by_name,
@@ -112,7 +105,7 @@ def choose_reading(calls: pl.DataFrame) -> pl.DataFrame:
             & (
                 (rest == cached)
                 | pl.when(whole)
-                .then((read > given) & ~known("read_inside"))
+                .then((read > given) & ~has("read_inside"))
                 .otherwise(cached > given)
             )
         ).fill_null(False),
@@ -127,18 +120,18 @@ def choose_reading(calls: pl.DataFrame) -> pl.DataFrame:
             & (
                 (cached > given)
                 | (rest == write)
-                | ((col("text_tokens") == given - read) & ~known("write_inside"))
+                | ((col("text_tokens") == given - read) & ~has("write_inside"))
             )
         ).fill_null(False),
     )
     by_name, could_be_either = col("by_name"), (cached > 0) & ~col("is_proved_outside")
     # Failing all else: by the total, then as the model's own API counts.
     guess = (rest == 0).fill_null(False) | col("is_gpt") | col("writes_for_free")
-    is_stated = known("uncached_tokens", "holds_cache")
+    is_stated = has("uncached_tokens", "holds_cache")
     is_doubtful = (by_name.is_null() & rest.ne_missing(0)) | (~by_name & ~is_stated & (rest == 0))
     is_doubtful = could_be_either & is_doubtful.fill_null(False)
     # A producer's other records may yet overrule a reading that no provider's own names confirm.
-    is_assumed = known("producer") | ~known("read_inside", "write_inside")
+    is_assumed = has("producer") | ~has("read_inside", "write_inside")
     holds = ~col("is_proved_outside") & pl.coalesce(by_name, guess)
     return calls.with_columns(
         holds=holds,
@@ -147,7 +140,7 @@ def choose_reading(calls: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def split_input(calls: pl.DataFrame) -> pl.DataFrame:
+def split_input(calls: Plan) -> Plan:
     given, cached, rest, holds = col("given"), col("cached"), col("rest"), col("holds")
     read, write = col("read"), col("write")
     inside = (
@@ -158,7 +151,7 @@ def split_input(calls: pl.DataFrame) -> pl.DataFrame:
     )
     # Converse's total counts the cache, so it proves a missing counter zero, or shows one hidden.
     is_proved_zero = col("omits_zeros") | (
-        col("is_camel") & ~known("read_inside") & (rest == pl.when(holds).then(0).otherwise(cached))
+        col("is_camel") & ~has("read_inside") & (rest == pl.when(holds).then(0).otherwise(cached))
     )
     hidden = pl.when(col("is_camel") & (rest > 0) & (cached == 0)).then(rest)
     calls = calls.with_columns(
@@ -175,11 +168,11 @@ def split_input(calls: pl.DataFrame) -> pl.DataFrame:
         other_uncached=pl.when("is_open").then(
             pl.when(holds).then(given).otherwise(given - cached)
         ),
-        stated_prompt=pl.when(known("uncached_tokens")).then("prompt_tokens"),
+        stated_prompt=pl.when(has("uncached_tokens")).then("prompt_tokens"),
     )
 
 
-def check(calls: pl.DataFrame) -> pl.DataFrame:
+def check(calls: Plan) -> Plan:
     given, cached, rest, spare = col("given"), col("cached"), col("rest"), col("spare")
     write, by_ttl = col("cache_write_tokens"), col("by_ttl")
     prompt = pl.sum_horizontal("uncached_tokens", "cache_read_tokens", "cache_write_tokens")

@@ -1,17 +1,17 @@
 """Parsed records to one row of logged fields for each call, by the formats' declarations."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import polars as pl
 
 from ...config import Mapping
-from ..formats.flat import KIND_OF, Format
+from ..formats.flat import KIND_OF, Format, run
 from ..formats.stateful import Call
 from ..formats.usage_names import AMOUNTS, INPUTS, ROLES, TEXTS
 from ..paths import fold
-from .parsing import Wanted
+from .layout import Wanted
 from .times import NUMERIC_DATE, read_times
 from .usage import in_usage, read_usage
 from .values import Values, first_known
@@ -23,10 +23,11 @@ UNITS = {"amount": 1, "seconds": 1000, "with_unit": None}
 SHARED = (
     *(name for name in Call.__struct_fields__ if name not in ("usage", "line", "record")),
     *(*KIND_OF, *ROLES, *AMOUNTS, *TEXTS),
-    *("geo", "skip", "fault", "usage_place", "unknown_tokens", "unknown_name"),
-    *("day_first_shift", "is_day_first", "is_bare"),
+    *("geo", "skip", "fault", "arn", "unknown_tokens", "unknown_name"),
+    *("day_first_shift", "is_day_first", "is_bare", "is_nested", "has_details"),
 )
-HELPER_KINDS = {"is_day_first": "truth", "is_bare": "truth", "day_first_shift": "count"}
+HELPER_KINDS = dict.fromkeys(("is_day_first", "is_bare", "is_nested", "has_details"), "truth")
+HELPER_KINDS |= {"day_first_shift": "count"}
 
 
 def kind_of(name: str) -> str:
@@ -36,15 +37,23 @@ def kind_of(name: str) -> str:
 
 
 def wanted_by(formats: Sequence[Format]) -> Wanted:
-    fields = [
-        (name, path) for each in formats for name in each.fields for path in each.fields[name]
-    ]
-    signs = [path for each in formats for paths in each.known_by for path in paths]
+    def paths(*names: str) -> list[str]:
+        fields = (
+            each.fields[name]
+            for each in formats
+            for name in names or each.fields
+            if name in each.fields
+        )
+        return [fold(path) for field in fields for path in field]
+
+    signs = [fold(path) for each in formats for paths in each.known_by for path in paths]
     return Wanted(
-        leaves=map(fold, [*signs, *(path for _, path in fields)]),
-        wholes=(fold(path) for name, path in fields if name == "tags"),
-        streams=(fold(path) for each in formats for path in each.streams),
+        leaves=signs + paths(),
         in_usage=partial(in_usage, formats),
+        wholes=paths("tags"),
+        streams=(fold(path) for each in formats for path in each.nested),
+        bodies=paths("body"),
+        body_parts=paths("body_parts"),
     )
 
 
@@ -141,25 +150,21 @@ def start_columns(values: Values, format: Format, mapping: Mapping) -> dict[str,
 
 def adjusted(calls: pl.DataFrame, format: Format) -> pl.DataFrame:
     """Complete a format's fields, apply what is particular to it, and keep the records it takes."""
-    present = set(calls.columns)
-    absent = {*SHARED, *format.fields, *format.parts} - present
-    facts = ("is_camel", "has_details")
-    rows = calls.with_columns(
-        *(pl.lit(None, TYPES.get(kind_of(name), pl.String)).alias(name) for name in absent),
-        *(
-            (pl.col(name).is_not_null() if name in present else pl.lit(False)).alias(name)
-            for name in facts
-        ),
-        is_call=True,
-    )
-    rows = format.adjust(rows)
+    absent = {*SHARED, *format.fields, *format.parts}.difference(calls.columns)
+    is_camel = pl.col("is_camel").is_not_null() if "is_camel" in calls.columns else False
+    calls = calls.with_columns(*map(unknown, absent), is_camel=is_camel, is_call=True)
+    calls = run(calls, format.adjust)
     has_input = pl.coalesce(INPUTS).is_not_null()
-    is_judged = has_input | pl.lit(format.no_counts is not None)
-    rows = rows.with_columns(
+    calls = calls.with_columns(
         format=pl.coalesce("format", pl.lit(format.name)),
         layer=pl.coalesce("layer", pl.lit(format.layer)),
         fault=pl.coalesce("fault", pl.when(~has_input).then(pl.lit(format.no_counts, pl.String))),
-        is_call=pl.col("is_call") & is_judged,
+        is_call=pl.col("is_call") & (has_input | pl.lit(format.no_counts is not None)),
     )
-    calls = rows.select(*{*SHARED, "is_camel", "row", "is_call"})
-    return calls if calls["is_call"].all() else calls.filter("is_call")
+    taken = calls[sorted({*SHARED, "is_camel", "row"})]
+    return taken if calls["is_call"].all() else taken.filter(calls["is_call"])
+
+
+@cache
+def unknown(name: str) -> pl.Expr:
+    return pl.lit(None, TYPES.get(kind_of(name), pl.String)).alias(name)

@@ -4,7 +4,6 @@ from typing import Any
 
 import msgspec
 import polars as pl
-import pyarrow as pa
 
 from ..containers.syntax import NOT_JSON
 from ..formats.flat_formats import CALLS
@@ -62,8 +61,8 @@ def kind_of(passes: list[dict[str, Any]], index: int) -> str | None:
 
 def extra_calls(calls: pl.DataFrame, extras: list[tuple[Any, ...]]) -> pl.DataFrame:
     rows, kinds, suffixes, models, usages = zip(*extras, strict=True)
-    parser = Parser(wanted_by([CALLS]))
-    parser.take_json(pa.chunked_array([pa.array(usages, pa.string())]))
+    parser = Parser(wanted_by([CALLS]), {})
+    parser.take_json(usages)
     usage = read_usage(Values(parser.columns, len(rows)), CALLS)
     kind, model = pl.Series(kinds), pl.Series(models, dtype=pl.String)
     blanks = {name: pl.lit(None, calls.schema[name]) for name in (*NOT_SHARED, "context_tokens")}

@@ -1,191 +1,140 @@
-"""JSON and tables to one column for each path that a format wants.
-
-DuckDB first lists the keys that a batch has, and then extracts those that matter. So a key is
-found in any spelling and in however few records, and absent ones cost nothing.
-"""
+"""Records and tables to one column for each path that a format wants."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
-import duckdb
 import msgspec
 import polars as pl
 import pyarrow as pa
 
+from ...prompts import Body
+from ..containers.rows import embedded
 from ..containers.syntax import NOT_JSON
 from ..formats.event_streams import assemble
-from ..paths import fold
+from ..paths import encode, fold, members
+from .layout import Layout, Wanted, as_column
 
 # For each folded path, its columns by the paths as logged.
 Columns = dict[str, dict[str, pl.Series]]
-Keys = tuple[str, ...]
 
-SAMPLED_ROWS = 16
+# Few enough that their objects are still in the processor's cache when they become columns.
+DECODED_RECORDS = 1024
 event_data = re.compile(r"^data: ?(\{.*\})\s*$", re.MULTILINE).findall
 
 
-class Wanted:
-    """The folded paths to extract."""
+class Gathered:
+    """The members of consecutive objects, as columns in parts."""
 
-    def __init__(
-        self,
-        leaves: Iterable[str],
-        wholes: Iterable[str],
-        streams: Iterable[str],
-        in_usage: Callable[[str], tuple[bool, bool]],
-    ) -> None:
-        # Objects that are kept as JSON text, and responses that may be the events of a stream.
-        self.wholes, self.streams = set(wholes), set(streams)
-        self.leaves = set(leaves) | self.wholes
-        self.branches = {path for leaf in self.leaves for path in parents(leaf)}
-        self.in_usage = cache(in_usage)
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.count = 0
+        self.parts: dict[str, dict[int, pa.Array]] = {}
+        # The requests that were split on the way, by row.
+        self.bodies: dict[int, Body] = {}
 
-    def is_leaf(self, path: str) -> bool:
-        return path in self.leaves or self.in_usage(path)[0]
+    def add(self, objects: list[Any]) -> None:
+        bodies: dict[int, Body] = {}
+        for logged, column in self.layout.columns(objects, bodies):
+            self.parts.setdefault(logged, {})[self.count] = column
+        self.bodies.update((self.count + at, body) for at, body in bodies.items())
+        self.count += len(objects)
 
-    def is_branch(self, path: str) -> bool:
-        return path in self.branches or self.in_usage(path)[1]
+    def add_records(self, records: Sequence[bytes | str]) -> None:
+        for start in range(0, len(records), DECODED_RECORDS):
+            self.add(self.layout.objects(records[start : start + DECODED_RECORDS]))
 
+    def add_lines(self, text: bytes, count: int) -> bool:
+        """Take JSON Lines in one call, if each is a record of a layout that is known."""
+        with suppress(*NOT_JSON):
+            if len(objects := self.layout.decoder.decode_lines(text)) == count:
+                self.add(objects)
+                return True
+        return False
 
-def parents(path: str) -> Iterator[str]:
-    return (path[:end] for end, letter in enumerate(path) if letter == ".")
-
-
-@cache
-def engine() -> duckdb.DuckDBPyConnection:
-    """Return a connection with as many threads as polars has, which is one in a pool's worker."""
-    settings = {"autoinstall_known_extensions": False, "threads": pl.thread_pool_size()}
-    return duckdb.connect(config=settings)  # type: ignore[arg-type]
-
-
-def quoted(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
-def select(table: pa.Table, columns: str, distinct: bool = False) -> pa.Table:
-    with engine().cursor() as cursor:
-        rows = cursor.execute("set enable_progress_bar = false").from_arrow(table).project(columns)
-        return (rows.distinct() if distinct else rows).to_arrow_table()
+    def columns(self) -> Iterator[tuple[str, pl.Series]]:
+        # Keys and types are only ever added, so a column runs to the end and widens on the way.
+        for logged, parts in self.parts.items():
+            types = {part.type for part in parts.values()}
+            kind = pa.string() if pa.string() in types else parts[max(parts)].type
+            before = pa.nulls(min(parts), kind)
+            arrays = [
+                before,
+                *(
+                    part.cast(kind, safe=False) if len(types) > 1 else part
+                    for part in parts.values()
+                ),
+            ]
+            yield logged, pl.Series(pa.concat_arrays(arrays))
 
 
 class Parser:
-    """Gathers the columns of one batch."""
+    """Makes the columns of one batch. `layouts` carries what is learned to the next."""
 
-    def __init__(self, wanted: Wanted) -> None:
+    def __init__(self, wanted: Wanted, layouts: dict[str, Layout]) -> None:
         self.wanted = wanted
+        self.layouts = layouts
         self.columns: Columns = {}
 
-    def take_json(self, texts: pa.ChunkedArray, logged: str = "") -> None:
-        """Take the members of a column of JSON. Text that is not valid has none."""
-        table = pa.table({"j": texts})
-        try:
-            self.extract(table, logged)
-        except duckdb.InvalidInputException:
-            self.extract(select(table, "if(json_valid(j), j, null) as j"), logged)
+    def gather(self, prefix: str = "") -> Gathered:
+        if prefix not in self.layouts:
+            self.layouts[prefix] = Layout(self.wanted, prefix)
+        return Gathered(self.layouts[prefix])
 
-    def extract(self, table: pa.Table, logged: str) -> None:
-        prefix = f"{logged}." if logged else ""
-        objects: dict[Keys, bool] = {(): True}
-        if len(table) > SAMPLED_ROWS * SAMPLED_ROWS:
-            self.find_keys(table.slice(0, SAMPLED_ROWS), prefix, objects)
-        leaves = self.find_keys(table, prefix, objects)
-        columns = [f"from_json(j, {quoted(encoded(tree))})" for tree in trees(leaves)]
-        steps = (path.removeprefix(fold(prefix)) for path in self.wanted.leaves if prefix)
-        indexes = {step for path in steps if (step := path.partition(".")[0]).isdigit()}
-        if indexes:
-            members = ", ".join(f"'{index}': j ->> '$[{index}]'" for index in indexes)
-            columns.append(f"{{{members}}}")
-        if columns:
-            for column in select(table, ", ".join(columns)).columns:
-                self.take_members(column, prefix)
+    def take_json(self, records: Sequence[bytes | str], prefix: str = "") -> None:
+        gathered = self.gather(prefix)
+        gathered.add_records(records)
+        self.take_all(gathered)
 
-    def find_keys(self, table: pa.Table, prefix: str, objects: dict[Keys, bool]) -> list[Keys]:
-        """Return the keys to extract. `objects` gains each branch, and whether it is always one."""
-        leaves: dict[Keys, None] = {}
-        listed = 0
-        while listed < len(objects):
-            listed, branches = len(objects), [keys for keys in objects if objects[keys]]
-            pointers = ", ".join(quoted(pointer(keys)) for keys in branches)
-            for shape in select(table, f"json_keys(j, [{pointers}])", distinct=True)[0].to_pylist():
-                for branch, names in zip(branches, shape or (), strict=False):
-                    if names == [] and branch:
-                        objects[branch] = False
-                    for keys in ((*branch, name) for name in names or () if name.isprintable()):
-                        path = fold(prefix + ".".join(keys))
-                        if self.wanted.is_branch(path):
-                            objects.setdefault(keys, path not in self.wanted.wholes)
-                        elif self.wanted.is_leaf(path):
-                            leaves[keys] = None
-        # A branch that is ever a string or a list is taken as text, and then parsed by itself.
-        texts = [keys for keys in objects if not objects[keys]]
-        return [
-            keys
-            for keys in (*leaves, *texts)
-            if not any(keys[:depth] in texts for depth in range(1, len(keys)))
-        ]
+    def take_all(self, gathered: Gathered) -> None:
+        for logged, column in gathered.columns():
+            self.take(column, logged)
 
-    def take_members(self, column: pa.ChunkedArray, prefix: str) -> None:
-        for field, member in zip(column.type, column.flatten(), strict=True):
-            self.take(member, prefix + field.name)
-
-    def take(self, column: pa.ChunkedArray, logged: str) -> None:
-        """Take a column of any type, and what is wanted inside it."""
+    def take_arrow(self, column: pa.ChunkedArray, logged: str) -> None:
+        """Take a table's column of any type."""
         path, wanted = fold(logged), self.wanted
-        is_branch = wanted.is_branch(path)
-        if column.null_count == len(column) or not (is_branch or wanted.is_leaf(path)):
+        if not (wanted.is_branch(path) or wanted.is_leaf(path)):
             return
-        if pa.types.is_struct(column.type) and path not in wanted.wholes:
-            self.take_members(column, f"{logged}.")
+        is_kept_whole = path in wanted.wholes or path in wanted.bodies
+        if pa.types.is_struct(column.type) and not is_kept_whole:
+            for field, member in zip(column.type, column.flatten(), strict=True):
+                self.take_arrow(member, f"{logged}.{field.name}")
+        else:
+            self.take(plain(column), logged)
+
+    def take(self, column: pl.Series, logged: str) -> None:
+        """Take a column, and what is wanted of any JSON that its cells hold."""
+        if column.null_count() == len(column):
             return
-        if pa.types.is_nested(column.type):
-            column = select(pa.table({"j": column}), "to_json(j)::varchar")[0]
-        values = pl.Series(column)
-        if values.dtype in (pl.Categorical, pl.Enum, pl.Binary):
-            values = values.cast(pl.String, strict=False)
-        self.columns.setdefault(path, {})[logged] = values
-        if values.dtype != pl.String:
+        path = fold(logged)
+        spellings = self.columns.setdefault(path, {})
+        spellings[logged] = spellings[logged].fill_null(column) if logged in spellings else column
+        is_branch = self.wanted.is_branch(path)
+        if column.dtype != pl.String or not (is_branch or "token" in path):
             return
-        if path in wanted.streams:
-            values = with_streams_assembled(values)
-        if is_branch or "token" in path:
-            is_json = values.str.starts_with("{")
-            if is_branch:
-                is_json |= values.str.starts_with("[")
-            if is_json.any():
-                texts = values.set(~is_json.fill_null(False), None)
-                self.take_json(pa.chunked_array([texts.to_arrow()]), logged)
+        is_json = column.str.contains(r"^\s*([\[{]|data:|event:)" if is_branch else r"^\{")
+        if is_json.any():
+            texts = column.set(~is_json.fill_null(False), "{}").to_list()
+            self.take_json(
+                [t if t[0] == "{" else self.as_object(t, path) for t in texts], f"{logged}."
+            )
+
+    def as_object(self, text: str, path: str) -> bytes:
+        """Return the response of a stream, or the elements of a list under their numbers."""
+        if path in self.wanted.streams:
+            return encode(assemble(events_in(text)))
+        return encode(members(text.encode()))
 
 
-def pointer(keys: Keys) -> str:
-    return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
-
-
-def trees(leaves: list[Keys]) -> list[dict[str, Any]]:
-    """Arrange keys for `from_json`, which cannot take two that differ only in case at once."""
-    found: list[tuple[dict[str, Any], dict[str, str]]] = []
-    for keys in leaves:
-        paths = [pointer(keys[: depth + 1]) for depth in range(len(keys))]
-        fitting = (each for each in found if all(each[1].get(p.lower(), p) == p for p in paths))
-        if (fit := next(fitting, None)) is None:
-            found.append(fit := ({}, {}))
-        tree, spellings = fit
-        spellings.update((path.lower(), path) for path in paths)
-        for key in keys[:-1]:
-            tree = tree.setdefault(key, {})
-        tree[keys[-1]] = "VARCHAR"
-    return [tree for tree, _ in found]
-
-
-def encoded(value: object) -> str:
-    return msgspec.json.encode(value).decode()
-
-
-def with_streams_assembled(texts: pl.Series) -> pl.Series:
-    rows = texts.str.contains(r"^\s*(\[\s*\{|data:|event:)").arg_true()
-    responses = [encoded(assemble(events_in(text))) for text in texts.gather(rows)]
-    return texts.clone().scatter(rows, responses) if responses else texts
+def plain(column: pa.ChunkedArray) -> pl.Series:
+    """Return a column as numbers, times or text."""
+    if pa.types.is_nested(column.type):
+        column = as_column(list(map(embedded, column.to_pylist(maps_as_pydicts="lossy"))))
+    values = pl.Series(column)
+    if values.dtype == pl.Binary:
+        return values.bin.encode("hex")
+    return values.cast(pl.String) if values.dtype in (pl.Categorical, pl.Enum) else values
 
 
 def events_in(text: str) -> list[Any]:

@@ -1,22 +1,25 @@
 """One pass over a batch of records: from the formats' fields to rows, skips and rejects."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache
 
 import polars as pl
 
 from ...config import Mapping
 from ..formats.flat import Format
 from ..formats.flat_formats import CALLS, flat_formats
+from ..formats.nested import responses_in
 from ..ids import NO_ID
 from ..mapping import checked_paths
-from ..paths import fold
+from ..paths import fold, members
 from . import context, habits, hashing
 from .counting import DOUBT, count
 from .fields import logged_calls, wanted_by
-from .heap import Heap, Records
+from .heap import Heap, Records, places_of
 from .iterations import with_iterations
+from .layout import Layout, Wanted
+from .parsing import Parser
 from .values import Values
 
 col = pl.col
@@ -34,6 +37,12 @@ class Counted:
     requests: dict[int, hashing.Sent] = field(default_factory=dict)
 
 
+@lru_cache(maxsize=8)
+def declared(paths: tuple[tuple[str, str], ...] | None) -> tuple[list[Format], Wanted]:
+    formats = [CALLS] if paths is None else flat_formats(dict(paths))
+    return formats, wanted_by(formats)
+
+
 class Passes:
     """The formats under one mapping."""
 
@@ -42,33 +51,28 @@ class Passes:
         self.paths = {
             name: path.replace("[*]", "[0]") for name, path in checked_paths(mapping).items()
         }
-        self.formats = flat_formats(self.paths)
-        self.wanted = wanted_by(self.formats)
-        bodies = {
-            fold(path)
-            for format in self.formats
-            for name in ("body", "body_parts")
-            for path in format.fields.get(name, ())
-        }
-        self.new_heap = partial(Heap, self.wanted, bodies)
-        self.new_heap_of_calls = partial(Heap, wanted_by([CALLS]), set())
+        self.layouts: dict[bool, dict[str, Layout]] = {False: {}, True: {}}
         # The names whose mapped path some record has.
         self.found: set[str] = set()
 
-    def count(
-        self, records: Records, are_calls: bool, holds_responses: Callable[[bytes], bool] | None
-    ) -> Counted:
-        values, places = records.values(), records.places().with_row_index("row")
+    def declared(self, are_calls: bool) -> tuple[list[Format], Wanted]:
+        return declared(None if are_calls else tuple(self.paths.items()))
+
+    def parser(self, are_calls: bool = False) -> Parser:
+        return Parser(self.declared(are_calls)[1], self.layouts[are_calls])
+
+    def count(self, records: Records, are_calls: bool = False, may_open: bool = False) -> Counted:
+        """Take a batch of logged records, or of the calls that stateful formats have handed over."""
+        places = places_of(records)
+        values = Values(records.parse(), len(places), records.delimiter)
         self.note_found(values)
-        requests = dict(records.requests) if isinstance(records, Heap) else {}
+        requests = records.requests
         frames = []
-        for format, calls in logged_calls(
-            values, [CALLS] if are_calls else self.formats, self.mapping
-        ):
-            if holds_responses and isinstance(records, Heap):
-                calls = without_totals(calls, records, holds_responses)
+        for format, calls in logged_calls(values, self.declared(are_calls)[0], self.mapping):
+            if may_open and isinstance(records, Heap):
+                calls = without_totals(calls, records)
             requests |= logged_requests(calls, format, records)
-            frames.append(calls.select(sorted(calls.columns)))
+            frames.append(calls)
         calls = pl.concat(frames, how="vertical_relaxed") if frames else places.clear()
         counted = Counted(
             places.filter(~col("row").is_in(calls["row"].implode()))
@@ -92,7 +96,7 @@ class Passes:
             calls = calls.filter(col("fault").is_null())
             if calls.is_empty():
                 return counted
-        calls = context.with_charges(context.with_times(calls, self.mapping))
+        calls = context.with_context(calls, time_is_end=self.mapping.time_is == "end")
         if requests or calls["block_hashes"].is_not_null().any():
             calls = hashing.with_prompts(calls, requests)
         counted.calls, counted.requests = habits.with_keys(with_contents(calls, records)), requests
@@ -107,28 +111,29 @@ class Passes:
                 self.found.add(name)
 
 
-def without_totals(
-    calls: pl.DataFrame, heap: Heap, holds_responses: Callable[[bytes], bool]
-) -> pl.DataFrame:
+def without_totals(calls: pl.DataFrame, heap: Heap) -> pl.DataFrame:
     """Leave out a bare usage that only restates the responses deeper in its record."""
-    rows = calls.filter("is_bare")["row"] if calls["is_bare"].any() else calls["row"].clear()
-    if rows.is_empty():
-        return calls
-    mentions = heap.column(rows).cast(pl.String, strict=False).str.count_matches('sage"|set aside')
-    rows = rows.filter(mentions > 1)
-    totals = rows.filter(pl.Series(list(map(holds_responses, heap.texts(rows))), dtype=pl.Boolean))
-    return calls.filter(~col("row").is_in(totals.implode())) if len(totals) else calls
+    rows = calls["row"].filter(calls["is_bare"])
+    pairs = zip(rows.to_list(), heap.texts(rows), strict=True)
+    totals = [row for row, text in pairs if text.count(b"usage") > 1 and responses_in(text, "")]
+    return calls.filter(~col("row").is_in(totals)) if totals else calls
 
 
 def logged_requests(
     calls: pl.DataFrame, format: Format, records: Records
 ) -> dict[int, hashing.Sent]:
     has_body = pl.max_horizontal(col("body", "body_parts").str.len_bytes()) > len("null")
-    rows = calls.select(col("row").filter(has_body & col("skip").is_null())).to_series()
-    if rows.is_empty():
-        return {}
-    found = (hashing.sent_in(format.body_in(parts)) for parts in records.parts(rows))
-    return {row: sent for row, sent in zip(rows.to_list(), found, strict=True) if sent}
+    rows = calls.select(col("row").filter(has_body & col("skip").is_null())).to_series().to_list()
+    found = {
+        row: hashing.Sent(body)
+        for row in rows
+        if (body := records.bodies.get(row)) and body.is_whole
+    }
+    if rows := [row for row in rows if row not in found]:
+        for row, text in zip(rows, records.texts(pl.Series(rows)), strict=True):
+            if sent := hashing.sent_in(format.body_in(members(text))):
+                found[row] = sent
+    return found
 
 
 def with_contents(calls: pl.DataFrame, records: Records) -> pl.DataFrame:

@@ -9,7 +9,7 @@ import polars as pl
 from ..formats.flat import Format
 from ..formats.usage_names import AMOUNTS, INPUTS, RESTATING, ROLES, TEXTS
 from ..paths import fold
-from .parsing import parents
+from .layout import parents
 from .values import Values, first_known
 
 ROLE_OF = {fold(name): role for role, names in (ROLES | AMOUNTS | TEXTS).items() for name in names}
@@ -58,7 +58,8 @@ def read_usage(values: Values, format: Format) -> dict[str, pl.Series]:
         has_input = first_known(inputs).is_not_null() if inputs else is_settled & False
         has_any = pl.select(pl.any_horizontal(each.is_not_null() for each in columns.values()))
         takes = ~is_settled & (has_input | (has_any.to_series() & ~is_taken))
-        columns["usage_place"] = pl.repeat(place, values.height, eager=True)
+        is_nested = place.startswith(tuple(f"{path}." for path in format.nested))
+        columns["is_nested"] = pl.repeat(is_nested, values.height, eager=True)
         if takes.all():
             found = columns
         elif takes.any():

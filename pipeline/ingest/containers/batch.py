@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 MIB = 1 << 20
-BLOCK_BYTES = 4 * MIB
+BLOCK_BYTES = MIB // 2
 MAX_RECORD_BYTES = 128 * MIB
 MAX_DEPTH = 200
 # A parser spends some 50 bytes on each value, however short its text.

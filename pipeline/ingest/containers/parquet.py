@@ -7,10 +7,11 @@ from contextlib import ExitStack, suppress
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .batch import BLOCK_BYTES, MAX_RECORD_BYTES, Rows, UnreadableError
+from .batch import MAX_RECORD_BYTES, MIB, Rows, UnreadableError
 from .chunks import Content
 
 MAX_BATCH_ROWS = 1 << 17
+MAX_BATCH_BYTES = 32 * MIB
 USUAL_EXPANSION = 50
 
 
@@ -40,7 +41,7 @@ def batches(file: pq.ParquetFile, content: Content) -> Iterator[pa.RecordBatch]:
         size = max(group.total_byte_size, 1)
         content.check_bytes(size)
         stored = sum(group.column(i).total_compressed_size for i in range(group.num_columns))
-        rows = min(MAX_BATCH_ROWS, 8 * BLOCK_BYTES * group.num_rows // size)
+        rows = min(MAX_BATCH_ROWS, MAX_BATCH_BYTES * group.num_rows // size)
         if size > USUAL_EXPANSION * stored:
             # One huge value may stand for every row, so hold only as many as would fit.
             rows = min(rows, MAX_RECORD_BYTES // size)

@@ -72,7 +72,7 @@ class Scanner:
             seen_line = self.line
 
     def _document(self, first_line: bytes) -> Iterator[Item]:
-        if len(self.data) - self.position < BLOCK_BYTES // 4:
+        if len(self.data) - self.position < BLOCK_BYTES:
             self._extend()  # an opening is told by what follows it
         if export := cloudwatch_opening(self.data, self.position):
             self._advance(export.end() - 1)
@@ -110,7 +110,7 @@ class Scanner:
 
     def _run(self, in_array: bool) -> Generator[Item, None, bool]:
         """Yield the valid values from here on, if the parser can take many at once."""
-        if len(self.data) - self.position < BLOCK_BYTES // 4:
+        if len(self.data) - self.position < BLOCK_BYTES:
             self._extend()
         data, position, line = self.data, self.position, self.line
         if data is self.tried:

@@ -2,14 +2,14 @@
 
 import polars as pl
 
-from .flat import FAILED, NOT_GENERATION, Format, first_reason, fits, under
+from .flat import FAILED, NOT_GENERATION, Format, Plan, first_reason, fits, under
 from .responses import response_fields
 
 BODY = "output.outputBodyJson"
 NOT_TEXT = r"embed|rerank|image|canvas|reel|stability\.|guardrail"
 
 
-def adjust(calls: pl.DataFrame) -> pl.DataFrame:
+def adjust(calls: Plan) -> Plan:
     col = pl.col
     # For OpenAI's APIs, whose input count holds the cache, only the body's convention is known.
     is_own = pl.coalesce("prompt_tokens", "read_inside").is_null()
@@ -30,19 +30,11 @@ def adjust(calls: pl.DataFrame) -> pl.DataFrame:
         FAILED: (col("error").is_not_null() & (col("output_tokens").fill_null(0) == 0))
         | (has_no_counts & (fits("stop_reason", "guardrail") | col("guardrail").is_not_null())),
     }
-    names = col("arn").str.split("/")
-    is_role = col("arn").str.contains(":assumed-role/", literal=True)
-    user = names.list.last().str.split(":").list.last()
     return calls.with_columns(
         skip=first_reason(skips),
         provider=pl.lit("bedrock"),
         model=pl.coalesce("routed_model", "model"),
-        tier="served_tier",
-        # The role or user in the IAM ARN, and who acted under it.
-        workload=pl.coalesce(
-            "workload", pl.when(is_role).then(names.list.get(-2, null_on_oob=True)), user
-        ),
-        user=user,
+        tier=col("served_tier"),
     )
 
 
@@ -51,7 +43,7 @@ BEDROCK_LOG = Format(
     "provider",
     known_by={("schemaType",): "^ModelInvocationLog$"},
     usage=under([BODY], "usage", "metadata.usage"),
-    streams=(BODY,),
+    nested=(BODY,),
     fields={
         **response_fields(BODY),
         "request_id": ("requestId", f"{BODY}.id"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import polars as pl
 from msgspec import Raw
@@ -9,7 +10,6 @@ from msgspec import Raw
 from ..paths import Members, follow
 
 Paths = Sequence[str]
-Step = Callable[[pl.DataFrame], pl.DataFrame]
 
 # The kind of each field that is not text. The counts of `usage_names.ROLES` can be fields too.
 KINDS = {
@@ -25,6 +25,32 @@ KINDS = {
 KIND_OF = {name: kind for kind, names in KINDS.items() for name in names}
 NOT_GENERATION = "not a text generation call"
 FAILED = "failed call"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Stages of column expressions. Each sees the columns that those before it made."""
+
+    stages: tuple[list[pl.Expr], ...] = ()
+
+    def with_columns(self, *unnamed: pl.Expr, **named: pl.Expr) -> "Plan":
+        return Plan((*self.stages, [*unnamed, *(named[name].alias(name) for name in named)]))
+
+
+Step = Callable[[Plan], Plan]
+
+
+@cache
+def planned(step: Step) -> Plan:
+    return step(Plan())
+
+
+def run(calls: pl.DataFrame, *steps: Step) -> pl.DataFrame:
+    """Apply steps. Their expressions take longer to build than to run on a small batch."""
+    for step in steps:
+        for stage in planned(step).stages:
+            calls = calls.with_columns(stage)
+    return calls
 
 
 @dataclass(frozen=True)
@@ -45,8 +71,8 @@ class Format:
     no_counts: str | None = None
     # For open-ended usage keys: the pattern of those that add up to each count.
     parts: Mapping[str, str] = field(default_factory=dict)
-    # Where a response may be the events of a stream.
-    streams: Paths = ()
+    # Where a record holds the response, which may be the events of a stream.
+    nested: Paths = ()
     # How to put a request together that has no `body`, but `body_parts`.
     find_body: Callable[[Members], bytes | None] = lambda record: None
 
@@ -64,6 +90,10 @@ def first_value(record: Members, paths: Paths) -> Raw | None:
 
 def under(prefixes: Paths, *names: str) -> tuple[str, ...]:
     return tuple(f"{prefix}.{name}" if prefix else name for prefix in prefixes for name in names)
+
+
+def has(*names: str) -> pl.Expr:
+    return pl.any_horizontal(pl.col(*names).is_not_null())
 
 
 def fits(name: str, pattern: str) -> pl.Expr:

@@ -11,13 +11,14 @@ from .litellm import LITELLM
 from .stateful import Call
 
 KNOWN = (BEDROCK_LOG, LITELLM, LANGFUSE)
+NOT_FIELDS = ("usage", "line", "record", "body", "markers_known")
 # What the stateful formats hand over.
 CALLS = Format(
     "call",
     "",
     known_by={},
     usage=("usage",),
-    fields={name: (name,) for name in Call.__struct_fields__ if name not in ("usage", "line")},
+    fields={name: (name,) for name in Call.__struct_fields__ if name not in NOT_FIELDS},
     no_counts="the usage has no input count",
 )
 # The fields that a mapping's names stand for, where they differ.

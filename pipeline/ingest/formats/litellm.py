@@ -3,7 +3,7 @@
 import polars as pl
 
 from ..paths import Members, encode, members
-from .flat import FAILED, NOT_GENERATION, Format, first_reason, first_value, fits, under
+from .flat import FAILED, NOT_GENERATION, Format, Plan, first_reason, first_value, fits, under
 
 OWN = "metadata.spend_logs_metadata"
 OTHER_CALLS = (
@@ -13,7 +13,7 @@ OTHER_CALLS = (
 CUT = "metadata is cut short, as by a spreadsheet: its cache counts are lost"
 
 
-def adjust(calls: pl.DataFrame) -> pl.DataFrame:
+def adjust(calls: Plan) -> Plan:
     col = pl.col
 
     def above_zero(own: str, in_usage: str) -> pl.Expr:
@@ -48,7 +48,7 @@ def adjust(calls: pl.DataFrame) -> pl.DataFrame:
         skip=first_reason(skips),
         model=pl.when(is_opaque).then(model),
         gateway=pl.lit("litellm"),
-        omits_zeros=False,
+        omits_zeros=pl.lit(False),
         # Where nothing was streamed, the first token is stamped with the end.
         first_token_at=other_than("first_token_at", "ended_at"),
         flag=pl.when(is_cut).then(pl.lit(CUT)),

@@ -5,9 +5,10 @@ import polars as pl
 
 from ..paths import Members
 from .event_streams import EVENTS
-from .flat import NOT_GENERATION, Format, first_reason, first_value, fits, under
+from .flat import NOT_GENERATION, Format, Plan, first_reason, first_value, fits, has, under
 
 SUMS = "sums of many calls, not calls. Give the per-request logs"
+RESULT = "Claude Code result, which sums calls that its transcript has"
 # Where a wrapper, a batch or LangChain keeps the response.
 NESTED = (
     *("response.body", "response.response", "response.kwargs", "response.stream", "response"),
@@ -15,6 +16,10 @@ NESTED = (
 )
 # A request may stand beside its response, in the record itself.
 PROMPTS = ("messages", "contents", "input")
+# The provider that each API implies, where nothing else names one.
+APIS = {"claude": "anthropic", "converse": "bedrock", "gemini": "google", "home_made": None}
+APIS |= {"openai_chat": "openai", "openai_responses": "openai"}
+TTL_SECONDS = {"30m": 1800, "12h": 43_200}
 UUID_LENGTH = 36
 # Providers' ids are longer.
 MIN_RANDOM_LENGTH = 20
@@ -117,9 +122,8 @@ def declare(nested: tuple[str, ...] = NESTED, usage: tuple[str, ...] = ()) -> Fo
         known_by={},
         usage=(*usage, *places, ""),
         fields=fields,
+        nested=nested,
         adjust=adjust,
-        streams=[path for path in nested if path.endswith(("response", "body", "stream"))]
-        or nested,
         find_body=request_beside,
     )
 
@@ -129,67 +133,63 @@ def request_beside(record: Members) -> bytes | None:
     return msgspec.json.encode(prompts) if first_value(record, PROMPTS) else None
 
 
-def adjust(calls: pl.DataFrame) -> pl.DataFrame:
+def adjust(calls: Plan) -> Plan:
     col = pl.col
-    is_nested = col("usage_place").str.contains(r"^(response|result|body|modelOutput)\.")
-    own_id, wrapper_id = col("own_id"), col("request_id")
-    # A wrapper's id may span several calls, and a short one is a row's number in some table.
-    response_id = pl.coalesce(
-        "aws_id",
-        "nested_id",
-        pl.when(~is_nested & (own_id.str.len_bytes() >= MIN_RANDOM_LENGTH)).then(own_id),
+    own_id, wrapper_id, is_nested = col("own_id"), col("request_id"), col("is_nested")
+    calls = calls.with_columns(is_nested=col("is_nested").fill_null(False), api=api())
+    # A wrapper's id may span several calls, and a short one may be a row's number in some table.
+    is_long = own_id.str.len_bytes() >= MIN_RANDOM_LENGTH
+    calls = calls.with_columns(
+        response_id=pl.coalesce("aws_id", "nested_id", pl.when(~is_nested & is_long).then(own_id))
     )
-    calls = calls.with_columns(response_id=response_id, api=api())
     # Bedrock's own log knows a message by AWS's id.
-    is_aws_id = fits("response_id", "^msg_bdrk_") & (wrapper_id.str.len_bytes() == UUID_LENGTH)
-    request_id = pl.coalesce(
-        pl.when(is_aws_id).then(wrapper_id),
-        "response_id",
-        wrapper_id,
-        pl.when(~own_id.str.contains(r"^\d+$")).then(own_id),
+    response_id = col("response_id").str
+    is_aws_id = response_id.starts_with("msg_bdrk_") & (wrapper_id.str.len_bytes() == UUID_LENGTH)
+    calls = calls.with_columns(
+        request_id=pl.coalesce(
+            pl.when(is_aws_id).then(wrapper_id),
+            "response_id",
+            wrapper_id,
+            pl.when(own_id.cast(pl.UInt64, strict=False).is_null()).then(own_id),
+        ),
+        is_routed=pl.coalesce("response_id", own_id).str.starts_with("gen-").fill_null(False)
+        | fits("url", r"openrouter\.ai")
+        | fits("provider", "(?i)^openrouter$")
+        | col("upstream_usd").is_not_null(),
     )
-    is_routed = (
-        fits("response_id", "^gen-") | fits("own_id", "^gen-") | fits("url", r"openrouter\.ai")
-    )
-    is_routed |= col("upstream_usd").is_not_null() | fits("provider", "(?i)^openrouter$")
+    router = pl.when("is_routed").then(pl.lit("openrouter"))
     upstream = pl.coalesce("upstream", "provider").str.to_lowercase()
-    is_batch = col("batch_id").is_not_null() | (
-        col("gemini_batch_id").is_not_null() & (col("api") == "gemini")
-    )
-    providers = {"claude": "anthropic", "converse": "bedrock", "gemini": "google"}
-    providers |= {"openai_chat": "openai", "openai_responses": "openai"}
+    is_gemini = col("gemini_tokens").is_not_null()
+    is_batch = col("batch_id").is_not_null() | (col("gemini_batch_id").is_not_null() & is_gemini)
     has_no_clock = pl.coalesce("started_at", "created_at", "shipped_at").is_null()
-    sums = pl.coalesce("summed_calls", "summed_passes")
+    is_result = (col("type") == "result") & col("session_id").is_not_null()
     skips = {
         NOT_GENERATION: col("object") == "list",
-        "Claude Code result, which sums calls that its transcript has": (col("type") == "result")
-        & col("session_id").is_not_null()
-        & col("asked_model").is_null(),
+        RESULT: is_result & col("asked_model").is_null(),
         f"`codex exec --json` total: {SUMS}": col("type") == "turn.completed",
-        SUMS: (sums != 1) | (col("date").is_not_null() & has_no_clock & request_id.is_null()),
+        SUMS: (pl.coalesce("summed_calls", "summed_passes") != 1)
+        | (col("date").is_not_null() & has_no_clock & col("request_id").is_null()),
     }
     return calls.with_columns(
-        request_id=request_id,
-        format="api",
-        provider=pl.when(is_routed)
-        .then(pl.lit("openrouter"))
-        .otherwise(
-            pl.coalesce("provider", pl.when(col("aws_id").is_not_null()).then(pl.lit("aws")))
-        ),
-        default_provider=col("api").replace_strict(providers, default=None, return_dtype=pl.String),
-        gateway=pl.when(is_routed).then(pl.lit("openrouter")),
-        upstream=pl.when(is_routed & (upstream != "openrouter")).then(upstream),
+        format=col("api").cast(pl.String),
+        provider=pl.coalesce(router, "provider", pl.when(col("aws_id") != "").then(pl.lit("aws"))),
+        default_provider=pl.lit(pl.Series(list(APIS.values()))).gather(col("api").to_physical()),
+        gateway=router,
+        upstream=pl.when(col("is_routed") & (upstream != "openrouter")).then(upstream),
         model=pl.coalesce("routed_model", "model"),
-        tier=pl.when(is_batch & is_nested)
-        .then(pl.lit("batch"))
-        .otherwise(pl.coalesce("served_tier", pl.when(fits("tier", BILLED_TIERS)).then("tier"))),
-        marker_ttl_seconds=col("cache_ttl").replace_strict(
-            {"30m": 1800, "12h": 43_200}, default=None, return_dtype=pl.Int64
+        tier=pl.coalesce(
+            pl.when(is_batch & is_nested).then(pl.lit("batch")),
+            "served_tier",
+            pl.when(fits("tier", BILLED_TIERS)).then("tier"),
+        ),
+        marker_ttl_seconds=pl.coalesce(
+            pl.when(col("cache_ttl") == ttl).then(pl.lit(seconds, pl.Int64))
+            for ttl, seconds in TTL_SECONDS.items()
         ),
         # The AI SDK kept each provider's convention until it had details.
         holds_cache=pl.when(
-            col("is_camel") & fits("asked_model", "claude") & ~col("has_details")
-        ).then(False),
+            col("is_camel") & col("has_details").is_null() & col("read_inside").is_not_null()
+        ).then(~fits("asked_model", "claude")),
         skip=first_reason(skips),
         # Such a usage may be a run's total, with the responses that it sums deeper in the record.
         is_bare=~is_nested & col("object").is_null() & col("type").ne_missing("message"),
@@ -200,19 +200,15 @@ def adjust(calls: pl.DataFrame) -> pl.DataFrame:
 
 def api() -> pl.Expr:
     """Name the API by the names in its usage."""
-
-    def has(*names: str) -> pl.Expr:
-        return pl.coalesce(*names).is_not_null()
-
     is_camel = pl.col("is_camel")
-    return first_reason(
-        {
-            "gemini": has("gemini_tokens"),
-            "home_made": has("uncached_tokens", "cache_read_tokens", "cache_write_tokens")
-            | (is_camel & has("read_inside")),
-            "openai_chat": has("prompt_tokens"),
-            "converse": is_camel,
-            "openai_responses": has("read_inside") | has("object"),
-            "claude": has("input_tokens"),
-        }
-    )
+    signs = {
+        "gemini": has("gemini_tokens"),
+        "home_made": has("uncached_tokens", "cache_read_tokens", "cache_write_tokens")
+        | (is_camel & has("read_inside")),
+        "openai_chat": has("prompt_tokens"),
+        "converse": is_camel,
+        "openai_responses": has("read_inside") | has("object"),
+        "claude": pl.lit(True),
+    }
+    kind = pl.Enum(list(APIS))
+    return pl.coalesce(pl.when(sign).then(pl.lit(name, kind)) for name, sign in signs.items())
