@@ -11,7 +11,6 @@ import msgspec
 from ..config import Config
 from ..locations import open_source
 from ..prompts.body import Body, read_body
-from ..schema import DERIVED_ID
 from .containers import read_batches, records_of
 from .containers.batch import Batch, Block, UnreadableError
 from .containers.envelopes import unwrap
@@ -35,12 +34,10 @@ def body_at(source: str, line: int, request_id: str, config: Config) -> Body | N
     blocks = reading.blocks(piece, partial(open_source, source, config))
     reading.read_blocks(piece, blocks_at(blocks, line))
     reading.flush(is_reading=False)
-    # The store may have added a suffix to the id, or derived one.
+    # The store may have added a suffix to the id, or taken the id from another log of the call.
     bodies = sorted(reading.bodies, key=lambda logged: logged[0] != request_id)
-    is_derived = request_id.startswith(DERIVED_ID)
-    return next(
-        (body for name, body in bodies if is_derived or request_id.startswith(name or "?")), None
-    )
+    named = [body for name, body in bodies if name and request_id.startswith(name)]
+    return next(iter(named), bodies[0][1] if len(bodies) == 1 else None)
 
 
 def blocks_at(blocks: Iterator[Block], line: int) -> Iterator[Batch]:

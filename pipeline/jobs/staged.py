@@ -34,7 +34,6 @@ class Staged(Outcome):
     rejects: "list[Chunk]" = field(default_factory=list)
     # Tables that are not calls, each with its `kind`.
     others: "list[Chunk]" = field(default_factory=list)
-    with_requests: list[str] = field(default_factory=list)
 
     @property
     def chunks(self) -> "list[Chunk]":

@@ -46,3 +46,17 @@ def test_rejects_are_counted_by_reason_and_labels_stay_text(cli, write_log):
     shown = cli("inspect", write_log(records), status=3).stdout
     assert re.search(r"2  .*negative \(first at log.jsonl:2\)", shown)
     assert "\\x1b[2J" in shown
+
+
+def test_counts_are_those_of_ingest(cli, write_log):
+    paths = [write_log([message(0), message(1), message(0)]), write_log([message(1)], "copy")]
+    assert "4 records: 2 requests, 2 merged" in cli("inspect", *paths).stdout
+    assert "2 new requests, 2 merged" in cli("ingest", *paths).stdout
+
+
+def test_only_a_reading_that_fits_the_records_is_suggested(cli, write_log):
+    turns = [{"n": {"in": 9, "cached": 600, "when": "soon"}}, {"n": {"in": 700, "cached": 600}}]
+    shown = cli("inspect", write_log([{"turns": turns}]), status=3).stdout
+    assert shlex.split(re.search(r"^  (--map .*)", shown, re.MULTILINE)[1])[1::2] == [
+        *("cache_read_tokens=turns[*].n.cached", "uncached_tokens=turns[*].n.in")
+    ]

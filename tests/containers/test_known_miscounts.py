@@ -60,7 +60,7 @@ CASES = {
         *(1, 300_000, 2 * (10_000 * 2 + 250_000 * 0.2 + 40_000 * 2.5)),
     ),
     "tier served": ([gpt(6, 3000, service_tier="priority")], 1, 3000, 3000 * 4),
-    "a new model's read rate": ([claude(7, "claude-fable-5-1", read=80_000)], 1, 80_000, 20_000),
+    "read rate of Fable": ([claude(7, "claude-fable-5-1", read=80_000)], 1, 80_000, 20_000),
     "opaque profile": ([converse(PROFILE, inputTokens=600)], 1, 600, None),
     "unknown model": ([claude(8, "claude-sonnet-99", uncached=600)], 1, 600, None),
 }

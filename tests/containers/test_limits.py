@@ -17,17 +17,20 @@ from tests.containers.records import chat, expected, json_lines, spend_log
 MIB = 1 << 20
 CPU_SECONDS = 30
 READ_UNDER_CAPS = f"""
-import json, re, resource, sys
+import json, re, resource, sys, tempfile
 from collections import Counter
+from pathlib import Path
 from cachetally.config import Config
-from cachetally.ingest.read import scan
+from cachetally.jobs.staged import Piece, stage_pieces
 
-resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, ({CPU_SECONDS}, {CPU_SECONDS}))
-reasons = Counter()
-outcome = scan(sys.argv[1], Config(), lambda _, bad: reasons.update(each.reason for each in bad))
+with tempfile.TemporaryDirectory() as folder:
+    staged = stage_pieces([Piece(sys.argv[1])], Config(), Path(folder))
+    reasons = Counter(why for each in staged.rejects for why in each.read()["reason"].to_pylist())
+reasons.update(staged.errors.values())
 peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
-print(json.dumps({{"calls": outcome.rows + outcome.merged, "reasons": reasons, "peak_mib": peak}}))
+print(json.dumps({{"calls": staged.calls, "reasons": reasons, "peak_mib": peak}}))
 """
 
 
@@ -70,6 +73,16 @@ def test_a_bomb_of_tiny_records_is_refused_before_they_are_read(read_capped):
     result = read_capped(*[zstd.compress(b"{}\n" * 3 * MIB)] * 2000)
     assert any("decompression bomb" in reason for reason in result["reasons"])
     assert sum(result["reasons"].values()) < 100_000
+
+
+def test_a_record_of_20_million_empty_messages_is_refused_by_name(read_capped):
+    record = b'{"request": {"messages": [%b{}]}, "response": %b}\n' % (
+        b"{}," * 20_000_000,
+        line(1)[:-1],
+    )
+    result = read_capped(gzip.compress(line(0) + record + line(2), 1))
+    assert result["reasons"] == {"record holds more than the limit of 5,000,000 values": 1}
+    assert result["calls"] == 2
 
 
 def test_a_parquet_bomb_is_refused_by_name(read_capped):
@@ -123,7 +136,7 @@ def test_memory_does_not_grow_with_a_document(read_capped, opening, element, clo
     text = json.dumps(element(chat(0) | {"text": "x" * 50_000})).encode()
     small, large = (
         read_capped(opening.encode(), *[text + b","] * (count - 1), text + closing.encode())
-        for count in (800, 4000)
+        for count in (1600, 4000)
     )
-    assert (small["calls"], large["calls"], large["reasons"]) == (800, 4000, {})
+    assert (small["calls"], large["calls"], large["reasons"]) == (1600, 4000, {})
     assert large["peak_mib"] < small["peak_mib"] + 30

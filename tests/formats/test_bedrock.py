@@ -170,3 +170,10 @@ def test_a_wrapper_and_the_log_give_one_call_one_id(read):
         converse() | {"ResponseMetadata": {"RequestId": aws_id}},
     ).rows
     assert [row.request_id for row in rows] == [aws_id] * 3
+
+
+def test_a_body_file_is_known_by_its_content(read):
+    skipped = {"Bedrock body file": 1}
+    assert read(converse(), name="data/r1_output.json").outcome.skipped == skipped
+    assert len(read(converse(), converse(), name="data/llm/batch_output.json").rows) == 2
+    assert len(read(message(), name="data/llm/batch_output.json").rows) == 1

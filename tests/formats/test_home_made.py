@@ -119,9 +119,7 @@ def test_spellings_of_a_time(read, spelled):
     assert read(message() | {"timestamp": spelled}).row.started_at == NOON_US
 
 
-@pytest.mark.parametrize(
-    "spelled", [0, -5, 1e300, "1970-01-01T00:00:00Z", "2099-01-01", "soon"]
-)
+@pytest.mark.parametrize("spelled", [0, -5, 1e300, "1970-01-01T00:00:00Z", "2099-01-01", "soon"])
 def test_an_impossible_time_is_flagged_and_the_call_still_counts(read, spelled):
     reading = read(message() | {"timestamp": spelled})
     assert (reading.row.started_at, reading.outcome.flagged) == (None, {reading.row.flag: 1})
@@ -223,3 +221,32 @@ def test_no_credential_reaches_a_row(read):
     assert len(rows) == 4
     assert b"hunter2" not in msgspec.json.encode(rows).lower()
     assert json.loads(rows[0].tags)["a"] == 1
+
+
+def test_a_request_may_stand_beside_its_response(read):
+    beside, wrapped = read(
+        body() | {"response": message()}, {"request": body(), "response": message()}
+    ).rows
+    assert beside.prompt.block_hashes
+    assert beside.prompt == wrapped.prompt
+
+
+def test_a_mapping_goes_through_lists_and_skips_the_lines_that_it_does_not_match(read):
+    steps = [{"cost": {"in": 30, "out": 3}}, {"tool": "ls"}, {"cost": {"in": 40, "out": 4}}]
+    mappings = ["prompt_tokens=run.steps[*].cost.in", "output_tokens=run.steps[*].cost.out"]
+    reading = read({"app": "shop", "run": {"steps": steps}}, {"event": 1}, mappings=mappings)
+    assert [(row.workload, *counts(row)[::3]) for row in reading.rows] == [
+        *(("shop", 30, 3), ("shop", 40, 4))
+    ]
+    assert (reading.rejects, reading.outcome.skipped.total()) == ([], 2)
+
+
+def test_a_line_with_counts_that_the_mapping_misses_is_rejected(read):
+    reading = read({"n": {"in": 5}}, {"n": {"in_tokens": 5}}, mappings=["prompt_tokens=n.in"])
+    assert (len(reading.rows), [line for line, _ in reading.reasons]) == (1, [2])
+
+
+def test_a_mapping_does_not_change_what_names_a_call_with_no_id(read):
+    shipped = {"owner": "ops", "log": json.dumps(converse())}
+    plain, mapped = (read(shipped, mappings=each).row for each in ([], ["agent_id=owner"]))
+    assert (mapped.agent_id, mapped.request_id) == ("ops", plain.request_id)

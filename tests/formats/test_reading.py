@@ -1,17 +1,20 @@
 """What holds for every format: order, splitting and damage change nothing unseen."""
 
+import gzip
 import random
+from concurrent.futures import ThreadPoolExecutor
 
-import duckdb
 import msgspec
-import pyarrow as pa
 import pytest
 
 from cachetally.config import Config
 from cachetally.ingest.bodies import body_at
-from cachetally.ingest.read import Piece, read_pieces, split
-from cachetally.schema import Request, arrow_schema
-from cachetally.store.merge import merge_copies
+from cachetally.ingest.finding import find_files
+from cachetally.ingest.outcome import Piece
+from cachetally.jobs import reading as job
+from cachetally.jobs.staged import stage_pieces
+from tests.containers.packings import packed
+from tests.containers.records import wrapped
 from tests.formats.reading import (
     NOON,
     answered,
@@ -25,6 +28,8 @@ from tests.formats.reading import (
     line,
     message,
     payload,
+    read_file,
+    reading_of,
     usage,
 )
 
@@ -45,76 +50,90 @@ MIXED = [
 ]
 
 
-def read_tables(pieces):
-    requests, rejects = [], []
-    outcomes = read_pieces(pieces, Config(), requests.append, rejects.append)
-    return requests, rejects, outcomes
+def meaning(reading, number):
+    rows = [msgspec.structs.replace(r, line=0) for r in reading.rows if r.line == number]
+    return rows, [reject.reason for reject in reading.rejects if reject.line == number]
 
 
-def test_what_a_record_is_does_not_depend_on_the_one_before(read):
-    def meaning(reading, number):
-        rows = [msgspec.structs.replace(r, line=0) for r in reading.rows if r.line == number]
-        return rows, [reject.reason for reject in reading.rejects if reject.line == number]
-
+def test_what_a_record_is_does_not_depend_on_those_around_it(read):
     alone = [read(record) for record in MIXED]
     assert [len(reading.rows) for reading in alone] == [1] * 9 + [0] * 3
-    for record, expected in zip(MIXED, alone, strict=True):
-        for before, first in zip(MIXED, alone, strict=True):
-            if before is not record:
-                pair = read(before, record)
-                assert meaning(pair, 2) == meaning(expected, 1)
-                assert pair.outcome.skipped == first.outcome.skipped + expected.outcome.skipped
+    for first in range(len(MIXED)):
+        order = [first, *random.Random(first).sample(range(len(MIXED)), len(MIXED))]
+        order = list(dict.fromkeys(order))
+        together = read(*(MIXED[index] for index in order))
+        for number, index in enumerate(order, 1):
+            assert meaning(together, number) == meaning(alone[index], 1)
 
 
-@pytest.mark.parametrize("piece_bytes", [170, 900, 4000])
-def test_a_split_file_gives_the_rows_of_a_whole_one(tmp_path, piece_bytes):
+@pytest.fixture
+def read_divided(tmp_path, monkeypatch):
+    """Read a file as a cluster would, in tiny pieces or shares. Give the reading and the tasks."""
+
+    class Cluster(ThreadPoolExecutor):
+        tasks = 0
+
+        def submit(self, *task):
+            self.tasks += 1
+            return super().submit(*task)
+
+    monkeypatch.setattr(job, "CLUSTER_WORKERS", 3)
+    monkeypatch.setattr(job, "MIN_TASK_BYTES", 1)
+    monkeypatch.setattr(job, "MIN_SHARE_BYTES", 1)
+
+    def read_content(content):
+        (tmp_path / "log").write_bytes(content)
+        files = find_files([str(tmp_path / "log")], Config())
+        with Cluster(1) as cluster:
+            return reading_of(job.read_files(files, tmp_path, Config(), cluster)), cluster.tasks
+
+    return read_content
+
+
+@pytest.mark.parametrize("packing", ["lines", "gzip", "pretty array", "CSV", "Parquet"])
+def test_a_divided_file_gives_the_rows_of_a_whole_one(read_divided, tmp_path, packing):
+    divided, tasks = read_divided(packed(packing, lambda n: wrapped(n % 3000), 4000))
+    assert (tasks >= 3, len(divided.rows), divided.outcome.records) == (True, 4000, 4000)
+    assert divided.rows == read_file(tmp_path / "log").rows
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_records_that_depend_on_others_are_never_parted(read_divided, tmp_path, pack):
     records = []
     for turn in range(8):
         records += [
-            *claude_stream(f"s{turn}", output=turn + 5),
-            *([line("system", turn, subtype="compact_boundary")] if turn == 5 else []),
-            asked(turn * 10, cwd=f"/home/dev/shop{'/src' * turn}"),
             payload(f"p{turn}"),
+            *claude_stream(f"s{turn}", output=turn + 5),
+            asked(turn * 10),
             *(answered(turn * 10 + n, message(f"t{turn}", output=n)) for n in (2, 3)),
         ]
-    path = tmp_path / "log.jsonl"
-    path.write_text(as_lines(records))
-
-    def stored(pieces):
-        rows, offset = [], 0
-        for piece in pieces:
-            tables, rejects, (outcome,) = read_tables([piece])
-            assert not rejects
-            for table in tables:
-                rows += [row | {"line": row["line"] + offset} for row in table.to_pylist()]
-            offset += outcome.lines
-        copies = pa.Table.from_pylist(rows, arrow_schema(Request))
-        copies = copies.append_column("is_stored", pa.repeat(False, len(rows)))
-        return merge_copies(duckdb.connect(), copies, [], []).sort_by("line").to_pylist()
-
-    pieces = split(str(path), path.stat().st_size, piece_bytes)
-    whole = stored([Piece(str(path))])
-    assert (len(pieces) > 3, len(whole)) == (True, 24)
-    assert stored(pieces) == whole
-
-
-def test_tables_hold_the_rows_and_leave_out_empty_columns(read):
-    rows = read(*MIXED).rows
-    (table,), (rejects,), _ = read_tables([Piece(rows[0].source)])
-    assert "audio_input_tokens" not in table.column_names
-    assert table["started_at"].cast(pa.int64()).to_pylist() == [row.started_at for row in rows]
-    for name in set(table.column_names) - {"started_at"}:
-        assert table[name].type == arrow_schema(Request).field(name).type
-        assert table[name].to_pylist() == msgspec.to_builtins([getattr(r, name) for r in rows])
-    assert rejects["line"].to_pylist() == [12]
+    divided, _ = read_divided(pack(as_lines(records).encode()))
+    assert len(divided.rows) == 24
+    assert divided.rows == read_file(tmp_path / "log").rows
 
 
 def test_each_file_of_a_task_has_its_own_outcome(write_log, tmp_path):
     paths = [write_log([message()]), write_log([{"a": 1}], "other"), tmp_path / "gone"]
-    _, _, (known, unknown, gone) = read_tables([Piece(str(path)) for path in paths])
-    assert (known.rows, known.is_recognised, known.error) == (1, True, None)
-    assert (unknown.rejected, unknown.is_recognised) == (1, False)
-    assert gone.error
+    known, unknown, gone = map(str, paths)
+    outcome = stage_pieces([Piece(str(path)) for path in paths], Config(), tmp_path)
+    assert (outcome.calls, outcome.rejects_by_source) == (1, {unknown: 1})
+    assert (outcome.recognised, list(outcome.errors)) == ([known, gone], [gone])
+
+
+def test_a_key_is_found_in_however_few_records(read):
+    records = [message(f"m{number}") for number in range(3000)]
+    records[1700]["usage"] = usage(read=None, Cache_Read_Input_Tokens=9000)
+    records[2900] |= {"Workload": "rare"}
+    rows = read(*records).rows
+    assert [row.line for row in rows if row.cache_read_tokens != 2100] == [1701]
+    assert (rows[1700].cache_read_tokens, rows[2900].workload) == (9000, "rare")
+
+
+def test_records_with_ever_new_keys_are_all_read(read):
+    records = [message(f"m{n}") | {f"note {n}": n, 'a "quoted" key': 1} for n in range(700)]
+    records[-1] |= {"team": "web"}
+    rows = read(*records).rows
+    assert (len(rows), rows[-1].team) == (700, "web")
 
 
 def test_a_body_is_found_again_by_its_line_and_id(read):
@@ -123,7 +142,7 @@ def test_a_body_is_found_again_by_its_line_and_id(read):
     for row, call in zip(rows, calls, strict=True):
         found = body_at(row.source, row.line, row.request_id, Config())
         assert list(map(msgspec.json.decode, found.messages)) == call["request"]["messages"]
-    assert body_at(rows[0].source, 1, "another", Config()) is None
+    assert body_at(rows[0].source, 2, "another", Config()) is None
 
 
 ODD_VALUES = [None, True, -1, 0, 1.5, 2**70, "", "x", "{", "{}", "[1]", [], [None], [{}], {}, [[]]]
@@ -145,10 +164,9 @@ def test_any_value_anywhere_is_accounted_for(read, seed):
     records = [record for record in records if isinstance(record, dict)]
     reading = read(*records, mappings=["team=usage.input_tokens"][: seed % 2])
     outcome = reading.outcome
-    ended = outcome.rows + outcome.merged + outcome.skipped.total() + outcome.rejected
+    ended = outcome.calls + outcome.skipped.total() + len(reading.rejects)
     assert ended == outcome.records >= len(records)
     for row in reading.rows:
         parts = (row.uncached_tokens, row.cache_read_tokens or 0, row.cache_write_tokens or 0)
         assert min(parts) >= 0
         assert sum(parts) == row.prompt_tokens
-    assert read_tables([Piece(reading.rows[0].source)])[0]

@@ -1,0 +1,74 @@
+"""Files as people and spreadsheets save them give what clean ones give."""
+
+import pytest
+
+from tests.formats.reading import NOON_US, counts, message, read_file
+
+DAY_US = 86_400 * 10**6
+HEADER = "timestamp,model,Input_Tokens,Cache_Read_Input_Tokens,OUTPUT TOKENS,latency_ms"
+
+
+def rows(*times, latency=""):
+    return [HEADER, *(f'"{time}",claude-sonnet-5,7,9000,45,"{latency}"' for time in times)]
+
+
+def test_keys_read_alike_in_any_case(read):
+    logged = {"Model": "m", "USAGE": {"Input_Tokens": 7, "Cache_Read_Input_Tokens": 9000}}
+    assert counts(read(logged).row) == (7, 9000, None, None)
+    assert counts(read(*rows("")).row) == (7, 9000, None, 45)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("11/03/2026 12:00", "11/14/2026 12:00"),
+        ("3/11/26 12:00:00 PM", "14/11/26 12:00:00 PM"),
+        ("03-11-2026 12:00", "14-11-2026 12:00"),
+        ("Nov 3, 2026, 12:00 PM", "November 14, 2026 12:00"),
+        ("3-Nov-2026 12:00", "14-Nov-26 12:00"),
+        ("46329.5", "46340.5"),
+        ("46329,5", "2026-11-14T12:00:00Z"),
+    ],
+)
+def test_the_column_decides_how_its_dates_are_read(read, times):
+    assert [row.started_at for row in read(*rows(*times)).rows] == [NOON_US, NOON_US + 11 * DAY_US]
+
+
+def test_only_a_truly_ambiguous_column_is_refused_and_the_setting_settles_it(read):
+    lines = rows("03/11/2026 12:00", "04/11/2026 12:00")
+    refused = read(*lines)
+    assert (refused.rows, "--map date_order=day_first" in refused.error) == ([], True)
+    assert read(*lines, mappings=["date_order=day_first"]).rows[0].started_at == NOON_US
+    assert read(*rows("11/11/2026 12:00")).row.started_at == NOON_US + 8 * DAY_US
+
+
+def test_each_file_has_its_own_order_of_dates(tmp_path):
+    (tmp_path / "a").write_text("\n".join(rows("03/11/2026 12:00", "14/11/2026 12:00")))
+    (tmp_path / "b").write_text("\n".join(rows("11/03/2026 12:00", "11/14/2026 12:00")))
+    assert {row.started_at for row in read_file(*tmp_path.iterdir()).rows[::2]} == {NOON_US}
+
+
+def test_a_date_and_a_time_in_columns_of_their_own(read):
+    lines = ["Date,Time,model,input_tokens", "2026-11-03,13:00:00,m,7"]
+    assert read(*lines, mappings=["timezone=Europe/Berlin"]).row.started_at == NOON_US
+
+
+@pytest.mark.parametrize("latency", ["1500", "1,500 ms", "1.5s", "1.5 seconds", "0:00:01.5"])
+def test_a_latency_may_have_a_unit(read, latency):
+    assert read(*rows("", latency=latency)).row.latency_ms == 1500
+
+
+def test_a_latency_takes_its_unit_from_its_name_or_its_value_and_is_never_guessed(read):
+    logged = [{"Latency (s)": 1.5}, {"latency": "1m 30s"}, {"latency": 1.5}]
+    assert [row.latency_ms for row in read(*(message() | each for each in logged)).rows] == [
+        *(1500, 90_000, None)
+    ]
+
+
+def test_a_last_row_that_lacks_cells_and_its_line_end_is_still_being_written(tmp_path):
+    (tmp_path / "log").write_text("\n".join(rows("", ""))[:-8])
+    reading = read_file(tmp_path / "log")
+    assert (reading.row.line, reading.outcome.skipped) == (
+        2,
+        {"a last line that is half written": 1},
+    )

@@ -1,0 +1,101 @@
+"""What a record says twice chooses its reading, or puts its tokens in doubt."""
+
+import pytest
+
+from tests.formats.reading import NOON, NOON_EPOCH, chat, counts, message, read_file, usage
+
+
+def flat(input_tokens, read, model="claude-sonnet-5", **more):
+    logged = {"input_tokens": input_tokens, "cache_read_tokens": read, "output_tokens": 10}
+    return {"timestamp": NOON, "model": model, **logged, **more}
+
+
+@pytest.mark.parametrize(("total", "output"), [(2600 + 31, 31), (2600 + 31 + 20, 51)])
+def test_the_total_shows_whether_the_output_holds_the_reasoning(read, total, output):
+    row = read(chat(total_tokens=total, completion_tokens_details={"reasoning_tokens": 20})).row
+    assert (row.output_tokens, row.flag) == (output, None)
+
+
+@pytest.mark.parametrize(("total", "prompt"), [(910, 900), (1510, 1500)])
+def test_the_total_shows_whether_the_input_holds_the_cache(read, total, prompt):
+    row = read(flat(900, 600, total_tokens=total)).row
+    assert (row.prompt_tokens, row.flag) == (prompt, None)
+
+
+def test_a_total_that_fits_no_reading_puts_the_difference_in_doubt(read):
+    row = read(chat(total_tokens=2600 + 31 + 400)).row
+    assert (counts(row), row.doubtful_tokens) == ((2600, None, None, 31), 400)
+    assert "total" in row.flag
+
+
+def test_a_total_of_input_and_output_alone_is_no_fault(read):
+    assert read(message(total_tokens=7 + 45)).row.flag is None
+
+
+def test_tokens_of_no_known_meaning_are_named_and_in_doubt(read):
+    unknown, zero, known = read(
+        message("a", orchestration_tokens=500),
+        message("b", orchestration_tokens=0),
+        flat(9, 600, max_tokens=100, tokens_per_second=40),
+    ).rows
+    assert (unknown.doubtful_tokens, unknown.flag.split()[0]) == (500, "orchestration_tokens")
+    assert (zero.flag, known.flag) == (None, None)
+
+
+@pytest.mark.parametrize(("model", "prompt"), [("claude-sonnet-5", 1500), ("gpt-5.5", 900)])
+def test_an_input_that_nothing_settles_is_read_as_its_api_counts_and_in_doubt(read, model, prompt):
+    row = read(flat(900, 600, model)).row
+    assert (row.prompt_tokens, row.doubtful_tokens) == (prompt, 600)
+
+
+def test_the_same_producer_settles_it_from_another_file(write_log):
+    unsure = write_log([flat(900, 600, "gpt-5.5"), flat(900, 600, "gpt-5.5", app="other")], "a")
+    own, other, _ = read_file(unsure, write_log([flat(9, 600, "gpt-5.5")], "b")).rows
+    assert (counts(own), own.doubtful_tokens) == ((900, 600, 0, 10), None)
+    assert (other.prompt_tokens, other.doubtful_tokens) == (900, 600)
+
+
+def test_one_damaged_record_does_not_turn_a_producer(read):
+    sound = [{"model": "m", "prompt_tokens": 900, "cache_read_tokens": 600}] * 50
+    *rows, odd = read(*sound, sound[0] | {"prompt_tokens": 9}).rows
+    assert ({row.prompt_tokens for row in rows}, odd.prompt_tokens) == ({900}, 609)
+
+
+def test_a_counter_that_a_producer_omits_when_zero_is_zero(read):
+    logged = [{"cache_creation_input_tokens": 900}, {"cache_read_input_tokens": 900}, {}]
+    records = [message() | {"usage": {"input_tokens": 5} | each} for each in logged]
+    assert [counts(row)[1:3] for row in read(*records).rows] == [(0, 900), (900, 0), (0, 0)]
+    # One that does log zeros has left these out for another reason.
+    assert counts(read(*records, message(read=0)).rows[2])[1:3] == (None, None)
+
+
+def test_calls_from_before_a_producer_logged_the_cache_stay_unknown(read):
+    early = {"timestamp": NOON_EPOCH - 3 * 86_400, "model": "claude-sonnet-5", "input_tokens": 9}
+    rows = read(early, *[early | usage() | {"timestamp": NOON_EPOCH}] * 2).rows
+    assert rows[0].cache_read_tokens is None
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        flat(9, 600, requests=40),
+        flat(9, 600, **{"Request Count": "40"}),
+        {"usage": usage(requests=3)},
+        {"date": "2026-11-03", "model": "claude-sonnet-5", **usage()},
+        {"type": "turn.completed", "usage": usage()},
+        {"resourceMetrics": []},
+    ],
+)
+def test_sums_of_many_calls_are_never_taken_for_one(read, record):
+    reading = read(record)
+    [reason] = reading.outcome.skipped
+    assert (reading.rows, reading.rejects, "not calls" in reason) == ([], [], True)
+
+
+def test_a_count_of_one_request_or_a_date_with_a_time_is_a_call(read):
+    assert len(read(flat(9, 600, requests=1), {"date": NOON, **usage()}).rows) == 2
+
+
+def test_a_bare_total_gives_way_to_the_responses_beneath_it(read):
+    run = {"usage": usage(14, 4200, 660, 90), "steps": [{"raw": message(name)} for name in "ab"]}
+    assert [counts(row) for row in read(run).rows] == [(7, 2100, 330, 45)] * 2
