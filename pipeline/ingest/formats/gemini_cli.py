@@ -11,6 +11,7 @@ from .turns import AgentReader, renamed, with_event
 
 USAGE_NAMES = {"input": "prompt_tokens", "output": "output_tokens", "total": "total_tokens"}
 USAGE_NAMES |= {"cached": "cache_read_tokens", "thoughts": "thoughts_token_count"}
+USAGE_NAMES |= {"tool": "tool_use_prompt_token_count"}
 NO_USAGE = "Gemini CLI message with no usage"
 
 
@@ -70,9 +71,6 @@ class GeminiCliReader(AgentReader):
 
     def take(self, message: Entry) -> None:
         usage = renamed(message.tokens or {}, USAGE_NAMES)
-        # The results of Google's own tools are input beside the prompt.
-        if tool_tokens := usage.pop("tool_tokens", 0):
-            usage["prompt_tokens"] = usage.get("prompt_tokens", 0) + tool_tokens
         if not any(usage.values()):
             self.log.skip(NO_USAGE)
         elif message.id and (earlier := self.calls.get(message.id)):

@@ -80,7 +80,8 @@ def numbered_lists(attributes: list[Attribute], layout: Layout) -> dict[str, str
 
 def from_events(events: list[Named]) -> dict[str, str]:
     """Return the prompt of a span that has an event for each message, or for each part of it."""
-    members, messages = {}, []
+    members: dict[str, str] = {}
+    messages = []
     for event in events:
         attributes = event.attributes or []
         keys = tuple(each.key for each in attributes)
