@@ -3,7 +3,21 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[2] / "pipeline"
 # In the order of docs/architecture.md. The modules beside these folders come before them all.
-STAGES = ["parameters", "wording", "prices", "prompts", "ingest", "store", "analysis", "report", "mail", "jobs", "cli"]
+STAGES = [
+    "parameters",
+    "wording",
+    "prices",
+    "prompts",
+    "bills",
+    "ingest",
+    "feeds",
+    "store",
+    "analysis",
+    "report",
+    "mail",
+    "jobs",
+    "cli",
+]
 ENTRY_POINTS = [PACKAGE / "__init__.py", PACKAGE / "__main__.py"]
 
 

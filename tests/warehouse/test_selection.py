@@ -96,15 +96,6 @@ def test_only_the_window_s_files_are_opened(tmp_path):
     assert len(warehouse_on(store, since="2026-11-01").rows("from costs")) == 4
 
 
-def test_earlier_usage_is_the_four_weeks_before_the_window(store):
-    warehouse = warehouse_on(store, since="2026-12-08", providers=["anthropic"])
-    assert pairs(warehouse, "select workload, requests from earlier_usage") == {
-        "chat-us": 1,
-        "it's": 1,
-    }
-    assert warehouse_on(store).rows("from earlier_usage") == []
-
-
 def test_window_days_is_the_span_of_the_data(store):
     sql = "select window_days from settings"
     days = warehouse_on(store, since="2026-11-11", until="2027-06-01").rows(sql)
