@@ -45,7 +45,7 @@ class Record(Info):
     messages: list[Message] = []
 
 
-decode_record = msgspec.json.Decoder(Record).decode
+decode_record = msgspec.json.Decoder(Record, strict=False).decode
 find_sign = re.compile(rb'"(?:id|sessionID)":\s*"ses_').search
 
 

@@ -48,7 +48,7 @@ class Line(msgspec.Struct, rename="camel", gc=False):
     response: None = None
 
 
-decode_line = msgspec.json.Decoder(Line).decode
+decode_line = msgspec.json.Decoder(Line, strict=False).decode
 find_header = re.compile(rb'\s*\{\s*"type":\s*"session",[^\n]*"cwd"').match
 
 
