@@ -22,6 +22,21 @@ bands as (
     from in_force
 ),
 
+-- A workload that misses far more than the best has a fault of its own, which the log does not show.
+faulty as (
+    select
+        workload,
+        provider,
+        model,
+        sum(hits) / sum(requests) as hit_rate
+    from fair_trials
+    where to_seconds <= shortest_ttl_seconds() and not is_rerouted
+    group by workload, provider, model
+    qualify
+        hit_rate + aged_miss_rate()
+        < max(hit_rate) filter (sum(requests) >= cleared_turns()) over (partition by provider, model)
+),
+
 observed as (
     select
         provider,
@@ -32,6 +47,7 @@ observed as (
         sum(hits) / sum(requests) as hit_rate,
         sum(read_tokens) / sum(tokens) as read_share
     from fair_trials
+    anti join faulty using (workload, provider, model)
     where not is_rerouted
     group by all
 )

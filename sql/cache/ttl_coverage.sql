@@ -1,27 +1,37 @@
 create or replace view ttl_coverage as
-with parts as (
+with chosen as (
     select
-        workload,
+        *,
+        if(caching = 'on', read_tokens + long_write_tokens + short_write_tokens, if(part = 'tail', 0, tokens))
+            as cached_tokens,
+        is_sent and to_seconds is not null as is_repeat
+    from link_sums
+    where
+        fold is null
+        and caching != 'untimed'
+        and is_chosen(workload, provider, model)
+        and is_team_chosen(workload, team)
+),
+
+parts as (
+    select
+        workload_name(workload) as workload,
         provider,
-        model,
-        evidence,
+        model_name(model) as model,
+        if(evidence = 'provider', 'session', evidence) as evidence,
         to_seconds,
-        to_seconds is not null
-        and break_cause is null
-        and not (evidence = 'body' and change_detail is not null) as is_sent,
-        sum(tokens) as tokens,
-        sum(if(is_link, requests, 0)) as links,
-        sum(if(part = 'new', requests, 0)) as requests
-    from link_totals
-    where caching != 'untimed' and part != 'tail'
+        sum(if(is_priced, cached_tokens, 0)) as tokens,
+        sum(if(is_repeat, chosen.tokens, 0)) as sent_tokens,
+        sum(if(is_repeat, cached_tokens, 0)) as reusable_tokens,
+        sum(if(is_repeat and is_last_sent, chosen.requests, 0)) as sent_links,
+        sum(if(part = 'new', chosen.requests, 0)) as requests
+    from chosen
     group by all
 ),
 
 weighed as (
     select
         *,
-        if(is_sent, tokens, 0) as sent_tokens,
-        if(is_sent, links, 0) as sent_links,
         sum(sent_tokens) over (partition by workload, provider, model, evidence) as evidence_tokens
     from parts
 ),
@@ -34,6 +44,7 @@ covered as (
         ttls.ttl_seconds,
         sum(if(to_seconds <= ttls.ttl_seconds, sent_links, 0)) as warm_links,
         sum(if(to_seconds <= ttls.ttl_seconds, sent_tokens, 0)) as warm_tokens,
+        sum(if(to_seconds <= ttls.ttl_seconds, reusable_tokens, 0)) as hit_tokens,
         sum(sent_links)::bigint as requests_with_gaps,
         nullif(sum(sent_tokens), 0) as all_sent_tokens,
         nullif(sum(tokens), 0) as cacheable_tokens,
@@ -54,7 +65,7 @@ select
     covered.ttl_seconds,
     covered.warm_links / nullif(covered.requests_with_gaps, 0) as request_share,
     covered.warm_tokens / covered.all_sent_tokens as token_share,
-    covered.warm_tokens / covered.cacheable_tokens as expected_hit_rate,
+    covered.hit_tokens / covered.cacheable_tokens as expected_hit_rate,
     break_even.hit_rate as break_even_hit_rate,
     covered.requests_with_gaps,
     covered.main_evidence as evidence,

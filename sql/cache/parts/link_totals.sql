@@ -5,11 +5,12 @@ create or replace view link_totals as
 with sums as (
     select
         * exclude (
-            token_seconds, price_band, end_band, link_band, fold, is_named, hits, squared_tokens,
-            is_linked_by_read
+            token_seconds, token_pings, price_band, end_band, link_band, fold, is_named, hits, squared_tokens,
+            is_linked_by_read, is_sent, is_last_sent, is_priced
         )
         replace (link_tokens / requests as link_tokens, end_tokens / requests as end_tokens),
         if(to_seconds is null, null, least(token_seconds / tokens, to_seconds)) as gap_seconds,
+        if(is_link, token_pings / link_tokens, null) as gap_pings,
         (tokens - read_tokens - long_write_tokens - short_write_tokens) * input_rate
         + read_tokens * coalesce(read_rate, input_rate)
         + long_write_tokens * long_write_rate
@@ -17,7 +18,7 @@ with sums as (
         caching != 'unknown'
         and not ((caching = 'off' or is_too_short) and to_seconds > ttl_seconds) as can_lose
     from priced_sums(link_sums)
-    where fold is null
+    where fold is null and is_priced
 )
 
 select

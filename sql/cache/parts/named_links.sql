@@ -26,11 +26,7 @@ create or replace macro named_links(table_name) as table
                 when is_conversation then session_name
                 when kind is not null then part_name
                 when caching = 'on' then 'size:' || cacheable_tokens
-            end as longest_name,
-            -- A changed or broken link says what was expected, and not what was sent again.
-            gap_ms is not null
-            and break_cause is null
-            and not (evidence = 'body' and kind != 'block' and change_detail is not null) as is_sent
+            end as longest_name
         from with_sizes(table_name) as links
         inner join (select distinct * from link_states) as states using (state_key)
         where is_selected(started_at, workload, provider, model) and is_team_chosen(workload, team)

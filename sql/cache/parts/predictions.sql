@@ -28,7 +28,8 @@ situations as (
             [
                 trials.part = 'head', trials.to_seconds <= trials.life_seconds, is_readable,
                 trials.change_detail is null, trials.marker_fault is null, trials.break_cause is null,
-                trials.is_rerouted, trials.is_concurrent, trials.is_too_short
+                trials.is_rerouted, trials.is_concurrent, trials.is_too_short,
+                trials.evidence = 'body'
             ],
             [trials.part = 'tail', trials.is_first_sight]
         ) as situation,
@@ -88,7 +89,12 @@ predicted as (
         *,
         leaning(is_readable::double, rule_weight(), alike_rate, alike_parts) as first_rate,
         leaning(first_rate, rule_weight(), closer_rate, closer_parts) as second_rate,
-        leaning(second_rate, workload_weight(), own_rate, own_parts) as rate,
+        -- A workload that differs from the others beyond chance speaks for itself.
+        least(second_rate * units / nullif(tokens, 0), 1) as usual_share,
+        ((own_rate - second_rate) * units / nullif(tokens, 0)) ** 2 * own_parts
+        > beyond_chance() * usual_share * (1 - usual_share) as is_unusual,
+        leaning(second_rate, if(is_unusual, rule_weight(), workload_weight()), own_rate, own_parts)
+            as rate,
         least(rate * units / nullif(tokens, 0), 1) as share,
         coalesce(closer_parts, 0) + rule_weight() as known_parts,
         -- Half a request either way keeps a share that was never seen to fail from being certain.

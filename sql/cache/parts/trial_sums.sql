@@ -11,4 +11,4 @@ select
     and coalesce(change_detail, marker_fault, break_cause, nullif(sign, 'fell_back')) is null
         as is_fair
 from link_sums
-where fold is not null and caching in ('on', 'automatic');
+where fold is not null and is_priced and caching in ('on', 'automatic');

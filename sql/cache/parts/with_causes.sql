@@ -36,6 +36,8 @@ create or replace macro with_causes(table_name) as table
             case
                 when not (is_missed or (is_too_short and caching = 'off')) or mechanism = 'none'
                     then null
+                -- The sizes may be equal by chance.
+                when is_guess and evidence = 'tokens' and gap_seconds > ttl_seconds then 'unexplained'
                 when not is_open then coalesce(ruled_cause, factor_cause)
                 when sign = 'marked_too_late' then 'breakpoint'
                 when sign is not null and shown_factor is null then 'prefix_changed'

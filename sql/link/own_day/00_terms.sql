@@ -21,6 +21,16 @@ create type evidence_kind as enum('none', 'assumed', 'tokens', 'session', 'key',
 
 create macro is_caching(caching) as caching >= 'automatic'::caching_state;
 
+create macro evidence_of(kind, is_from_body, is_stated, is_conversation) as
+case
+    when is_from_body then 'body'
+    when kind = 'provider' or is_stated then 'provider'
+    when kind in ('block', 'key') then 'key'
+    when kind = 'assumed' then 'assumed'
+    when is_conversation then 'session'
+    else 'tokens'
+end::evidence_kind;
+
 create macro gap_ms(earlier_us, later_us) as (later_us - earlier_us + 999) // 1000;
 
 -- The TTL of what a call wrote up to `tokens`. Null where it only read that far.

@@ -8,7 +8,15 @@ with read_sizes as (
         read_tokens,
         count(*) as reads
     from calls
-    where read_tokens > 0 and not has_blocks and (is_opener or cached_tokens = read_tokens)
+    where
+        read_tokens > 0
+        and not has_blocks
+        and (
+            is_opener
+            or cached_tokens = read_tokens
+            -- So can a turn whose conversation has expired.
+            or (turn_gap_ms > turn_ttl * 1000 and read_tokens + slack_tokens <= turn_tokens)
+        )
     group by all
 ),
 

@@ -34,9 +34,19 @@ written_sizes as (
 
 -- Two writes of one size are one prefix only if chance would hardly have made them equal.
 fixed_sizes as (
-    select *
+    select
+        *,
+        -- A near twin, or a day of sizes that are mostly seen once, leaves it a guess.
+        count(*) over (partition by day_number, stream_key, cached_tokens // twin_tokens()) > 1
+        or (
+            writes <= 2
+            and count(*) filter (writes = 1) over whole_day
+            > greatest(sum(writes) over whole_day / 2, scattered_sizes())
+        ) as is_guess
     from written_sizes
-    window nearby as (partition by day_number, stream_key, cached_tokens // size_band_tokens())
+    window
+        nearby as (partition by day_number, stream_key, cached_tokens // size_band_tokens()),
+        whole_day as (partition by day_number, stream_key)
     qualify
         (count(*) over nearby - 1) * median(writes) over nearby / size_band_tokens()
         <= size_chance() * greatest(writes - 1, 1)
@@ -60,7 +70,7 @@ uses as (
         fixed_sizes.writes is not null
         and counted.step_tokens = 1
         and not counted.is_conversation as is_ask,
-        fixed_sizes.writes <= 2 as is_guess
+        fixed_sizes.is_guess
     from counted
     left join fixed_sizes using (day_number, stream_key, cached_tokens)
     where

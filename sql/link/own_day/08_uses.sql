@@ -28,6 +28,7 @@ select
     if(read_tokens >= tokens, 0, wait_ms) as wait_ms,
     -- Only a body shows where in a prompt the markers are.
     coalesce(depth, 0) as depth,
+    coalesce(is_marked, true) as is_marked,
     coalesce(is_entry, true) as is_entry,
     coalesce(is_reachable, true) as is_reachable,
     coalesce(is_exact, true) as is_exact,
@@ -59,6 +60,7 @@ create table last_uses as
 with latest as (
     select
         use_key,
+        is_marked,
         is_entry,
         is_exact,
         ttl_seconds,
@@ -67,7 +69,8 @@ with latest as (
             (started_us::hugeint << 64) + tick_order
         ))
     from own_uses
-    group by started_us // 86400000000, use_key, place_key, is_entry, is_exact, ttl_seconds
+    group by
+        started_us // 86400000000, use_key, place_key, is_marked, is_entry, is_exact, ttl_seconds
 )
 
 select

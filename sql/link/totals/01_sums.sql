@@ -79,6 +79,7 @@ grouped as (
         count(*) filter ((read_to - from_tokens) * 2 >= part_tokens) as hits,
         sum(part_tokens * gap_ms) / 1000 as token_seconds,
         sum(read_tokens + link_unread_tokens) as link_tokens,
+        sum(to_tokens::bigint * (gap_ms // (ping_seconds() * 1000))) as token_pings,
         [sum(part_tokens * part_tokens), sum(new_tokens * new_tokens), 0] as squares,
         [
             sums_to(from_tokens, read_to, long_to, written_to),
@@ -119,7 +120,7 @@ select
     * exclude (
         state_key, edges, below, above, place, is_repeat, cacheable_band, squares, clear_seconds,
         route_change, has_new_version, has_new_key, preceded_by, first_at, last_at, priced_tokens,
-        requests, hits, token_seconds, link_tokens, kind
+        requests, hits, token_seconds, link_tokens, token_pings, kind
     ) replace (
         [part, 'new', 'tail'][place] as part,
         is_link and is_repeat as is_link,
@@ -150,6 +151,7 @@ select
     sum(requests)::bigint as requests,
     sum(hits)::bigint as hits,
     sum(token_seconds) as token_seconds,
+    sum(token_pings)::double as token_pings,
     sum(squares[place]) as squared_tokens,
     coalesce(sum(link_tokens), 0)::bigint as link_tokens,
     sum(above.tokens)::bigint as end_tokens,

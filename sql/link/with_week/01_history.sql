@@ -19,6 +19,7 @@ select
     tokens,
     ttl_seconds,
     wait_ms,
+    is_marked,
     is_entry,
     is_exact,
     (read_tokens::bigint << 40) + (size_tokens::bigint << 16) as tick_order,
@@ -28,7 +29,7 @@ from carried_uses;
 
 create view carried_senders as
 select distinct on (request_key)
-    * exclude (use_key, kind, tokens, ttl_seconds, wait_ms, is_entry, is_exact)
+    * exclude (use_key, kind, tokens, ttl_seconds, wait_ms, is_marked, is_entry, is_exact)
 from carried_uses;
 
 create view senders as

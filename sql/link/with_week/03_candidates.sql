@@ -1,13 +1,15 @@
 -- One row per call and prefix that an earlier call also sent, with the last call that did. Every
 -- use refreshes an entry, so that one call decides every TTL at once.
-create view candidates as
+create table last_senders as
 with counted as (
     select
         request_key,
         use_key,
         kind,
         is_guess,
+        started_us,
         lag(request_key) over by_prefix as previous_key,
+        lag(started_us + wait_ms * 1000::bigint) over by_prefix > started_us as is_awaited,
         least(tokens, lag(tokens) over by_prefix) as tokens,
         lag(ttl_seconds ignore nulls) over by_prefix as ttl_seconds
     from uses
@@ -23,8 +25,12 @@ hashed as (
         kind,
         depth,
         is_reachable,
+        started_us,
         lag(request_key) over by_prefix as previous_key,
-        lag(is_entry) over by_prefix as is_entry,
+        lag(started_us + wait_ms * 1000::bigint) over by_prefix > started_us as is_awaited,
+        -- Only a marker makes an entry. A read can but refresh one.
+        lag(nullif(is_marked, false) ignore nulls) over by_prefix is true as was_marked,
+        was_marked and lag(is_entry) over by_prefix as is_entry,
         lag(ttl_seconds ignore nulls) over by_prefix as ttl_seconds,
         -- Whoever ended a prompt or its cached part here has shown the prefix's true size.
         last_value(if(is_exact, tokens, null) ignore nulls) over by_prefix as exact_tokens,
@@ -42,7 +48,43 @@ union all by name
 select
     * exclude (exact_tokens),
     exact_tokens is null as is_estimate
-from hashed
+from hashed;
+
+-- Where that call's response had yet to begin, the last one within the hour whose had is a
+-- candidate too.
+create view ready_senders as
+with waiting as materialized (
+    select * from last_senders
+    where is_awaited
+),
+
+recent as (
+    select
+        *,
+        started_us + wait_ms * 1000::bigint as ready_us
+    from uses
+    where
+        hash(use_key, started_us // 3600000000) in (
+            select hash(waiting.use_key, waiting.started_us // 3600000000 - unnest([0, 1]))
+            from waiting
+        )
+)
+
+select
+    waiting.* replace (
+        recent.request_key as previous_key,
+        waiting.was_marked and recent.is_entry as is_entry,
+        false as is_awaited
+    )
+from waiting
+asof inner join recent on waiting.use_key = recent.use_key and waiting.started_us > recent.ready_us;
+
+create view candidates as
+select * exclude (started_us) from last_senders
+
+union all by name
+
+select * exclude (started_us) from ready_senders
 
 union all by name
 

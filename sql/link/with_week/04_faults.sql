@@ -12,11 +12,17 @@ with joined as (
         own.cached_tokens,
         own.caching,
         own.has_blocks,
+        own.is_conversation or candidates.kind = 'turn' as is_conversation,
         own.stated_change,
         gap_ms(earlier.started_us, own.started_us) as gap_ms,
         own.size_tokens - earlier.size_tokens as growth_tokens,
         candidates.tokens >= earlier.size_tokens as is_continuation,
         candidates.kind in ('turn', 'resumed') as is_turn,
+        -- The earlier call's entry need no longer be kept warm for its own sake.
+        is_turn
+        or (candidates.kind = 'key' and not own.is_conversation)
+        or candidates.tokens + rounding_tokens() > earlier.cached_tokens
+        or not (is_caching(earlier.caching) or earlier.is_conversation) as is_renewal,
         case
             when is_turn or candidates.kind = 'provider' then 'conversation'::prompt_part
             when own.is_conversation or candidates.kind = 'head' then 'head'::prompt_part
@@ -55,8 +61,8 @@ with joined as (
         -- A turn follows the answer to the turn before, unless the log shows otherwise.
         gap_ms < earlier.response_wait_ms
         and earlier.read_tokens < candidates.tokens
-        and (earlier.is_wait_logged or not is_turn)
-        and candidates.kind != 'loose' as is_concurrent,
+        and candidates.is_awaited is not false
+        and (earlier.is_wait_logged or not is_turn) as is_concurrent,
         -- A size that was read or written proves itself long enough.
         candidates.tokens < own.min_tokens
         and not (own.caching = 'on' and candidates.tokens in (own.read_tokens, own.cached_tokens))

@@ -35,6 +35,8 @@ compared as (
         coalesce(own.shape.version = earlier.shape.version and paired.break_cause is null, false)
             as is_comparable,
         if(is_comparable, head_change(own.shape, earlier.shape), null) as head_change,
+        min(head_change) filter (paired.kind = 'loose' and head_change in ('timestamp', 'random_id'))
+            over (partition by paired.request_key) as volatile_change,
         own.prompt.block_hashes[earlier.shape.cached_blocks] = earlier.shape.cached as is_extension,
         own.shape.blocks = earlier.shape.cached_blocks
         and own.shape.blocks = earlier.shape.blocks
@@ -61,6 +63,8 @@ select
     ),
     case
         when kind = 'block' then null
+        -- A match but for a volatile detail names a change more exactly than the turn before does.
+        when head_change = 'system' then coalesce(volatile_change, head_change)
         when head_change is not null then head_change
         when is_comparable and not has_new_ending then 'history'
     end::change_kind as body_change,

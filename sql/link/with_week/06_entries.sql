@@ -7,11 +7,11 @@ with doubts as materialized (
     where
         (
             route_change is not null
-            or is_concurrent
             or (marker_fault is not null and is_reachable)
             or break_cause = 'model_switched'
         )
         and is_reachable is not false
+        and was_marked is not false
         and change_detail is null
 ),
 

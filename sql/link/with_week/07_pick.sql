@@ -22,12 +22,17 @@ offered as materialized (
         gap_ms,
         ttl_seconds,
         change_detail,
+        body_change is null and break_cause is null and marker_fault is distinct from 'growing_message'
+        and gap_ms is not null as is_sent,
+        has_blocks,
+        is_conversation,
         marker_fault,
         route_change,
         break_cause,
         is_too_short,
         is_estimate,
         is_continuation,
+        is_renewal,
         growth_tokens,
         has_new_version,
         has_new_key,
@@ -46,7 +51,7 @@ runs as (
     where depth > 0
     qualify
         depth = max(depth) over (
-            partition by request_key, kind, previous_key, marker_fault, part
+            partition by request_key, kind, previous_key, marker_fault, is_concurrent, part
         )
         -- A match but for a detail counts only where it reaches further than an exact one.
         and (
@@ -88,15 +93,14 @@ resized as (
 
 select
     *,
-    -- A log that shows nothing of the cache can still show what is repeated.
-    is_too_short and caching != 'unknown' as is_uncached,
     (change_detail is not null)::integer + (marker_fault is not null)::integer
     + (route_change is not null)::integer + is_concurrent::integer
     + (break_cause is not null)::integer as faults,
     -- Least is best: in time, then a single fix from a read, then recent, faultless and well known.
-    -- A marker is blamed last, since mending a longer prefix also brings back the shorter.
+    -- A marker is blamed late, since mending a longer prefix also brings back the shorter, and
+    -- timing last, since a response that had begun shows it not to be the obstacle.
     (coalesce(gap_ms > ttl_seconds * 1000, true)::bigint << 50) + (greatest(faults, 1)::bigint << 45)
-    + ((marker_fault is not null)::bigint << 44)
+    + ((marker_fault is not null)::bigint << 44) + (is_concurrent::bigint << 48)
     + (coalesce(gap_ms, 1 << 30) << 10) + (faults << 5) - enum_code(kind) as demerit
 from resized;
 
@@ -105,7 +109,7 @@ with edges as (
     select
         request_key,
         tokens as to_tokens,
-        bool_or(is_uncached) as is_uncached
+        bool_or(is_too_short) as is_too_short
     from choices
     group by all
 ),
@@ -114,13 +118,14 @@ covered as (
     select
         edges.request_key,
         edges.to_tokens,
-        arg_min(choices.rowid, choices.demerit) filter (choices.tokens >= edges.to_tokens)
-            as choice_id,
+        -- Between equals, the shortest has the TTL that this part was written with.
+        arg_min(choices.rowid, (choices.demerit::hugeint << 32) + choices.tokens)
+        filter (choices.tokens >= edges.to_tokens) as choice_id,
         min(choices.gap_ms) filter (choices.tokens >= edges.to_tokens and choices.faults = 0)
             as clear_gap_ms,
         bool_or(choices.tokens >= edges.to_tokens and choices.part = 'head') as is_head,
         coalesce(
-            max(choices.tokens) filter (choices.tokens < edges.to_tokens and not choices.is_uncached),
+            max(choices.tokens) filter (choices.tokens < edges.to_tokens and not choices.is_too_short),
             0
         ) as from_tokens,
         max(choices.tokens) as link_tokens,
@@ -131,9 +136,9 @@ covered as (
         and any_value(choices.read_tokens) + rounding_tokens() > link_tokens as is_whole
     from edges
     inner join choices using (request_key)
-    group by edges.request_key, edges.to_tokens, edges.is_uncached
+    group by edges.request_key, edges.to_tokens, edges.is_too_short
     -- A head that is too short to be cached alone shares the fate of what follows it.
-    having edges.to_tokens = link_tokens or not (edges.is_uncached or is_whole is true)
+    having edges.to_tokens = link_tokens or not (edges.is_too_short or is_whole is true)
 ),
 
 merged as (
@@ -149,8 +154,7 @@ merged as (
 )
 
 select
-    choices.* exclude (use_key, tokens, part, demerit, depth, is_estimate, is_uncached)
-    replace (choices.is_too_short and merged.to_tokens = merged.link_tokens as is_too_short),
+    choices.* exclude (use_key, has_blocks, tokens, part, demerit, depth, is_estimate),
     merged.* exclude (choice_id, is_head),
     if(merged.is_head, 'head'::prompt_part, choices.part) as part,
     merged.to_tokens = merged.link_tokens as is_link

@@ -10,13 +10,16 @@ with linked as not materialized (
         calls.started_us // 3600000000 as hour_number,
         calls.promises_hits,
         calls.has_blocks,
-        calls.is_conversation or parts.kind = 'turn' as is_conversation,
         calls.cached_tokens - calls.prefix_tokens as past_prefix_tokens,
         calls.read_tokens + calls.slack_tokens <= parts.link_tokens as is_missed,
         -- A turn that adds many blocks outruns the look-back, and falls back to the head too.
         parts.growth_tokens < calls.lookback_blocks * min_block_tokens() as is_small_turn,
         is_missed
-        and (calls.read_tokens = 0 or is_small_turn or not calls.is_conversation) as has_failed
+        and case
+            when parts.caching = 'automatic'
+                then calls.read_tokens * 2 < parts.link_tokens
+            else calls.read_tokens = 0 or is_small_turn or not parts.is_conversation
+        end as has_failed
     from parts
     inner join calls using (request_key)
 ),
@@ -28,7 +31,9 @@ due_reads as (
         hour_number,
         promises_hits,
         started_us,
+        has_failed or (is_missed and caching = 'on') as is_missed,
         has_failed,
+        if(is_missed, null, growth_tokens) as hit_growth_tokens,
         if(caching = 'on' and not is_conversation, past_prefix_tokens, null) as past_prefix_tokens
     from linked
     where
@@ -37,7 +42,8 @@ due_reads as (
         and not (has_blocks or is_too_short)
         -- First turns read only the head, which may well be stable.
         and not (is_conversation and part = 'head')
-        and clear_gap_ms <= if(promises_hits, ttl_seconds, shortest_ttl_seconds()) * 1000
+        and if(has_shrunk, gap_ms, clear_gap_ms)
+        <= if(promises_hits, ttl_seconds, shortest_ttl_seconds()) * 1000
 
     union all
 
@@ -47,7 +53,9 @@ due_reads as (
         started_us // 3600000000 as hour_number,
         promises_hits,
         started_us,
+        false as is_missed,
         false as has_failed,
+        cached_tokens - turn_tokens as hit_growth_tokens,
         null as past_prefix_tokens
     from calls
     where is_plain
@@ -59,18 +67,22 @@ hours as (
         stream_key,
         hour_number,
         count(*) as reads,
-        count(*) filter (has_failed) as failures,
+        count(*) filter (is_missed) as failures,
         (reads >= failing_reads() and failures >= reads * failing_share())
         or (
             sum(reads) over whole_day >= if(promises_hits, failing_promised_reads(), failing_reads())
             and sum(failures) over whole_day >= sum(reads) over whole_day * failing_share()
         ) as is_failing,
+        -- Some turns that cannot have outrun the look-back speak for the others.
+        sum(count(*) filter (has_failed)) over whole_day
+        >= sum(failures) over whole_day * telling_share() as is_telling,
+        max(max(hit_growth_tokens)) over whole_day as hit_growth_tokens,
         -- A release or a fix can come in the middle of an hour.
-        min(started_us) filter (not has_failed) as first_hit_us,
-        max(started_us) filter (not has_failed) as last_hit_us,
-        (max(started_us, failing_reads()) filter (has_failed))[failing_reads()] > last_hit_us
+        min(started_us) filter (not is_missed) as first_hit_us,
+        max(started_us) filter (not is_missed) as last_hit_us,
+        (max(started_us, failing_reads()) filter (is_missed))[failing_reads()] > last_hit_us
             as fails_since,
-        (min(started_us, failing_reads()) filter (has_failed))[failing_reads()] < first_hit_us
+        (min(started_us, failing_reads()) filter (is_missed))[failing_reads()] < first_hit_us
             as fails_until,
         -- Writes of ever-changing size past a stated prefix: the marker is on the question.
         min(past_prefix_tokens) >= 0
@@ -94,7 +106,7 @@ select
         when linked.has_shrunk then 'shrank'
         when linked.has_blocks or not linked.is_missed or not is_caching(linked.caching) then null
         when
-            linked.has_failed
+            (linked.has_failed or (hours.is_telling and linked.caching = 'on'))
             and (
                 hours.is_failing
                 or (hours.fails_since and linked.started_us > hours.last_hit_us)
@@ -104,17 +116,15 @@ select
         when
             linked.caching = 'on'
             and linked.part = 'conversation'
-            and linked.is_small_turn
-            and linked.read_tokens between 1 and linked.link_tokens * compacted_share()
+            and (
+                linked.is_small_turn
+                or (linked.kind = 'turn' and linked.growth_tokens <= hours.hit_growth_tokens)
+            )
+            and linked.read_tokens
+            between 1 and greatest(linked.from_tokens, linked.link_tokens * compacted_share())
             then 'fell_back'
     end::sign_kind as sign,
-    case
-        when linked.is_from_body then 'body'
-        when linked.kind = 'provider' or linked.is_stated then 'provider'
-        when linked.kind in ('block', 'key') then 'key'
-        when linked.kind = 'assumed' then 'assumed'
-        when linked.kind = 'turn' or linked.is_conversation then 'session'
-        else 'tokens'
-    end::evidence_kind as evidence
+    evidence_of(linked.kind, linked.is_from_body, linked.is_stated, linked.is_conversation)
+        as evidence
 from linked
 left join hours using (stream_key, hour_number);

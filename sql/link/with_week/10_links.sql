@@ -1,13 +1,13 @@
 -- All that a link says but its sizes and times. There are few such states, so they are kept apart.
-create view keyed_parts as
+create table keyed_parts as
 select
     *,
     hash(
         caching, is_conversation, ttl_seconds, kind, evidence, part, is_guess, change_detail,
         marker_fault, route_change, is_concurrent, break_cause, is_too_short, sign,
-        has_new_version, has_new_key
+        has_new_version, has_new_key, is_renewal, is_sent, is_last_sent, is_priced
     ) as state_key
-from picked;
+from every_part;
 
 create view keyed_calls as
 select
@@ -36,7 +36,11 @@ select distinct
     is_too_short,
     sign,
     has_new_version,
-    has_new_key
+    has_new_key,
+    is_renewal,
+    is_sent,
+    is_last_sent,
+    is_priced
 from keyed_parts
 
 union all by name
@@ -45,7 +49,11 @@ select
     *,
     if(ttl_seconds is null, null, 'turn')::link_kind as kind,
     if(ttl_seconds is null, 'none', 'session')::evidence_kind as evidence,
-    if(ttl_seconds is null, null, 'conversation')::prompt_part as part
+    if(ttl_seconds is null, null, 'conversation')::prompt_part as part,
+    ttl_seconds is not null as is_sent,
+    true as is_last_sent,
+    true as is_renewal,
+    true as is_priced
 from (
     select distinct
         state_key,
@@ -61,7 +69,8 @@ select
     0::ubigint as state_key,
     'untimed'::caching_state as caching,
     false as is_conversation,
-    'none'::evidence_kind as evidence;
+    'none'::evidence_kind as evidence,
+    true as is_priced;
 
 -- The stored links: one row for each request, in the order of the request files, so that the two
 -- are read side by side. Sizes are kept as differences, which are mostly zero.
