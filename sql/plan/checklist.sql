@@ -5,7 +5,6 @@ with plans as (
         provider,
         model,
         any_value(facts) as facts,
-        -- Every fault that is worth pricing counts as mended here.
         min(input_usd) filter (policy != 'off') as best_usd,
         bool_or(is_planned and policy = 'off') as ends_off,
         bool_or(is_planned and 'rerouted' in [fix.fault for fix in mends]) as pins
@@ -24,7 +23,7 @@ select
         end
     ) as is_long_enough,
     yes_or_no(
-        if(facts.first_at is null, null, best_usd < facts.no_cache_usd * (1 - 1e-9) and not ends_off)
+        if(facts.first_at is null, null, best_usd < facts.no_cache_usd - 1e-9 and not ends_off)
     ) as beats_break_even,
     yes_or_no(
         (greatest(facts.no_cache_usd, facts.bill_usd) - least(best_usd, facts.no_cache_usd))

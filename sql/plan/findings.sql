@@ -10,10 +10,12 @@ with sized as (
         is_small
         and count(distinct workload) over alike > 1
         and sum(saving_30d_usd) over alike >= settings.min_saving_usd
-        and sum(saving_usd) over alike >= settings.min_saving_usd / 20 as is_shared
+        and sum(saving_usd) over alike >= settings.min_saving_usd / 20 as is_shared,
+        if(is_shared, nullif(doubt, 'few'), doubt) as own_doubt
     from plan_steps
     cross join settings
-    window alike as (partition by is_small, step, action, confidence)
+    -- Too few requests in each workload can be enough in all of them.
+    window alike as (partition by is_small, step, action, nullif(doubt, 'few'))
 ),
 
 -- The same small change in many workloads is one large finding.
@@ -26,7 +28,7 @@ merged as (
         is_small and not is_shared as is_too_small,
         step,
         action,
-        confidence,
+        own_doubt,
         arg_max(sized, (coalesce(saving_usd, 0), workload)) as largest,
         list(distinct workload order by workload) as all_workloads,
         sum(saving_usd) as all_usd,
@@ -37,7 +39,7 @@ merged as (
         all_usd / nullif(sum(bill_usd), 0) as all_share
     from sized
     group by
-        own_workload, if(is_shared, null, (provider, model)), is_too_small, step, action, confidence
+        own_workload, if(is_shared, null, (provider, model)), is_too_small, step, action, own_doubt
 )
 
 select
@@ -51,13 +53,13 @@ select
             then
                 say(
                     'plan.finding.too_small',
-                    map {'headline': lower(largest.headline[1]) || largest.headline[2:]}
+                    map { 'headline': lower(largest.headline[1]) || largest.headline[2:] }
                 )
         when own_workload is null
             then
                 say(
                     'plan.finding.in_many',
-                    map {'headline': largest.headline, 'count': count_text(len(all_workloads))}
+                    map { 'headline': largest.headline, 'count': count_text(len(all_workloads)) }
                 )
         else largest.headline
     end as headline,
@@ -68,8 +70,8 @@ select
     largest.confirm_with,
     largest.evidence,
     largest.model_error,
-    confidence,
-    largest.caveat,
+    if(own_doubt is null, 'firm', 'weak') as confidence,
+    if(own_workload is null, sentence('plan.doubt.' || own_doubt), largest.caveat) as caveat,
     any_team as team,
     all_workloads as workloads,
     step,
@@ -89,7 +91,7 @@ qualify
 order by all_stake_usd desc nulls last, workload asc, model asc, step asc;
 
 comment on view findings is
-'One row per recommended change, largest first. Each is priced after those above, so savings add.';
+'One row per change to make, largest first. Each is priced after those above, so savings add.';
 comment on column findings.workload is 'The application. Null for one change to many: see workloads.';
 comment on column findings.provider is 'Who bills the calls.';
 comment on column findings.model is 'The serving model.';
@@ -111,7 +113,7 @@ comment on column findings.confidence is 'firm, or weak for the reason in caveat
 comment on column findings.caveat is 'What to know before acting.';
 comment on column findings.team is 'The team that sends most of the workload''s input.';
 comment on column findings.workloads is 'Every workload that the change is for.';
-comment on column findings.step is 'Its place among the changes to this workload and model, from 1.';
+comment on column findings.step is 'Its place in the plan for this workload and model, from 1.';
 comment on column findings.low_30d_usd is 'The low end of a rough 90% range for saving_30d_usd.';
 comment on column findings.high_30d_usd is 'The high end of that range.';
 comment on column findings.began_at is 'When the fault began. Null if it is as old as the window.';

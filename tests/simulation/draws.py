@@ -29,6 +29,14 @@ CONVERSATIONS = ("chat", "agent")
 ONE_OFFS = ("batch", "documents", "fan_out")
 MARKED, WITH_MARKS = ("marked",), ("marked", "implicit")
 
+NEED_BODIES = {
+    *("timestamp", "random_id", "tool_order", "key_order", "system_edited", "history_edited"),
+    *("settings_changed", "many_blocks", "marked_late", "head_only"),
+}
+PROMISED = "Claude, faults in sight"
+UNPROMISED = "OpenAI, faults in sight"
+HIDDEN = "Any, a fault in a body that is not logged"
+
 
 class Fault(NamedTuple):
     plant: Callable
@@ -169,6 +177,13 @@ class Draw:
             cures.remove("turn_on")
         is_policy = ("change_ttl", "keep_alive", "turn_off")
         return [row for row in self.plan(["firm"]) if row["kind"] not in (*cures, *is_policy)]
+
+    @property
+    def group(self):
+        """Name what bounds the accuracy: whether hits are certain, and faults can be seen."""
+        if self.detail != "bodies" and not NEED_BODIES.isdisjoint(self.planted):
+            return HIDDEN
+        return PROMISED if self.healthy[0].model.mechanism == "marked" else UNPROMISED
 
     def __str__(self):
         model = self.healthy[0].model.name

@@ -55,8 +55,11 @@ create or replace macro moved_totals(totals_table, target_table) as table
                 if(change_detail::varchar in target.ended, null, change_detail) as change_detail,
                 if(keeps_markers and marker_fault::varchar not in target.ended, marker_fault, null)
                     as marker_fault,
-                if(coalesce(detail, 'unknown') in target.ended and cause = 'prefix_changed', null, cause)
-                    as cause,
+                if(
+                    coalesce(detail, 'unknown') in target.ended,
+                    nullif(cause, 'prefix_changed'),
+                    cause
+                ) as cause,
                 is_rerouted and 'rerouted' not in target.ended as is_rerouted,
                 is_concurrent and 'concurrent' not in target.ended as is_concurrent,
                 if(link_seconds > to_seconds, link_seconds, to_seconds)

@@ -1,4 +1,5 @@
 -- One row per workload, model and scenario: its input cost, and whether the plan ends there.
+-- `mended` has the bit of each fault that the scenario ends, and bit 1 for those that have stopped.
 -- The plan is the cheapest scenario once each of its actions has paid for the trouble.
 create or replace view plan_costs as
 with parts as materialized (
@@ -26,34 +27,28 @@ scenarios as materialized (
         workloads.is_mostly_off or workloads.base_policy != 'current' as turns_on,
         case
             when choices.tail_seconds is null then choices.policy
-            when workloads.base_policy = 'off' or workloads.gateway_fault = 'markers_dropped'
+            when
+                workloads.base_policy = 'off' or workloads.gateway_fault = 'markers_dropped'
                 or (workloads.base_policy = 'current' and workloads.is_mostly_off)
                 then 'on_' || choices.policy
-            when choices.policy = '1h' and workloads.tail_seconds = 3600 and is_agent_split
+            when choices.policy = '1h' and workloads.tail_seconds = 3600 and workloads.has_subagents
                 then '1h_subagents'
             else choices.policy
         end as action_name
-    from (
-        select
-            *,
-            has_subagents and caller.format = 'claude_code' as is_agent_split
-        from workloads
-    ) as workloads
+    from workloads
     cross join settings
-    cross join unnest(
-        list_prepend(0, range(1, 2 << len(workloads.candidates), 2))
-    ) as masks (mended)
+    cross join unnest([0] || range(1, 2 << len(workloads.candidates), 2)) as masks (mended)
     inner join policy_choices as choices
         on
             choices.tail_seconds is null or (
                 workloads.mechanism in ('marked', 'implicit')
-                and list_has_all(workloads.ttl_choices, [choices.head_seconds, choices.tail_seconds])
+                and workloads.ttl_choices @> [choices.head_seconds, choices.tail_seconds]
                 and case choices.policy
                     -- What pings would keep warm cannot be told while a fault spoils the cache.
                     when '5m_keepalive'
-                        then workloads.can_prewarm and not (workloads.is_batch or workloads.has_faults)
+                        then workloads.can_prewarm and not (is_batch or has_faults)
                     when '1h_head_5m_tail' then workloads.has_head
-                    when '1h_main_5m_subagents' then workloads.is_agent_split
+                    when '1h_main_5m_subagents' then workloads.has_subagents
                     else true
                 end
             )

@@ -61,8 +61,10 @@ select
     ) as latest_seconds,
     list_filter(
         [
-            change_detail::varchar,
-            if(change_detail is null and cause = 'prefix_changed', coalesce(detail, 'unknown'), null),
+            coalesce(
+                change_detail::varchar,
+                if(cause = 'prefix_changed', coalesce(detail, 'unknown'), null)
+            ),
             if(caching in ('on', 'moved'), marker_fault::varchar, null),
             break_cause::varchar,
             if(is_rerouted, 'rerouted', null),

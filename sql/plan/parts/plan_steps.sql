@@ -1,4 +1,4 @@
--- One row per workload, model and thing to do, in words: the plan's actions, then what has no price.
+-- One row per workload, model and thing to do, in words: the plan, then what has no price.
 create or replace view plan_steps as
 with costs as materialized (
     select * from plan_costs
@@ -75,6 +75,7 @@ named as (
             when title = 'log_requests' then 'unexplained'
             else fault_kinds.cause
         end as cause,
+        facts.is_unread and doubt is null and title != 'off' and saving_usd > 0 as is_unproven,
         30 / steps.days as to_30_days
     from steps
     left join fault_kinds on steps.action_name = fault_kinds.fault
@@ -90,21 +91,19 @@ worded as (
     select
         named.*,
         phrases.words,
-        list_filter(
-            list_transform(facts.audiences, lambda who: words['action.' || who || '.' || title]),
-            lambda text: text is not null
-        )[1] as own_action,
-        list_filter(
-            list_transform(facts.audiences, lambda who: words['action.' || who || '.' || next_name]),
-            lambda text: text is not null
-        )[1] as next_action,
+        closest_action(words, facts.audiences || ['any'], title) as own_action,
+        words['finding.then'] || ' ' || closest_action(words, facts.audiences, next_name)
+            as next_action,
         case
             when kind = 'log_requests' then 'causes'
             when kind = 'log_cache_fields' then 'logged'
             when kind = 'turn_off' then 'writes'
             when kind = 'change_ttl' or title = 'ttl_changed' then 'ttl'
             else 'reads'
-        end as proof
+        end as proof,
+        coalesce(
+            words['field.' || facts.api || '.' || proof], words['field.' || facts.api || '.reads']
+        ) as field_name
     from named
     cross join phrases
 )
@@ -119,33 +118,24 @@ select
     saving_usd,
     saving_usd * to_30_days as saving_30d_usd,
     saving_usd / nullif(facts.bill_usd, 0) as share_of_input,
-    replace(
-        replace(
-            concat_ws(' ' || words['finding.then'] || ' ', coalesce(own_action, words['action.any.' || title]), next_action),
-            '{seconds}',
-            ping_seconds()::varchar
-        ),
-        '{minutes}',
-        settings.keepalive_minutes::varchar
+    fill(
+        concat_ws(' ', own_action, next_action),
+        map { 'seconds': ping_seconds(), 'minutes': settings.keepalive_minutes }
     ) as action,
-    replace(
-        replace(
-            words['confirm.' || proof],
-            '{field}',
-            coalesce(
-                words['field.' || facts.api || '.' || proof],
-                words['field.' || facts.api || '.reads']
-            )
-        ),
-        '{ttl}',
-        coalesce(split_part(policy, '_', 1), ttl_name(facts.asked_seconds), '')
+    fill(
+        replace(words['confirm.' || proof], '{field}', field_name),
+        map { 'ttl': coalesce(split_part(policy, '_', 1), ttl_name(facts.asked_seconds)) }
     ) as confirm_with,
     evidence,
     model_error,
     if(doubt is null, 'firm', 'weak') as confidence,
     nullif(
         concat_ws(
-            ' ', words['doubt.' || doubt], words['note.' || note], if(days < 7, words['note.short'], null)
+            ' ',
+            words['doubt.' || doubt],
+            words['note.' || note],
+            if(is_unproven, words['note.unproven'], null),
+            if(days < 7, words['note.short'], null)
         ),
         ''
     ) as caveat,
@@ -159,6 +149,7 @@ select
     days,
     cause,
     action_name,
+    doubt,
     facts.bill_usd,
     facts.request_count,
     -- A step that a larger one needs is as large as that one.

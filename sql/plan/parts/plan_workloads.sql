@@ -8,7 +8,7 @@ create or replace macro plan_workloads(parts) as table
             model,
             arg_max(team, (team_tokens, team)) as team,
             arg_max(
-                {'layer': layer, 'format': format, 'gateway': gateway}, (tokens, format, gateway)
+                { 'layer': layer, 'format': format, 'gateway': gateway }, (tokens, format, gateway)
             ) as caller,
             min(first_at) as first_at,
             max(last_at) as last_at,
@@ -25,9 +25,10 @@ create or replace macro plan_workloads(parts) as table
             coalesce(sum(requests) filter (part = 'new' and caching = 'unknown'), 0) / request_count
                 as uncounted_share,
             sum(if(is_conversation, tokens, 0)) > all_tokens / 2 as has_conversations,
-            bool_or(is_subagent) as has_subagents,
+            bool_or(is_subagent and format = 'claude_code') as has_subagents,
             sum(if(part = 'conversation' and evidence = 'tokens', tokens, 0))
             > worthwhile_share() * all_tokens as has_counted_turns,
+            sum(read_tokens) = 0 and not bool_or(evidence = 'body') as is_unread,
             bool_or(has_place) as has_place,
             coalesce(bool_or(tier = 'batch'), false) as is_batch,
             max(end_tokens) filter (part in ('conversation', 'prefix'))
@@ -73,7 +74,8 @@ create or replace macro plan_workloads(parts) as table
                 when cache_rules.mechanism != 'marked'
                     then
                         case
-                            when totals.model ilike '%gemini%' and caller.gateway is null then 'gemini'
+                            when totals.model like '%gemini%' and caller.gateway is null
+                                then 'gemini'
                             when regexp_matches(totals.model, 'gpt|^o\d|codex') then 'openai'
                             else 'any'
                         end
@@ -82,8 +84,9 @@ create or replace macro plan_workloads(parts) as table
                 else 'claude'
             end as api,
             if(
-                caller.layer = 'agent',
-                [caller.format, 'agent'],
+                -- Claude Code's own spans name it as their service.
+                caller.layer = 'agent' or totals.workload = 'claude-code',
+                [if(caller.layer = 'agent', caller.format, 'claude_code'), 'agent'],
                 [
                     if(has_conversations, caller.gateway || '_' || api || '_conversation', null),
                     caller.gateway || '_' || api,
@@ -174,12 +177,11 @@ create or replace macro plan_workloads(parts) as table
         histories.gateway_fault,
         -- Where the setting has changed, the plan starts from the new one.
         case
-            when not list_contains(coalesce(histories.stopped, []), 'replaced_setting') then 'current'
+            when list_contains(histories.stopped, 'replaced_setting') is not true then 'current'
             when equipped.tail_seconds = 0 then 'off'
             when equipped.tail_seconds = 300 and equipped.head_seconds = 3600 and equipped.has_head
                 then '1h_head_5m_tail'
-            when equipped.tail_seconds = 3600 and equipped.has_subagents
-                and equipped.caller.format = 'claude_code' then '1h_main_5m_subagents'
+            when equipped.tail_seconds = 3600 and equipped.has_subagents then '1h_main_5m_subagents'
             else ttl_name(equipped.tail_seconds)
         end as base_policy
     from equipped

@@ -9,7 +9,7 @@ create or replace macro planned_actions(costs) as table
             any_value(fitness) as fitness,
             map(
                 list(mended || policy),
-                list({'usd': input_usd, 'guessed_usd': guessed_usd, 'variance': variance})
+                list({ 'usd': input_usd, 'guessed_usd': guessed_usd, 'variance': variance })
             ) as prices,
             any_value(mended) filter (is_planned) as all_bits,
             any_value(mends) filter (is_planned) as fixes,

@@ -16,7 +16,7 @@ create or replace macro scenario_costs(parts, scenario_table) as table
                 else scenarios.tail_seconds
             end as new_seconds,
             if(new_seconds is null, 0, scenarios.pings) as idle_pings,
-            coalesce(new_seconds + idle_pings * ping_seconds(), classes.ttl_seconds) as kept_seconds,
+            coalesce(new_seconds + idle_pings * ping_seconds(), ttl_seconds) as kept_seconds,
             classes.caching = 'moved' or (
                 classes.caching != 'on' and new_seconds is not null
                 and (scenarios.turns_on or classes.has_markers is true)
