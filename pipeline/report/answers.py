@@ -120,7 +120,7 @@ def answer(report: Report) -> Answers:
             "losses.unpriced" if totals["lost_usd"] is None else "losses.title", totals
         ),
         fixes=list(_fixes(report.fixes)),
-        invoice=[row["summary"] for row in report.invoices.rows(named=True)],
+        invoice=[row["summary"] for row in report.invoices.iter_rows(named=True)],
     )
 
 
@@ -191,7 +191,8 @@ def advice(finding: Row, command: str | None) -> Advice:
         saving = joined(
             phrase(f"finding.{key}", finding),
             is_projected and phrase("finding.projected", span_seconds=finding["days"] * 86400),
-            spread > value("notable_share") * finding["saving_30d_usd"]
+            is_firm
+            and spread > value("notable_share") * finding["saving_30d_usd"]
             and phrase("finding.range", finding),
         )
     share = finding["share_of_input"]
@@ -205,7 +206,8 @@ def advice(finding: Row, command: str | None) -> Advice:
             finding["model"]
             and phrase(f"finding.{'share' if share else 'model'}", finding, share=share),
             amount and evidence and say("finding.evidence", evidence=evidence),
-            finding["caveat"],
+            # `saving` has said what the figure is projected from.
+            (finding["caveat"] or "").removesuffix(say("note.short")).strip(),
         ),
         finding["action"],
         phrase("finding.confirm", finding) if finding["confirm_with"] else "",

@@ -68,7 +68,9 @@ def gather_details(warehouse: Warehouse, report: Report) -> Details:
         "days": rolled_up(report.usage.drop_nulls("day"), "workload", "day").sort("day"),
         "models": models,
         "factors": frames["factors"],
-        "policies": frames["policies"].sort("planned_input_usd", "policy"),
+        "policies": frames["policies"].sort(
+            pl.col("planned_input_usd").round(6), ~pl.col("is_planned"), "policy"
+        ),
         "uses": frames["uses"],
         "deployments": _busiest(frames["deployments"], "deployment"),
     }

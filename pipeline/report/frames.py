@@ -93,7 +93,8 @@ def by_cause(losses: pl.DataFrame, *keys: str) -> pl.DataFrame:
 
 def gather(warehouse: Warehouse, config_path: Path | None, is_stale: bool = False) -> Report:
     """Compute the report of the warehouse's window. `is_stale`: this run found nothing new."""
-    has_bills = warehouse.snapshot.bills is not None
+    # With no requests, a provider's report is the usage, and there is nothing to hold against it.
+    has_bills = bool(warehouse.snapshot.bills and warehouse.snapshot.rows)
     warehouse.materialize(*SHARED_VIEWS, *["invoices"] * has_bills)
     usage = read(warehouse, "from report_daily")
     losses = read(warehouse, "from report_losses")

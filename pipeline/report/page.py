@@ -117,9 +117,9 @@ def _sections(answers: Answers, details: Details) -> dict[str, Panels]:
     misses = [
         panels.causes(report.causes),
         charts.losses(report),
-        panels.factors(overall["factors"]),
-        panels.lifetimes(overall["lifetimes"]),
         charts.gaps(overall["gaps"], details),
+        panels.lifetimes(overall["lifetimes"]),
+        panels.factors(overall["factors"]),
     ]
     if any(misses):
         sections["misses"] = misses

@@ -96,13 +96,12 @@ def factors(rows: pl.DataFrame, workload: str | None = None) -> Table | None:
 
 
 def lifetimes(rows: pl.DataFrame) -> Table | None:
-    rows = rows.head(SHOWN_ROWS)
-    measured = rows.drop_nulls("lifetime_seconds")
-    if measured.is_empty():
+    rows = rows.drop_nulls("lifetime_seconds").head(5)
+    if rows.is_empty():
         return None
     share = pl.col("lifetime_seconds") / pl.col("ttl_seconds")
     # Gaps are measured in bands, so a cache may seem to outlast its TTL by one of them.
-    odd = pl.concat([measured.filter(share < 1), measured.filter(share >= 2)]).rows(named=True)
+    odd = pl.concat([rows.filter(share < 1), rows.filter(share >= 2)]).rows(named=True)
     return Table(
         phrase("lifetimes.odd", odd[0]) if odd else say("lifetimes.title"),
         say("lifetimes.note"),

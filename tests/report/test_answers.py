@@ -175,6 +175,13 @@ def test_a_run_that_found_nothing_new_says_so_first(tmp_path):
     assert page.index(notice) < page.index("<main>")
 
 
+def test_a_workloads_page_says_when_its_own_logs_stopped(tmp_path):
+    summary = run(
+        tmp_path, healthy("dead", 2) + healthy("live", 2, start=DAY), "--workload", "dead"
+    )
+    assert "The newest usage is from 2 Nov 2026, 00:01 UTC" in summary
+
+
 def test_a_stray_is_named_and_does_not_move_the_window(tmp_path):
     summary = run(tmp_path, [*healthy("chat", 300), call("chat", 90 * DAY, write=PREFIX)])
     assert "2 Nov 2026, UTC: 300 requests" in summary
