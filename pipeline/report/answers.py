@@ -206,8 +206,7 @@ def advice(finding: Row, command: str | None) -> Advice:
             finding["model"]
             and phrase(f"finding.{'share' if share else 'model'}", finding, share=share),
             amount and evidence and say("finding.evidence", evidence=evidence),
-            # `saving` has said what the figure is projected from.
-            (finding["caveat"] or "").removesuffix(say("note.short")).strip(),
+            finding["caveat"],
         ),
         finding["action"],
         phrase("finding.confirm", finding) if finding["confirm_with"] else "",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from ..analysis.literals import literal
-from ..wording import say
+from ..wording import say, sentences
 from .answers import loss
 from .details import QUERIES, Details
 from .frames import SUMMED, Report, Row, total
@@ -78,7 +78,11 @@ def factors(rows: pl.DataFrame, workload: str | None = None) -> Table | None:
     rows = rows.head(6)
     if rows.is_empty():
         return None
-    found = [row | {"event": say(f"factor.{row['factor']}")} for row in rows.rows(named=True)]
+    # An agent's log may name an event that has no wording yet.
+    found = [
+        row | {"event": sentences().get(f"factor.{row['factor']}", row["factor"])}
+        for row in rows.rows(named=True)
+    ]
     notes = [
         joined(
             phrase("factors.count", row),
