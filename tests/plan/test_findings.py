@@ -96,7 +96,7 @@ def test_a_fault_that_began_late_is_projected_from_its_own_days(views, calls):
 
     assert finding["began_at"].isoformat().startswith("2026-12-10T08:00")
     assert finding["saving_usd"] == pytest.approx(saving, rel=0.05)
-    assert 3 <= finding["days"] <= 4
+    assert finding["days"] == pytest.approx(4, abs=0.2)
     assert finding["low_30d_usd"] < saving / 4 * 30 < finding["high_30d_usd"]
 
 

@@ -150,13 +150,10 @@ FAULTS = {
     "key-order": changed(chat, faults.key_order, "key_order", BODIES),
     "tools-edited": changed(chat, faults.tools_edited, "tools", BODIES),
     "system-edited": changed(chat, faults.system_edited, "system", BODIES),
-    # In counts, a read that falls back to the head looks the same as an outrun look-back.
-    "system-edited-tools-kept": changed(
-        chat_with_tools_marked, faults.system_edited, "system", BODIES
-    ),
-    "history-edited": changed(long_chat, faults.history_edited, "history", BODIES),
+    "system-edited-tools-kept": changed(chat_with_tools_marked, faults.system_edited, "system"),
+    "history-edited": changed(long_chat, faults.history_edited, "history"),
     "sliding-window": changed(partial(chat, message=(500, 900)), faults.sliding_window, "history"),
-    "settings-changed": changed(long_chat, faults.settings_changed, "settings", BODIES),
+    "settings-changed": changed(long_chat, faults.settings_changed, "settings"),
     "model-switched": Scenario(long_chat, to_sonnet, "model_switched", shown_by=WITH_IDS),
     "compacted": Scenario(
         partial(chat, opening=(30_000, 40_000)), faults.compacted, "compacted", shown_by=WITH_IDS

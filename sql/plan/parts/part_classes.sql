@@ -41,7 +41,8 @@ create or replace macro part_classes(parts) as table
             coalesce(weighted_mean(miss_rate, write_tokens), max(miss_rate)) as seen_write_rate,
             weighted_mean(reliability, tokens) as usual_reliability,
             weighted_mean(gap_seconds, tokens) as mean_gap_seconds,
-            sum(requests * link_tokens) as linked_tokens,
+            sum(if(is_link and is_renewal, requests * link_tokens, 0)) as renewed_tokens,
+            sum(if(is_link and is_renewal, requests * link_tokens * gap_pings, 0)) as pinged_tokens,
             sum(lost_tokens) as missed_tokens,
             -- A part that opens its prompt has the head in it.
             sum(if(part != 'head' and end_tokens * requests < tokens + 1, requests, 0))
@@ -78,13 +79,7 @@ create or replace macro part_classes(parts) as table
             sum(if(part = 'head', cacheable_tokens, 0)) over own
             / nullif(sum(if(part = 'head', part_requests, 0)) over own, 0),
             0
-        ) as head_tokens,
-        -- Requests that cache only their head keep each other alive. Others each need pings.
-        is_link and (
-            part != 'head'
-            or sum(if(part = 'new' and linked_tokens > 0, cacheable_tokens, 0)) over own
-            < worthwhile_share() * sum(if(part = 'head', part_tokens, 0)) over own
-        ) as ends_pings
+        ) as head_tokens
     from tried
     window
         own as (partition by workload, provider, model),

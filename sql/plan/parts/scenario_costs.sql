@@ -67,12 +67,9 @@ create or replace macro scenario_costs(parts, scenario_table) as table
             *,
             least(readable_tokens, marked_tokens) as read_tokens,
             -- Each entry is pinged to the end of the idle time, less what a return spares.
-            idle_pings * marked_tokens - if(
-                ends_pings and marked_tokens > 0,
-                greatest(idle_pings - greatest(mean_gap_seconds / ping_seconds() - 0.5, 0), 0)
-                * linked_tokens,
-                0
-            ) as ping_tokens,
+            idle_pings * marked_tokens
+            - if(marked_tokens > 0, greatest(idle_pings * renewed_tokens - pinged_tokens, 0), 0)
+                as ping_tokens,
             if(
                 is_split and new_seconds is not null,
                 greatest(least(head_tokens, marked_tokens) - read_tokens, 0),
