@@ -77,8 +77,9 @@ def plan_summary(draws):
         "Workloads": len(draws),
         "With a firm plan": len(plans),
         "With a wrong cause": sum(bool(draw.wrong_findings()) for draw in draws),
-        "Saving within 5%": sum(error <= 0.05 for error in errors),
+        "Within 5%": sum(error <= 0.05 for error in errors),
         "Median error": f"{median(errors or [0]):.1%}",
+        "Largest error": f"{max(errors, default=0):.0%}",
     }
 
 

@@ -167,8 +167,10 @@ class Draw:
         return self.bill - bill_under(policy, self.calls(followed))
 
     def error(self, followed):
-        """Return by how much the promise exceeds the re-run's saving, as a share of the latter."""
-        return sum(row["saving_usd"] for row in followed) / self.real_saving(followed) - 1
+        """Return the promise less a re-run's saving, over that or its bill, whichever is more."""
+        saving = self.real_saving(followed)
+        promise = sum(row["saving_usd"] for row in followed)
+        return (promise - saving) / max(saving, self.bill - saving)
 
     def wrong_findings(self):
         """Return the firm findings that name a fault which the traffic does not have."""

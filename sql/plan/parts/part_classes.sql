@@ -44,9 +44,7 @@ create or replace macro part_classes(parts) as table
             sum(if(is_link and is_renewal, requests * link_tokens, 0)) as renewed_tokens,
             sum(if(is_link and is_renewal, requests * link_tokens * gap_pings, 0)) as pinged_tokens,
             sum(lost_tokens) as missed_tokens,
-            -- A part that opens its prompt has the head in it.
-            sum(if(part != 'head' and end_tokens * requests < tokens + 1, requests, 0))
-                as headed_requests
+            sum(end_tokens * requests - tokens) as tokens_before
         from query_table(parts)
         group by all
     ),
@@ -75,11 +73,12 @@ create or replace macro part_classes(parts) as table
             / nullif(sum(if(is_rounded, part_requests, 0)) over own, 0),
             0
         ) as rounded_tokens,
-        headed_requests * coalesce(
-            sum(if(part = 'head', cacheable_tokens, 0)) over own
-            / nullif(sum(if(part = 'head', part_requests, 0)) over own, 0),
+        -- A part that begins early in its prompt has some of the head in it.
+        if(part = 'head', 0, part_requests) * coalesce(
+            sum(if(part = 'head' and is_link, cacheable_tokens, 0)) over own
+            / nullif(sum(if(part = 'head' and is_link, part_requests, 0)) over own, 0),
             0
-        ) as head_tokens
+        ) - tokens_before as head_tokens
     from tried
     window
         own as (partition by workload, provider, model),

@@ -13,6 +13,7 @@ with ruled as (
                 default_ttl_seconds,
                 ttl_seconds
             ) as ttl_seconds,
+            is_guess or change_detail is not distinct from 'unknown' as is_guess,
             coalesce(gateway, if(starts_with(format, 'litellm'), 'litellm', null)) as gateway,
             -- A cause that only the counts or a factor show was not known when the gap was found.
             if((sign is null and factor is null) or is_rerouted, clear_gap_seconds, null)
