@@ -19,17 +19,19 @@ from .files import select_files, select_requests, write_parquet
 from .literals import case, create_macro, literal
 
 LAST_USES = "last_uses"
-LINK_TABLES = ("links", "states", "losses")
+LINK_TABLES = ("links", "nearer_parts", "states", "losses")
 SUM_TABLES = ("link_sums",)
 # A request's key is its day, the file within that day, and its row there.
 ROW_BITS, FILE_BITS = 28, 12
 SHARED_MACROS = (
     "written_at",
     "with_write_ttls",
+    "without_prompt",
     "ruled_cause",
     "shortfall_band",
     "factor_names",
 )
+SUMMED_VIEWS = ("with_sizes", "linked_requests", "linked_parts")
 
 
 @dataclass(frozen=True)
@@ -78,13 +80,8 @@ def _own_day(task: Task, lanes: int) -> duckdb.DuckDBPyConnection:
     # A checkpoint would compress tables that are about to be thrown away.
     connection.execute(f"set checkpoint_threshold = '1TB'; {terms()} {task.setup}")
     if task.wanted & {LAST_USES, *LINK_TABLES}:
-        requests = select_requests(task.store, task.days.values(), with_key=True)
-        first_keys = [number << ROW_BITS for number in file_numbers(task.days)] or [0]
-        key = f"({first_keys}::bigint[])[(request_key >> 32) + 1] + (request_key & {2**32 - 1})"
-        connection.execute(f"""
-            create view batch_requests as select * replace ({key} as request_key) from ({requests});
-            {steps("own_day")}
-        """)
+        requests = select_keyed(task.store, task.days)
+        connection.execute(f"create view batch_requests as {requests}; {steps('own_day')}")
         _keep(task, connection, [LAST_USES])
     return connection
 
@@ -101,9 +98,11 @@ def _finish(task: Task, connection: duckdb.DuckDBPyConnection) -> None:
         _keep(task, connection, LINK_TABLES)
     if task.wanted & set(SUM_TABLES):
         links = select_links(task.store, list(task.days.values()), [task.files["links"]])
+        nearer = select_cached(task.store, [task.files["nearer_parts"]])
         connection.execute(f"""
             create view stored_links as {links};
             create view link_states as {select_cached(task.store, [task.files["states"]])};
+            create or replace view nearer_parts as {nearer};
             {summing()}
         """)
         _keep(task, connection, SUM_TABLES)
@@ -114,25 +113,27 @@ def _keep(task: Task, connection: duckdb.DuckDBPyConnection, tables: Sequence[st
         task.store.cache(task.files[table], partial(write_parquet, connection, f"from {table}"))
 
 
-def file_numbers(days: dict[int, Day]) -> list[int]:
-    """Return a number for each request file of these days that no other file of the store has."""
-    return [
-        (number << FILE_BITS) + place
+def select_keyed(store: Store, days: dict[int, Day]) -> str:
+    """Return a query for the requests of these days, each with a key that no other request has."""
+    first_keys = [
+        ((number << FILE_BITS) + place) << ROW_BITS
         for number, day in days.items()
         for place in range(len(day.files))
     ]
+    key = f"({first_keys}::bigint[])[file_index::bigint + 1] + file_row_number" if days else "0"
+    requests = select_requests(store, days.values()).removeprefix("select ")
+    return f"select ({key})::bigint as request_key, {requests}"
 
 
 def select_links(store: Store, days: list[Day], link_files: Sequence[str]) -> str:
     """Return a query for the requests of these days, each beside its link."""
-    # DuckDB streams the join only if both sides are bare scans.
-    beside = select_cached(store, link_files).removeprefix("select * from ")
-    requests = select_requests(store, days).removeprefix("select ")
-    has_blocks = "prompt is not null" if any("prompt" in day.columns for day in days) else "false"
+    requests, links = select_requests(store, days), select_cached(store, link_files)
     if not days:
-        return f"select *, false as has_blocks from (select {requests}) cross join {beside}"
+        return f"select * from ({requests}) cross join ({links})"
+    # DuckDB streams the join only if both sides are bare scans.
     return (
-        f"select links.*, {has_blocks} as has_blocks, {requests} positional join {beside} as links"
+        f"select links.*, {requests.removeprefix('select ')}"
+        f" positional join {links.removeprefix('select * from ')} as links"
     )
 
 
@@ -180,5 +181,5 @@ def terms() -> str:
 
 @cache
 def summing() -> str:
-    views = "".join(sql_files()[name].definition for name in ("with_sizes", "linked_parts"))
+    views = "".join(sql_files()[name].definition for name in SUMMED_VIEWS)
     return deferred(views) + steps("totals")

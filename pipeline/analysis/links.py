@@ -16,7 +16,6 @@ from .. import parameters
 from ..prices import rules_table
 from ..progress import progress
 from ..store import UNTIMED, Day
-from ..store.engine import as_patterns
 from .linker import (
     LAST_USES,
     LINK_TABLES,
@@ -24,8 +23,8 @@ from .linker import (
     Task,
     build_here,
     build_on,
-    file_numbers,
     select_cached,
+    select_keyed,
     select_links,
     steps,
     summing,
@@ -42,6 +41,7 @@ BATCH_ROWS = 500_000
 ROWS_PER_BODY = 30
 # Two batches run at once if each fits in half of the default memory.
 HALF_MEMORY_ROWS = 600_000
+SCANS = 4
 
 Batch = tuple[int, ...]
 
@@ -89,36 +89,33 @@ class Links:
             "stored_links": self.beside_requests,
             "stored_losses": partial(self.select, "losses"),
             "link_sums": partial(self.select, "link_sums"),
-            "link_states": partial(self.select, "states"),
+            "nearer_parts": partial(self.select, "nearer_parts"),
             "request_ids": self.request_ids,
         }
 
     def select(self, table: str) -> str:
-        return select_cached(self.store, [self._files[batch][table] for batch in self._built])
+        self._build(*LINK_TABLES, table)
+        return select_cached(self.store, [self._files[batch][table] for batch in self._batches])
 
     def beside_requests(self) -> str:
-        days = [self._days[number] for batch in self._built for number in batch]
-        query = select_links(
-            self.store, days, [self._files[batch]["links"] for batch in self._built]
-        )
-        return query if UNTIMED in self.scope.days else f"{query} where started_at is not null"
+        """Return a query for the requests of the scope's batches, each beside its link."""
+        self._build(*LINK_TABLES)
+        queries = []
+        # One thread reads each pair of scans.
+        size = -(-len(self._batches) // SCANS)
+        for start in range(0, len(self._batches), size):
+            batches = self._batches[start : start + size]
+            days = [self._days[number] for batch in batches for number in batch]
+            files = [self._files[batch]["links"] for batch in batches]
+            queries.append(select_links(self.store, days, files))
+        timed = "" if UNTIMED in self.scope.days else " where started_at is not null"
+        return f"select * from ({' union all '.join(queries)}){timed}"
 
     def request_ids(self) -> str:
         """Return a query for the id of every request that a link of the scope can point to."""
-        numbers = {n for batch in self._built for n in (*self._week_before(batch), *batch)}
-        days = {number: self._days[number] for number in sorted(numbers)}
-        if not days:
-            return "select 0 as file_number, 0 as file_row, '' as request_id where false"
-        paths = self.store.fetch([name for day in days.values() for name in day.files])
-        # Grouping tells DuckDB that keys are unique, so it drops the join where no id is asked for.
-        return f"""
-            select
-                ({file_numbers(days)}::bigint[])[file_index::bigint + 1] as file_number,
-                file_row_number as file_row,
-                any_value(request_id) as request_id
-            from read_parquet({literal(as_patterns(paths))}, hive_partitioning = false)
-            group by file_number, file_row
-        """
+        numbers = {n for batch in self._batches for n in (*self._week_before(batch), *batch)}
+        requests = select_keyed(self.store, {number: self._days[number] for number in sorted(numbers)})
+        return f"select request_key, request_id from ({requests})"
 
     @cached_property
     def _days(self) -> dict[int, Day]:
@@ -146,23 +143,27 @@ class Links:
         return files
 
     @cached_property
-    def _built(self) -> list[Batch]:
-        """The batches that the scope touches, with all of their files in place."""
+    def _batches(self) -> list[Batch]:
+        """The batches that the scope touches."""
         wanted = {day_number(day) for day in self.scope.days}
-        # With no days in the scope, a batch that is cut to nothing still gives the columns.
         batches = [batch for batch in self._files if wanted.intersection(batch)]
-        batches = batches or list(self._files)[-1:]
-        tasks = self._tasks(batches, (*LINK_TABLES, *SUM_TABLES))
+        # With no days in the scope, a batch that is cut to nothing still gives the columns.
+        return batches or list(self._files)[-1:]
+
+    def _build(self, *tables: str) -> None:
+        """Have whatever the scope lacks of these tables built."""
+        batches = self._batches
+        tasks = self._tasks(batches, tables)
+        if not tasks:
+            return
         unlinked = [tuple(task.days) for task in tasks if task.wanted.intersection(LINK_TABLES)]
         context = {earlier for batch in unlinked for earlier in self._context(batch)}
         if self.cluster:
             rounds = [self._tasks(context, [LAST_USES]), tasks]
         else:
             first = self._tasks(context.difference(unlinked), [LAST_USES])
-            rounds = [first + self._tasks(batches, (LAST_USES, *LINK_TABLES, *SUM_TABLES))]
-        if tasks:
-            self._run(rounds)
-        return batches
+            rounds = [first + self._tasks(batches, (LAST_USES, *tables))]
+        self._run(rounds)
 
     def _run(self, rounds: list[list[Task]]) -> None:
         with progress("Linking requests", sum(map(len, rounds))) as advance:

@@ -1,4 +1,14 @@
 create or replace view misses as
+-- Grouping tells DuckDB that keys are unique, so it drops the join where the id is not asked for.
+with ids as (
+    select
+        request_key as previous_key,
+        any_value(request_id) as previous_request_id
+    from request_ids
+    where request_key in (select stored_losses.previous_key from stored_losses)
+    group by request_key
+)
+
 select
     request_id,
     cause,
@@ -18,7 +28,8 @@ select
     team,
     factor,
     is_guess
-from with_previous_id(priced_losses);
+from priced_losses
+left join ids using (previous_key);
 
 comment on view misses is
 'One row per request and cause: tokens that it was expected to read and did not.';

@@ -15,7 +15,7 @@ with resent as (
 ),
 
 links as (
-    select * from named_links(stored_links)
+    select * from named_links(linked_requests)
     where longest_name is not null
 ),
 

@@ -21,7 +21,7 @@ select
     cache_write_tokens,
     nullif(to_tokens, 0) as expected_tokens,
     greatest(to_tokens - coalesce(unreadable_tokens, 0), 0) as predicted_read_tokens
-from named_links(stored_links);
+from named_links(linked_requests);
 
 comment on view reuse is
 'One row per request: the earlier request that it repeats most of, and what it could have read.';

@@ -53,6 +53,13 @@ grouped as (
         tier,
         preceded_by,
         state_key,
+        caching,
+        is_conversation,
+        kind,
+        evidence,
+        part,
+        is_sent,
+        ttl_seconds,
         is_link,
         clear_seconds,
         shortfall_tokens,
@@ -90,7 +97,8 @@ grouped as (
     from banded
     group by
         utc_day, price_band, workload, team, provider, model, geo, tier, preceded_by, state_key,
-        is_link, clear_seconds, shortfall_tokens,
+        caching, is_conversation, kind, evidence, part, is_sent, ttl_seconds, is_link, clear_seconds,
+        shortfall_tokens,
         grouping sets (
             (
                 layer, format, gateway, is_subagent, has_markers, asked_ttl_seconds, has_place,
@@ -113,7 +121,7 @@ cut as (
     from grouped
     inner join link_states as states using (state_key)
     cross join range(1, 4) as pieces (place)
-    where if(pieces.place = 1, states.part is not null, grouped.is_link)
+    where if(pieces.place = 1, grouped.part is not null, grouped.is_link)
 )
 
 select

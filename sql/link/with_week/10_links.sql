@@ -1,101 +1,88 @@
--- All that a link says but its sizes and times. There are few such states, so they are kept apart.
+-- The faults of a link and the like. They come in few combinations, which are stored apart.
 create table keyed_parts as
 select
     *,
-    hash(
-        caching, is_conversation, ttl_seconds, kind, evidence, part, is_guess, change_detail,
-        marker_fault, route_change, is_concurrent, break_cause, is_too_short, sign,
-        has_new_version, has_new_key, is_renewal, is_sent, is_last_sent, is_priced
-    ) as state_key
+    {
+        'is_guess': is_guess,
+        'change_detail': change_detail,
+        'marker_fault': marker_fault,
+        'route_change': route_change,
+        'is_concurrent': is_concurrent,
+        'break_cause': break_cause,
+        'is_too_short': is_too_short,
+        'sign': sign,
+        'has_new_version': has_new_version,
+        'has_new_key': has_new_key,
+        'is_renewal': is_renewal,
+        'is_last_sent': is_last_sent,
+        'is_priced': is_priced
+    } as state,
+    hash(state) as state_key
 from every_part;
-
-create view keyed_calls as
-select
-    *,
-    if(is_plain, coalesce(turn_ttl, written_ttl, short_ttl), null) as plain_ttl,
-    if(caching = 'on' and cached_tokens > read_tokens, cached_tokens, size_tokens) as written_to,
-    -- Of a plain turn, or of a request with no link.
-    hash(caching, is_conversation, plain_ttl) as state_key
-from calls;
 
 create view states as
 select distinct
     state_key,
-    caching,
-    is_conversation,
-    ttl_seconds,
-    kind,
-    evidence,
-    part,
-    is_guess,
-    change_detail,
-    marker_fault,
-    route_change,
-    is_concurrent,
-    break_cause,
-    is_too_short,
-    sign,
-    has_new_version,
-    has_new_key,
-    is_renewal,
-    is_sent,
-    is_last_sent,
-    is_priced
+    unnest(state)
 from keyed_parts
 
-union all by name
-
-select
-    *,
-    if(ttl_seconds is null, null, 'turn')::link_kind as kind,
-    if(ttl_seconds is null, 'none', 'session')::evidence_kind as evidence,
-    if(ttl_seconds is null, null, 'conversation')::prompt_part as part,
-    ttl_seconds is not null as is_sent,
-    true as is_last_sent,
-    true as is_renewal,
-    true as is_priced
-from (
-    select distinct
-        state_key,
-        caching,
-        is_conversation,
-        plain_ttl as ttl_seconds
-    from keyed_calls
-) as simple_states
-
+-- Of a plain turn, or of a request with no link.
 union all by name
 
 select
     0::ubigint as state_key,
-    'untimed'::caching_state as caching,
-    false as is_conversation,
-    'none'::evidence_kind as evidence,
+    true as is_renewal,
+    true as is_last_sent,
     true as is_priced;
+
+create view stored_parts as
+select
+    *,
+    {
+        'state_key': state_key,
+        'kind': kind,
+        'evidence': evidence,
+        'part': part,
+        'is_sent': is_sent,
+        'ttl_seconds': ttl_seconds,
+        'keys_back': request_key - previous_key,
+        'gap_ms': gap_ms::integer,
+        'clear_gap_ms': if(faults > 0, clear_gap_ms, null)::integer,
+        'from_tokens': from_tokens,
+        'unread_tokens': to_tokens - read_tokens
+    } as stored
+from keyed_parts;
+
+-- The few parts that lie before a request's deepest, each with a copy of the request.
+create view nearer_parts as
+select
+    requests.*,
+    unnest(nearer.stored),
+    link.caching,
+    link.is_conversation,
+    link.to_tokens - link.read_tokens as link_unread_tokens,
+    link.gap_ms::integer as link_gap_ms
+from without_prompt(batch_requests) as requests
+inner join stored_parts as nearer on requests.request_key = nearer.request_key and not nearer.is_link
+inner join keyed_parts as link on requests.request_key = link.request_key and link.is_link
+order by requests.request_key, nearer.is_priced, nearer.to_tokens;
 
 -- The stored links: one row for each request, in the order of the request files, so that the two
 -- are read side by side. Sizes are kept as differences, which are mostly zero.
 create view links as
-with stored_parts as not materialized (
+with sized_calls as not materialized (
     select
         *,
-        {
-            'state_key': state_key,
-            'keys_back': request_key - previous_key,
-            'gap_ms': gap_ms::integer,
-            'clear_gap_ms': if(faults > 0, clear_gap_ms, null)::integer,
-            'from_tokens': from_tokens,
-            'unread_tokens': to_tokens - read_tokens
-        } as stored
-    from keyed_parts
+        if(caching = 'on' and cached_tokens > read_tokens, cached_tokens, size_tokens) as written_to
+    from calls
 ),
 
 nearer as (
     select
         request_key,
-        list(stored) as nearer_parts,
-        max(to_tokens) filter (clear_gap_ms <= ttl_seconds * 1000) as readable_tokens
-    from stored_parts
-    where not is_link
+        max(to_tokens) as readable_tokens
+    from keyed_parts
+    where not is_link and clear_gap_ms <= ttl_seconds * 1000
     group by request_key
 ),
 
@@ -112,7 +99,8 @@ every_request as (
     select
         calls.request_key,
         unnest(link.stored),
-        calls.state_key as unlinked_state_key,
+        calls.caching,
+        coalesce(link.is_conversation, calls.is_conversation) as is_conversation,
         -- Null for a first turn, and -1 where it is the gap of the link.
         if(turn_gaps.gap_ms = link.gap_ms, -1, turn_gaps.gap_ms)::integer as turn_gap_ms,
         case
@@ -139,9 +127,8 @@ every_request as (
                 when calls.has_blocks then calls.size_tokens
                 else coalesce(link.to_tokens, calls.prefix_tokens, calls.size_tokens)
             end
-        ) - calls.written_to as extra_tokens,
-        nearer.nearer_parts
-    from keyed_calls as calls
+        ) - calls.written_to as extra_tokens
+    from sized_calls as calls
     left join stored_parts as link on calls.request_key = link.request_key and link.is_link
     left join nearer on calls.request_key = nearer.request_key
     left join turn_gaps on calls.request_key = turn_gaps.request_key
@@ -152,23 +139,32 @@ every_request as (
 
     select
         request_key,
-        state_key,
+        caching,
+        true as is_conversation,
+        'turn'::link_kind as kind,
+        'session'::evidence_kind as evidence,
+        'conversation'::prompt_part as part,
+        true as is_sent,
+        coalesce(turn_ttl, written_ttl, short_ttl) as ttl_seconds,
         request_key - turn_key as keys_back,
         turn_gap_ms::integer as gap_ms,
         turn_tokens - read_tokens as unread_tokens,
         -1 as turn_gap_ms,
         cached_tokens - written_to as extra_tokens
-    from keyed_calls
+    from sized_calls
     where is_plain
 
     union all by name
 
-    select request_key from batch_requests
+    select
+        request_key,
+        'untimed'::caching_state as caching,
+        false as is_conversation
+    from batch_requests
     where started_at is null
 )
 
 select
-    * exclude (unlinked_state_key)
-    replace (coalesce(state_key, unlinked_state_key, 0) as state_key)
+    * replace (coalesce(state_key, 0) as state_key, coalesce(evidence, 'none') as evidence)
 from every_request
 order by request_key;
