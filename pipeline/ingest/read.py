@@ -186,7 +186,7 @@ class Reading:
         size = self.heap.size + self.calls.size
         if self.rows:
             count += sum(len(block.lines) for block in self.rows)
-            size += sum(block.table.nbytes for block in self.rows)
+            size += self.rows[-1].table.get_total_buffer_size() * len(self.rows)
         return count >= PASS_RECORDS or size >= PASS_BYTES
 
     def flush(self, is_reading: bool) -> None:

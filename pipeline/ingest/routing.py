@@ -1,7 +1,6 @@
 """One piece of a file: which of its records are for a stateful format, and what becomes of them."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from msgspec import DecodeError
 
@@ -18,7 +17,6 @@ from .outcome import Piece
 from .paths import members
 
 HEAD_BYTES = 1 << 16
-is_report_by_keys = lru_cache(maxsize=256)(is_report)
 
 
 class NeedsWholeFile(Exception):
@@ -27,6 +25,9 @@ class NeedsWholeFile(Exception):
 
 class Route:
     """The state of one piece while its records are on their way."""
+
+    # A log may be thousands of one-record files, and asking each format about each takes long.
+    last_plain_keys: tuple[str, ...] = ()
 
     def __init__(self, piece: Piece, number: int, is_mapped: bool) -> None:
         self.piece = piece
@@ -53,13 +54,18 @@ class Route:
             head = first[:HEAD_BYTES]
         if is_body_file(self.piece.source, first, has_more):
             return "body"
+        keys = tuple(members(first)) if len(first) < HEAD_BYTES else ()
+        if keys and not has_more and keys == Route.last_plain_keys:
+            return "log"
         if claimant := next((reader for reader in READERS if reader.claims(head)), None):
             self.first = self.reader(claimant)
             self.check_split(claimant)
-        elif is_report_by_keys(tuple(members(first))):
+        elif is_report(keys or members(first)):
             if not self.piece.is_whole:
                 raise NeedsWholeFile
             return "report"
+        else:
+            Route.last_plain_keys = keys
         return "log"
 
     def reader(self, kind: type[Reader]) -> Reader:

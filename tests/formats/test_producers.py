@@ -41,7 +41,7 @@ def test_litellm_gives_each_billed_call_and_its_dollars(producer_logs, cli, quer
 def test_a_pass_through_request_is_evidence_and_a_cut_one_is_not(producer_logs):
     rows = read_file(producer_logs / "litellm/callback.json.xz").rows
     has_prompt = {row.workload: row.prompt is not None for row in rows}
-    assert (has_prompt["pass-agent"], has_prompt["messages-slow"]) == (True, False)
+    assert (has_prompt["pass-agent"], has_prompt["messages-agent"]) == (True, False)
 
 
 def test_every_langfuse_key_is_counted_once(case_logs):

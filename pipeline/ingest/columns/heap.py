@@ -118,12 +118,11 @@ Records = Heap | TableRows
 
 def places_of(records: Records) -> pl.DataFrame:
     """Return each record's `row`, `file` and `line`."""
-    runs = []
-    for file, lines in records.runs:
-        if isinstance(lines, range):
-            runs.append((file, lines.start, lines.stop))
-        else:
-            runs += [(file, line, line + 1) for line in lines]
-    frame = pl.DataFrame(runs, dict.fromkeys(("file", "start", "stop"), pl.Int64), orient="row")
-    lines = frame.select("file", line=pl.int_ranges("start", "stop")).explode("line")
-    return lines.drop_nulls().with_row_index("row")
+    lines: list[int] = []
+    for _, run in records.runs:
+        lines += run
+    runs = pl.DataFrame(
+        {"file": [file for file, _ in records.runs], "size": [len(run) for _, run in records.runs]}
+    )
+    files = runs.select(pl.col("file").repeat_by("size").explode().drop_nulls())
+    return files.with_columns(line=pl.Series(lines)).with_row_index("row")

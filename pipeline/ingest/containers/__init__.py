@@ -9,7 +9,6 @@ from .batch import Batch, Block, Lines, Rows, UnreadableError
 from .chunks import HEAD_BYTES, Content
 from .lines import as_batches, is_json_lines, range_chunks, text_blocks
 from .split_lines import is_container_log, rejoin
-from .syntax import is_json
 
 archive_signature = re.compile(
     rb"(?P<spreadsheet>\xd0\xcf\x11\xe0|PK\x03\x04.*?(?:xl/|opendocument\.spreadsheet))"
@@ -57,8 +56,8 @@ def content_blocks(content: Content) -> Iterable[Block]:
     # The usual case comes first, since a log may be thousands of one-record files.
     if head.startswith(b'{"') and not is_container_log(head):
         content.layers.append("JSON")
-        if len(head) < HEAD_BYTES and b"\n" not in head and is_json(head):
-            return [Lines(1, head + b"\n", 1)]
+        if len(head) < HEAD_BYTES and is_one_record(line := head.removesuffix(b"\n")):
+            return [Lines(1, line + b"\n", 1)]
         return text_blocks(content.chunks)
     if head.startswith(b"PAR1"):
         from .parquet import parquet_rows
@@ -83,6 +82,10 @@ def content_blocks(content: Content) -> Iterable[Block]:
         return delimited_rows(content.chunks, header)
     content.layers.append("text")
     return text_blocks(content.chunks)
+
+
+def is_one_record(text: bytes) -> bool:
+    return text.endswith(b"}") and b"\n" not in text and text.count(b"{") == text.count(b"}")
 
 
 def container_name(stream: BinaryIO) -> str:

@@ -1,6 +1,7 @@
 """What every container yields, and the limits that every container keeps."""
 
 from collections.abc import Iterator, Sequence
+from io import BytesIO
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
 
 MIB = 1 << 20
 BLOCK_BYTES = MIB // 2
+SHORT_LINE_BYTES = 512
 MAX_RECORD_BYTES = 128 * MIB
 MAX_DEPTH = 200
 # A parser spends some 50 bytes on each value, however short its text.
@@ -45,7 +47,9 @@ class Lines(msgspec.Struct, gc=False):
     @property
     def last_line(self) -> int:
         if self.count is None:
-            self.count = self.text.count(b"\n")
+            # Finding each line's end is quicker than looking at every byte, if the lines are long.
+            are_long = self.text.find(b"\n", 0, SHORT_LINE_BYTES) < 0
+            self.count = sum(1 for _ in BytesIO(self.text)) if are_long else self.text.count(b"\n")
         return self.first_line + self.count - 1
 
 
@@ -65,13 +69,20 @@ Block = Batch | Lines | Rows
 Item = tuple[int, bytes | str]
 
 
-def batched(items: Iterator[Item]) -> Iterator[Batch]:
+def batched(items: Iterator[Item | Batch]) -> Iterator[Batch]:
     """Gather items into batches of about a block."""
     lines: list[int] = []
     records: list[bytes] = []
     damaged: list[tuple[int, str]] = []
     size = line = 0
-    for line, item in items:
+    for each in items:
+        if isinstance(each, Batch):
+            if size:
+                yield Batch(lines, records, damaged, line)
+                lines, records, damaged, size = [], [], [], 0
+            yield each
+            continue
+        line, item = each
         size += len(item) + 64  # with what Python spends on holding it
         if isinstance(item, str):
             damaged.append((line, item))

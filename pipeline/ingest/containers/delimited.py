@@ -115,15 +115,16 @@ class Text:
 
     def next_line(self) -> bytes:
         """Return a line, without most of one that is over the limit."""
-        line = self.buffer.readline()
-        self.position += len(line)
-        while not line.endswith(b"\n") and (chunk := next(self.chunks, b"")):
+        parts = [self.buffer.readline()]
+        size = len(parts[0])
+        while not parts[-1].endswith(b"\n") and (chunk := next(self.chunks, b"")):
             self.buffer = BytesIO(chunk)
             part = self.buffer.readline()
-            self.position += len(part)
-            line += part if len(line) <= MAX_RECORD_BYTES else part[-1:]
-        self.line += bool(line)
-        return line
+            parts.append(part if size <= MAX_RECORD_BYTES else part[-1:])
+            size += len(part)
+        self.position += size
+        self.line += bool(size)
+        return b"".join(parts)
 
 
 def regular_rows(block: bytes, header: Header) -> pa.Table | None:

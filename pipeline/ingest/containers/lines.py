@@ -42,6 +42,9 @@ def as_batches(block: Batch | Lines) -> Iterator[Batch]:
     if isinstance(block, Batch):
         yield block
         return
+    if block.count == 1:
+        yield Batch((block.first_line,), (block.text,), (), block.first_line)
+        return
     # BytesIO finds line ends with memchr: over twice as fast as bytes.split.
     lines = BytesIO(block.text).readlines()
     block.count = len(lines)

@@ -14,6 +14,7 @@ from .batch import (
     MIB,
     TOO_DEEP,
     TOO_LARGE,
+    Batch,
     Item,
 )
 from .envelopes import unwrap
@@ -55,7 +56,7 @@ class Scanner:
         # The data in which a run of values was last looked for. Once is enough.
         self.tried = b""
 
-    def items(self) -> Iterator[Item]:
+    def items(self) -> Iterator[Item | Batch]:
         seen_line = 0
         while self._seek_token(across_blocks=not self.data.endswith(b"\n")):
             # Looking for the end of a line once, not once per value on it, keeps the time linear.
@@ -71,7 +72,7 @@ class Scanner:
                 yield from self._document(text)
             seen_line = self.line
 
-    def _document(self, first_line: bytes) -> Iterator[Item]:
+    def _document(self, first_line: bytes) -> Iterator[Item | Batch]:
         if len(self.data) - self.position < BLOCK_BYTES:
             self._extend()  # an opening is told by what follows it
         if export := cloudwatch_opening(self.data, self.position):
@@ -89,7 +90,7 @@ class Scanner:
         else:
             yield self.line, self._rest_of_line()
 
-    def _elements(self) -> Iterator[Item]:
+    def _elements(self) -> Iterator[Item | Batch]:
         self.position += 1
         while self._seek_token(across_blocks=True):
             line = self.line
@@ -108,23 +109,28 @@ class Scanner:
                 return
         yield self.line - 1, "the JSON array is not closed: the file is incomplete"
 
-    def _run(self, in_array: bool) -> Generator[Item, None, bool]:
+    def _run(self, in_array: bool) -> Generator[Item | Batch, None, bool]:
         """Yield the valid values from here on, if the parser can take many at once."""
         if len(self.data) - self.position < BLOCK_BYTES:
             self._extend()
-        data, position, line = self.data, self.position, self.line
+        data, start, line = self.data, self.position, self.line
         if data is self.tried:
             return False
         self.tried = data
-        values = list(map(bytes, sound_values(data, position, in_array)))
+        found, end = sound_values(data, start, in_array)
+        values = list(map(bytes, found))
+        self._advance(end)
+        if values and end - start < LONG_LINE_BYTES and self.line - line in (0, len(values) - 1):
+            lines = range(line, self.line + 1) if self.line > line else [line] * len(values)
+            yield Batch(lines, values, (), self.line)
+            return True
+        counted = start
         for value in values:
             # The separators before a value hold no bracket.
-            start = data.find(value[:1], position)
-            line += data.count(b"\n", self.position, start)
-            self.position, position = start, start + len(value)
+            start = data.find(value[:1], start)
+            line += data.count(b"\n", counted, start)
+            counted, start = start, start + len(value)
             yield line, value if len(value) <= MAX_RECORD_BYTES else TOO_LARGE
-        self.line = line
-        self._advance(position)
         return bool(values)
 
     def _value(self, opened: int = 1) -> bytes | str:

@@ -36,8 +36,8 @@ def is_half_written(line: bytes) -> bool:
     return line.startswith(b"{") and not is_json(line) and value_end(line, 1)[1] > 0
 
 
-def sound_values(data: bytes, start: int, in_array: bool) -> list[Raw]:
-    """Return a run of valid values at a position. Many times as fast as `value_end`.
+def sound_values(data: bytes, start: int, in_array: bool) -> tuple[list[Raw], int]:
+    """Return a run of valid values, and where it ends. Many times as fast as `value_end`.
 
     The run is guessed to end with the data, or before a late value that opens as the first does.
     The parser then proves the guess.
@@ -51,12 +51,13 @@ def sound_values(data: bytes, start: int, in_array: bool) -> list[Raw]:
         text = data[start:end].rstrip(b", \t\r\n")
         try:
             if not in_array:
-                return decode_each(text)
-            return decode_list(b"[%b%b" % (text, b"" if text.endswith(b"]") else b"]"))
+                return decode_each(text), start + len(text)
+            text = text.removesuffix(b"]").rstrip() if end == len(data) else text
+            return decode_list(b"[%b]" % text), start + len(text)
         except NOT_JSON:
             if not opening or (end := data.rfind(lead + opening[0], start + 1, end)) < 0:
                 break
-    return []
+    return [], start
 
 
 def value_end(data: bytes, position: int, depth: int = 1) -> tuple[int, int]:
