@@ -12,10 +12,11 @@ import msgspec
 from xxhash import xxh3_64_hexdigest
 
 HIDDEN = "hidden-"
+WORD_START = "(?:^|[^A-Za-z0-9])"
 # Each has the credential as its one group, and is written for both `re` and RE2.
 CREDENTIALS = (
     r"(sk-(?:ant|proj|or|svcacct|admin)-[\w-]{8,})",
-    r"(?:^|[^A-Za-z0-9])(sk-[\w-]{4,}|A[KS]IA[A-Z0-9]{12,}|(?:ABSK|bedrock-api-key-)\S{16,}"
+    WORD_START + r"(sk-[\w-]{4,}|A[KS]IA[A-Z0-9]{12,}|(?:ABSK|bedrock-api-key-)\S{16,}"
     r"|AIza[\w-]{20,}|ya29\.[\w.-]{20,}|eyJ[\w-]+\.[\w.-]+|(?:xox[a-z]|glpat|nvapi)-[\w-]{20,}"
     r"|(?:gsk|csk|hf|gh[pousr]|github_pat|xai|pplx|r8|fw|lsv2|[rs]k_live|[rs]k_test)[_-]\w{20,}"
     r"|(?:[Bb]earer|Basic) [\w.~+/=-]{8,})",
@@ -31,8 +32,9 @@ SECRET_NAME = re.compile(
     r"|token$|(?:^|[-_ ])auth$|^key$",
     re.IGNORECASE,
 )
-# Text of which the rule may change anything has a match of these, or is too long.
-DOUBTFUL_TEXT = "|".join(("[^!-~]", *CREDENTIALS))
+# Text of which the rule may change anything has a match of these, or is long. So has any longer
+# text around it, which lets one search clear a whole column.
+DOUBTFUL_TEXT = "|".join(("[^!-~]", *CREDENTIALS)).replace(WORD_START, "")
 DOUBTFUL_TAGS = rf"{DOUBTFUL_TEXT}|\\|(?i:auth|cookie|credential|passw|secret|signature|key|token)"
 
 # LiteLLM's ids for the Responses API, the longest labels known, have about 300 characters.

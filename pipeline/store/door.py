@@ -17,6 +17,8 @@ CLEANERS: dict[str, Callable[[str], str | None]] = {
     "reason": labels.without_credentials,
     "tags": labels.safe_tags,
 }
+# How many values tell a column of a few labels from one of ids.
+SAMPLE = 500
 TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
 
@@ -42,30 +44,33 @@ def with_ids(table: pa.Table) -> pa.Table:
     return table.add_column(0, "request_id", pc.replace_with_mask(ids, has_none, derived))
 
 
-def _cleaned(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
-    is_encoded = pa.types.is_dictionary(column.type)
-    if (column.type.value_type if is_encoded else column.type) not in TEXT_TYPES:
+def _cleaned(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if kind not in TEXT_TYPES:
         return column
-    if is_encoded:
-        parts = [
-            _cleaned_values(name, part.dictionary.cast(pa.string())).take(part.indices)
-            for part in column.chunks
-        ]
-        return pa.chunked_array(parts, pa.string())
-    return pa.chunked_array([_cleaned_values(name, column.cast(pa.string()).combine_chunks())])
-
-
-def _cleaned_values(name: str, texts: pa.Array) -> pa.Array:
-    """Only the distinct values that a quick search finds doubtful pass through Python."""
-    values = texts if name == "request_id" else texts.unique()
+    texts = column.cast(kind).cast(pa.string()).combine_chunks()
     pattern = labels.DOUBTFUL_TAGS if name == "tags" else labels.DOUBTFUL_TEXT
+    if texts.null_count == len(texts) or _is_plainly_clean(texts, pattern):
+        return texts
+    # Only the distinct values that are doubtful pass through Python.
+    values = texts.unique()
     is_long = pc.greater(pc.binary_length(values), labels.MAX_TAG_LENGTH)
     doubtful = values.filter(pc.or_(pc.match_substring_regex(values, pattern), is_long))
-    if not len(doubtful):
-        return texts
-    clean = CLEANERS.get(name, labels.safe_label)
-    cleaned = pa.array(map(clean, doubtful.to_pylist()), pa.string())
+    cleaned = pa.array(
+        map(CLEANERS.get(name, labels.safe_label), doubtful.to_pylist()), pa.string()
+    )
     if cleaned == doubtful:
         return texts
     places = pc.index_in(texts, doubtful)
     return pc.if_else(places.is_valid(), cleaned.take(places), texts)
+
+
+def _is_plainly_clean(texts: pa.StringArray, pattern: str) -> bool:
+    """Search a column's bytes as one text, which is several times as quick as value by value."""
+    if len(texts.slice(0, SAMPLE).unique()) <= SAMPLE // 10:
+        texts = texts.unique() if texts[1:] != texts[:-1] else pa.array([texts[0]])
+    content = texts.buffers()[2]
+    ends = pa.array([0, content.size], pa.int64()).buffers()[1]
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, content])
+    is_short = pc.max(pc.binary_length(texts)).as_py() <= labels.MAX_TAG_LENGTH
+    return is_short and not pc.match_substring_regex(whole, pattern)[0].as_py()

@@ -4,7 +4,7 @@ The rules are the steps in sql/store. Only the rows that a rule could touch go t
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from ..schema import Request, arrow_schema
 from . import Snapshot, Store, new_name
 from .engine import as_patterns, open_lean_duckdb
 from .manifest import UNTIMED, days_after
-from .staging import Chunk, stream
+from .staging import Chunk, stream, with_column
 
 # How much is merged at a time. Rows with block hashes can be a hundred times the usual size.
 BATCH_BYTES = 24 << 20
@@ -76,7 +76,7 @@ class Identity:
             self._stage(chunks, "request_id", "started_at")
             self.connection.execute(
                 """
-                insert into dropped select chunk, position, ? from staged
+                insert into dropped select address, ? from staged
                 where started_at is null and not may_be_reused(request_id)
                     and md5_number_lower(request_id) in (from read_parquet(?))
                 """,
@@ -107,40 +107,58 @@ class Identity:
     def settle(self, stored: list[Chunk], old_logs: list[OldLog]) -> None:
         self._add(stored)
         self.connection.execute(f"""
-            insert into dropped select chunk, position, '{ROLLUP}' from keys
+            insert into dropped select address, '{ROLLUP}' from keys
             where key in (from rollups);
             create table shared_keys as
             select key from keys group by key having count(*) > 1
             union select key from keys where short_key(key) in (from reused_keys);
-            drop table keys;
         """)
-        self.has_sightings = bool(old_logs) or self._has_rows("shared_keys")
-        if not self.has_sightings:
+        # Only an old log's new edition can hold a stored call under another id.
+        query = f"""
+            select address from keys
+            where ({bool(old_logs)} or key in (from shared_keys))
+                and address not in (select address from dropped)
+        """
+        in_question = list(self._by_chunk(query))
+        self.connection.execute("drop table keys")
+        self.has_sightings = bool(in_question)
+        if not in_question:
             return
-        self._stage(self.chunks, *SIGHTING_COLUMNS)
-        self._run("4_sightings", new_chunks=self.new_chunks, has_outdated_logs=bool(old_logs))
+        filled = {name for chunk, _ in in_question for name in chunk.columns}
+        self._stage_tables(
+            (
+                with_column(chunk.read(at["position"]), "address", at["address"])
+                for chunk, at in in_question
+            ),
+            sorted(filled.union(SIGHTING_COLUMNS)),
+        )
+        self._run("4_sightings", new_chunks=self.new_chunks)
         if self._has_rows("reusable"):
             self._run("5_reused_ids")
+        logs = pa.Table.from_pylist([log._asdict() for log in old_logs], OLD_LOGS)
+        sources = {source for chunk in self.chunks for source in chunk.last_lines}
+        self.connection.register("old_logs", logs)
+        self.connection.register("sources", pa.table({"source": list(sources)}))
         if old_logs:
-            self._replace_old_editions(old_logs)
+            self._replace_old_editions()
         row_bytes = [chunk.path.stat().st_size // chunk.rows for chunk in self.chunks]
         self._run("8_copies", row_bytes=row_bytes, batch_bytes=BATCH_BYTES)
 
     def dropped(self) -> Iterator[tuple[Chunk, pa.Table]]:
         """Yield the positions of the rows that are left out, by chunk."""
-        return self._by_chunk("select distinct chunk, position from dropped order by all")
+        return self._by_chunk("select distinct address from dropped")
 
     def copies(self) -> Iterator[list[tuple[Chunk, pa.Table]]]:
         """Yield the positions and the `call_id` of the rows to be merged, a batch at a time."""
         if self.has_sightings:
             for (batch,) in self._rows("select distinct batch from copies order by all"):
-                yield list(self._by_chunk(f"from copies where batch = {batch} order by all"))
+                yield list(self._by_chunk(f"from copies where batch = {batch}"))
 
     def skipped(self, are_stored: bool) -> Counter[str]:
         """Count the rows that turned out to be no calls, by reason."""
         query = f"""
             select reason, count(*) from dropped
-            where reason is not null and (chunk >= {self.new_chunks}) = {are_stored}
+            where reason is not null and (chunk_of(address) >= {self.new_chunks}) = {are_stored}
             group by reason
         """
         return Counter(dict(self._rows(query)))
@@ -159,9 +177,9 @@ class Identity:
 
     def _add(self, chunks: list[Chunk]) -> None:
         self._stage(chunks, "request_id")
+        first = len(self.chunks) << 32
         self.connection.execute(
-            f"insert into keys select chunk + {len(self.chunks)}, position, id_key(request_id) "
-            "from staged"
+            f"insert into keys select address + {first}, id_key(request_id) from staged"
         )
         self.chunks += chunks
 
@@ -170,15 +188,13 @@ class Identity:
         suspects = [chunk for chunk in chunks if chunk.has_derived_ids]
         self._stage(suspects, "request_id", "source", "line")
         self._run("2_repeats")
-        query = "select chunk, position, '-' || occurrence as suffix from repeats order by all"
+        query = "select address, '-' || occurrence as suffix from repeats"
         for chunk, repeats in self._by_chunk(query, suspects):
             chunk.extend_ids(repeats["position"], repeats["suffix"])
         for chunk in suspects:
             chunk.has_derived_ids = False  # so that a second attempt to commit leaves them
 
-    def _replace_old_editions(self, old_logs: list[OldLog]) -> None:
-        logs = pa.Table.from_pylist([log._asdict() for log in old_logs], OLD_LOGS)
-        self.connection.register("old_logs", logs)
+    def _replace_old_editions(self) -> None:
         self._run("6_editions")
         self.has_editions = True
         for clue in "place", "time", "line":
@@ -186,16 +202,21 @@ class Identity:
                 self._run("7_successors", clue=clue)
 
     def _stage(self, chunks: Sequence[Chunk], *names: str) -> None:
-        """Offer some columns of chunks as `staged`, which can be scanned once."""
-        fields = [arrow_schema(Request).field(name) for name in names]
-        schema = pa.schema([("chunk", pa.int32()), ("position", pa.int64()), *fields])
-        tables = (chunk.located(number) for number, chunk in enumerate(chunks))
-        self.connection.register("staged", stream(schema, tables))
+        self._stage_tables((chunk.located(number) for number, chunk in enumerate(chunks)), names)
+
+    def _stage_tables(self, tables: Iterable[pa.Table], names: Iterable[str]) -> None:
+        """Offer some columns of rows with addresses as `staged`, which can be scanned once."""
+        fields = [("address", pa.int64()), *map(arrow_schema(Request).field, names)]
+        self.connection.register("staged", stream(pa.schema(fields), tables))
 
     def _by_chunk(
         self, query: str, chunks: Sequence[Chunk] = ()
     ) -> Iterator[tuple[Chunk, pa.Table]]:
-        rows = self.connection.sql(query).to_arrow_table()
+        """Yield a query's rows by the chunk of their `address`, with their `position` in it."""
+        rows = self.connection.sql(f"""
+            select *, chunk_of(address) as chunk, address % (1::bigint << 32) as position
+            from ({query}) order by address
+        """).to_arrow_table()
         start = 0
         for run in rows["chunk"].value_counts().to_pylist():
             yield (chunks or self.chunks)[run["values"]], rows.slice(start, run["counts"])

@@ -19,6 +19,7 @@ class Chunk:
 
     path: Path
     rows: int
+    columns: list[str]
     days: dict[str, range] = field(default_factory=dict)
     # Lines before the piece of a split file that the rows came from.
     lines_before: int = 0
@@ -47,9 +48,9 @@ class Chunk:
         self.path = _write(with_column(table, "request_id", ids), self.path.parent).path
 
     def located(self, number: int) -> pa.Table:
-        """Return the rows with their addresses: `number` as `chunk`, and a `position` from 0."""
-        table = self.read().append_column("position", pa.arange(0, self.rows))
-        return table.append_column("chunk", pa.repeat(pa.scalar(number, pa.int32()), self.rows))
+        """Return the rows, each with the `address` that it has if this is chunk `number`."""
+        first = number << 32
+        return self.read().append_column("address", pa.arange(first, first + self.rows))
 
 
 def stage(table: pa.Table, folder: Path, kind: str = "") -> Chunk:
@@ -61,7 +62,7 @@ def _write(table: pa.Table, folder: Path, kind: str = "") -> Chunk:
     path = folder / f"{os.urandom(12).hex()}.arrow"
     with pa.ipc.new_stream(str(path), table.schema) as file:
         file.write_table(table)
-    return Chunk(path, len(table), kind=kind)
+    return Chunk(path, len(table), table.column_names, kind=kind)
 
 
 def stage_requests(table: pa.Table, folder: Path) -> Chunk:
@@ -69,15 +70,15 @@ def stage_requests(table: pa.Table, folder: Path) -> Chunk:
     table = admit(with_ids(without_empty_columns(table)))
     chunk = stage_admitted(table, folder)
     chunk.has_derived_ids = bool(pc.any(pc.starts_with(table["request_id"], DERIVED_ID)).as_py())
-    sources = pc.run_end_encode(table["source"].combine_chunks())
-    lines = table["line"].take(pc.subtract(sources.run_ends, 1))
-    chunk.last_lines = dict(sorted(zip(sources.values.to_pylist(), lines.to_pylist(), strict=True)))
     return chunk
 
 
 def stage_admitted(table: pa.Table, folder: Path) -> Chunk:
     """Write requests that have passed the door, so that each day's are one slice."""
     table = without_empty_columns(table)
+    sources = pc.run_end_encode(table["source"].combine_chunks())
+    lines = table["line"].take(pc.subtract(sources.run_ends, 1))
+    last_lines = dict(sorted(zip(sources.values.to_pylist(), lines.to_pylist(), strict=True)))
     if "started_at" in table.column_names:
         dates = table["started_at"].cast(pa.date32()).combine_chunks()
     else:
@@ -87,6 +88,7 @@ def stage_admitted(table: pa.Table, folder: Path) -> Chunk:
         order = pc.sort_indices(dates)
         table, runs = table.take(order), pc.run_end_encode(dates.take(order))
     chunk = _write(table, folder)
+    chunk.last_lines = last_lines
     start = 0
     for date, stop in zip(runs.values.to_pylist(), runs.run_ends.to_pylist(), strict=True):
         chunk.days[date.isoformat() if date else UNTIMED] = range(start, stop)

@@ -2,8 +2,7 @@
 -- two, while the same file delivered again adds none.
 create table records as
 select
-    chunk,
-    position,
+    address,
     line,
     hash(request_id, source) as key
 from staged
@@ -11,9 +10,8 @@ where starts_with(request_id, 'derived-');
 
 create table repeats as
 select
-    chunk,
-    position,
-    row_number() over (partition by key order by line, chunk, position) as occurrence
+    address,
+    row_number() over (partition by key order by line, address) as occurrence
 from records
 where
     key in (

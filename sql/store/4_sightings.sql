@@ -2,33 +2,30 @@
 -- Rows with one id are one call, unless the id is short enough to be reused.
 create table sightings as
 select
-    chunk,
-    position,
+    address,
     request_id,
     id_key(request_id) as key,
     hash(request_id) as call,
-    chunk >= getvariable('new_chunks') as is_stored,
+    chunk_of(address) >= getvariable('new_chunks') as is_stored,
     hash(source) as log,
-    hash(source, mapping) as reading,
+    hash(log, mapping) as reading,
     hash(layer) as layer,
     line,
     if(is_replay, null, started_at) as started_at,
     prompt_tokens,
     cache_read_tokens,
     is_combined is true as is_combined,
-    [
-        output_tokens is not null, cache_read_tokens is not null, cache_write_tokens is not null
-    ] as known_counts
-from staged
-where
-    (getvariable('has_outdated_logs') or key in (select key from shared_keys))
-    and (chunk, position) not in (select (chunk, position) from dropped);
+    4 * (output_tokens is not null)::tinyint
+    + 2 * (cache_read_tokens is not null)::tinyint
+    + (cache_write_tokens is not null)::tinyint as known_counts,
+    hash(*columns(* exclude (address, source, line, mapping, is_combined))) as content
+from staged;
 
 create table reusable as
 select * from sightings
 where
-    key in (select key from shared_keys)
-    and may_be_reused(request_id)
+    may_be_reused(request_id)
+    and key in (select key from shared_keys)
     and key in (
         select key from sightings
         where not is_stored

@@ -63,10 +63,9 @@ from (
     )
 
     select
-        chunk,
-        position,
+        address,
         coalesce(fits.call, candidate) as call
     from numbered
     left join fits using (candidate)
 ) as named
-where sightings.chunk = named.chunk and sightings.position = named.position;
+where sightings.address = named.address;

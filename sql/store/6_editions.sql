@@ -7,7 +7,7 @@ select
     -- A name that is used every night has rows from still earlier logs too.
     (sightings.line > old_logs.last_line) is true as is_past_the_end
 from sightings
-inner join old_logs on sightings.reading = hash(old_logs.source, old_logs.mapping)
+inner join old_logs on sightings.reading = hash(hash(old_logs.source), old_logs.mapping)
 where sightings.is_stored;
 
 create view new_rows as
@@ -114,8 +114,7 @@ where is_unchanged;
 -- A new edition's word on a call replaces the old one's, unless other logs had a part in that.
 insert into dropped
 select distinct
-    old.chunk,
-    old.position,
+    old.address,
     null as reason
 from old_rows as old
 inner join new_rows as new using (call)

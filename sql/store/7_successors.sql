@@ -42,8 +42,7 @@ new as (
 )
 
 select
-    old.chunk,
-    old.position,
+    old.address,
     old.call as old_call,
     new.call as new_call
 from old
@@ -52,8 +51,7 @@ where may_be_one_call(old, new);
 
 insert into dropped
 select distinct
-    chunk,
-    position,
+    address,
     null as reason
 from successors;
 

@@ -1,9 +1,46 @@
+create view kept as
+select * from sightings
+where address not in (select address from dropped);
+
+-- Of equal copies, all but the one whose place a merge would keep are simply left out.
+insert into dropped
+with ranked as (
+    select
+        address,
+        hash(call, content) as twins,
+        ((is_stored and log in (select hash(source) from old_logs where is_outdated))::bigint << 62)
+        | (rank << 38) | (coalesce(line, 0) << 1) | (not is_stored)::bigint as place
+    from kept
+    inner join (
+        select
+            hash(source) as log,
+            row_number() over (order by source) as rank
+        from sources
+    ) using (log)
+    where not is_combined
+)
+
+select
+    address,
+    null as reason
+from ranked
+where address not in (
+    select arg_min(address, place) from ranked
+    group by twins
+);
+
 -- One row per staged row that must be merged with others or renamed, with the id of its call.
 -- `batch` bounds how much is merged at a time, and never parts two copies.
 create table copies as
-with kept as (
-    select * from sightings
-    where (chunk, position) not in (select (chunk, position) from dropped)
+with unsettled as (
+    select * from kept
+    where key in (
+        select key from kept
+        group by key
+        having count(*) > 1
+        union all
+        select key from reusable
+    )
 ),
 
 calls as (
@@ -11,28 +48,32 @@ calls as (
         call,
         key,
         count(*) as copies,
-        min(chunk) as first_chunk,
-        max(chunk) as last_chunk,
+        chunk_of(min(address)) as first_chunk,
+        chunk_of(max(address)) as last_chunk,
         min(request_id) as old_id,
-        coalesce(
-            strftime(min(started_at), '%Y%m%dT%H%M%S.%f'),
-            concat_ws('-', max(prompt_tokens), max(cache_read_tokens))
-        ) as suffix
-    from kept
-    where key in (select key from shared_keys)
+        min(started_at) as started_at,
+        [max(prompt_tokens), max(cache_read_tokens)] as input
+    from unsettled
     group by call, key
+),
+
+reused as (
+    select key from calls
+    where key in (select key from reusable)
+    group by key
+    having count(*) > 1 or short_key(key) in (select short_key from reused_keys)
 ),
 
 named as (
     select
         *,
         case
-            when key not in (select key from reusable) then old_id
-            when
-                count(*) over (partition by key) > 1
-                or short_key(key) in (select short_key from reused_keys)
-                then logged_id(old_id) || '~at-' || suffix
-            else logged_id(old_id)
+            when key in (select key from reused)
+                then logged_id(old_id) || '~at-' || coalesce(
+                    strftime(started_at, '%Y%m%dT%H%M%S.%f'), array_to_string(input, '-')
+                )
+            when key in (select key from reusable) then logged_id(old_id)
+            else old_id
         end as call_id
     from calls
 ),
@@ -44,16 +85,15 @@ batched as (
         call_id,
         sum(copies * greatest(
             getvariable('row_bytes')[first_chunk + 1], getvariable('row_bytes')[last_chunk + 1]
-        )) over (order by first_chunk, call_id) // getvariable('batch_bytes') as batch
+        )) over (order by first_chunk, call rows unbounded preceding) as bytes_so_far
     from named
     where copies > 1 or call_id != old_id
 )
 
 select
-    batch::integer as batch,
-    chunk,
-    position,
+    (bytes_so_far // getvariable('batch_bytes'))::integer as batch,
+    address,
     call_id
-from kept
+from unsettled
 inner join batched using (call)
-order by batch, chunk, position;
+order by batch;
