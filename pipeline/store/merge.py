@@ -65,6 +65,11 @@ TOGETHER = {
         (ORIGINAL_FIRST, "session_id is null", "agent_id is not null"),
     ),
     "prefix": Together(("prefix_id", "prefix_tokens"), (ORIGINAL_FIRST,)),
+    # A tracer's name for its service says least about who made the call.
+    **{
+        name: Together((name,), (ORIGINAL_FIRST, f'"{name}" is null', "(layer = 'trace') is true"))
+        for name in ("workload", "team", "user")
+    },
     "miss": Together(("miss_reason", "missed_tokens"), ()),
     # The prompt goes with its place, so that `explain` finds the body there.
     "place": Together(

@@ -30,6 +30,8 @@ where
 create macro may_be_one_call(old, new) as
 (old.has_other_ids and getvariable('clue') is distinct from 'line')
 or is_made_up(old.request_id)
+-- A span's own ids stand in for the call's only until a better reading finds that.
+or (old.is_misread and regexp_matches(old.request_id, '^otel-|^[0-9a-f]{32}-[0-9a-f]{16}$|=-'))
 or is_made_up(new.request_id)
 or starts_with(new.request_id, logged_id(old.request_id));
 
@@ -66,9 +68,18 @@ with signs as (
     inner join newcomers as new
         on
             old.line = new.line
-            and old.prompt_tokens = new.prompt_tokens
-            and (old.started_at = new.started_at or old.started_at is null)
+            and old.started_at = new.started_at
     where old.is_misread and may_be_one_call(old, new)
+    union all
+    select
+        old.log as old_log,
+        new.log as new_log,
+        old.call as sign,
+        false as is_same_id,
+        true as is_in_place
+    from vanished as old
+    inner join newcomers as new using (line, prompt_tokens)
+    where old.is_misread and old.started_at is null and may_be_one_call(old, new)
 ),
 
 sizes as (

@@ -55,7 +55,7 @@ def litter():
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -141,7 +141,7 @@ def test_files_of_others_in_the_stores_folders_stay_and_are_read(cli, query, log
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the stall reaches the workers by fork")
 def test_workers_end_with_a_killed_parent(second_night):
-    stall = "import time; staged.read_pieces = lambda *_: (open('busy', 'w'), time.sleep(600))"
+    stall = "import time; staged.paused_collector = lambda: (open('busy', 'w'), time.sleep(600))"
     with start("ingest", "logs", prelude=f"{USE_WORKERS}\n{stall}") as process:
         wait_for(lambda: Path("busy").exists() and len(psutil.Process(process.pid).children()) > 1)
         workers = psutil.Process(process.pid).children(recursive=True)
@@ -160,7 +160,7 @@ def is_alive(process):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the fault reaches the workers by fork")
 def test_a_killed_worker_fails_the_run_clearly(second_night):
-    die = "staged.read_pieces = lambda *_: os.kill(os.getpid(), 9)"
+    die = "staged.paused_collector = lambda: os.kill(os.getpid(), 9)"
     process = start("ingest", "logs", prelude=f"{USE_WORKERS}\n{die}")
     assert "A worker process was killed" in process.communicate()[1]
     assert process.returncode == 1
@@ -184,7 +184,7 @@ def test_a_full_disk_loses_nothing(cli, second_night, free_bytes):
 def test_a_truncated_gzip_gives_what_is_whole_and_the_rest_later(cli, tmp_path):
     first, second = (gzip.compress(lines(calls(n, n + 150, per_day=300))) for n in (0, 150))
     (tmp_path / "a.gz").write_bytes(first + second[:20])
-    assert "a.gz" in cli("ingest", "a.gz").stderr
+    assert "a.gz" in cli("ingest", "a.gz", status=3).stderr
     assert len(stored()) == 150
     assert len(rejected()) == 1
     (tmp_path / "a.gz").write_bytes(first + second)
@@ -198,7 +198,7 @@ def test_an_unreadable_file_is_named_and_tried_again(cli, second_night, monkeypa
         raise PermissionError(13, "Permission denied")
 
     with monkeypatch.context() as patch:
-        patch.setattr("cachetally.ingest.read.open_source", refuse)
+        patch.setattr("cachetally.jobs.staged.open_source", refuse)
         assert "b.jsonl: Permission denied" in cli("ingest", "logs", status=3).stderr
         assert rejected() == [("b.jsonl", 0)]
         cli("ingest", "logs/b.jsonl", status=1)

@@ -60,6 +60,11 @@ def counts(uncached, read, write, **more):
             counts(5, 45, 0),
             counts(5, 45, 0, doubtful_tokens=None, flag=None),
         ),
+        (
+            {"layer": "trace", "workload": "a", "team": "ops"},
+            {"layer": "gateway", "workload": "b"},
+            {"workload": "b", "team": "ops"},
+        ),
         ({"preceded_by": ""}, {"preceded_by": "person"}, {"preceded_by": "person"}),
         ({"markers_sent": None}, {"markers_sent": 0}, {"markers_sent": 0}),
         ({"gateway": "litellm"}, {"upstream": "x"}, {"gateway": "litellm", "upstream": "x"}),
