@@ -72,7 +72,7 @@ class Delivery:
             cursors=before.cursors | {without_credentials(f.source): f.cursor for f in feeds},
         )
         if self.bills:
-            from ..bills.keeping import with_bills
+            from ..store.bill_files import with_bills
 
             after = with_bills(store, after, self.bills)
         self.summary = self._summarise(after, after.rows - before.rows, update, known_rejects)

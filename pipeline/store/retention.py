@@ -26,7 +26,7 @@ def prune(store: Store, before: date, at_once: bool = False) -> list[RequestFile
     def drop_days(snapshot: Snapshot) -> Snapshot:
         dropped[:] = files_before(snapshot, before)
         if snapshot.bills:
-            from ..bills.keeping import without_bills_before
+            from .bill_files import without_bills_before
 
             snapshot = without_bills_before(store, snapshot, before.isoformat())
         if not dropped:

@@ -1,1 +1,0 @@
-from ..store.bill_files import with_bills, without_bills_before  # noqa: F401
