@@ -3,6 +3,7 @@ create table bodies as
 select
     request_key,
     prompt,
+    lookback_blocks,
     mechanism = 'automatic' as matches_tokens,
     coalesce(prompt.version, 1) as hash_version,
     len(prompt.block_hashes) as block_count,
@@ -31,7 +32,7 @@ create view block_uses as
 with prompts as (
     select
         calls.*,
-        bodies.* exclude (request_key, shape),
+        bodies.* exclude (request_key, lookback_blocks, shape),
         xor(bodies.shape.head, bodies.shape.settings) as head_key,
         min(head_key) over same_but_for_details != max(head_key) over same_but_for_details
             as has_varying_head

@@ -44,7 +44,7 @@ with joined as (
                 and gap_ms > own.short_ttl * 1000
                 then own.long_ttl
             else own.short_ttl
-        end as ttl_seconds,
+        end as ttl,
         case
             when part != 'conversation' then null
             when earlier.model_key != own.model_key then 'model_switched'::break_kind
@@ -69,8 +69,19 @@ with joined as (
             as is_too_short,
         own.version_key != earlier.version_key as has_new_version,
         own.prefix_key != earlier.prefix_key as has_new_key,
-        candidates.is_guess and (candidates.kind != 'size' or earlier.read_tokens != candidates.tokens)
-            as is_guess,
+        case candidates.kind
+            when 'size' then candidates.is_guess and earlier.read_tokens != candidates.tokens
+            -- Two writes of different size under one name may not be the prefix that it says.
+            when 'key'
+                then
+                    own.caching = 'on'
+                    and own.prefix_tokens is not null
+                    and not own.is_conversation
+                    and own.cached_tokens != earlier.cached_tokens
+                    and greatest(own.read_tokens, earlier.read_tokens) = 0
+                    and gap_ms > ttl * 1000
+            else candidates.is_guess
+        end as is_guess,
         case
             -- A small side call on another model continues nothing.
             when earlier.model_key != own.model_key
@@ -90,6 +101,6 @@ with joined as (
     left join senders as earlier on candidates.previous_key = earlier.request_key
 )
 
-select *
+select * rename (ttl as ttl_seconds)
 from joined
 where coalesce(gap_ms, 0) <= followed_days() * 86400000;

@@ -41,6 +41,8 @@ compared as (
         own.shape.blocks = earlier.shape.cached_blocks
         and own.shape.blocks = earlier.shape.blocks
         and own.shape.before_last is not distinct from earlier.shape.before_last as has_new_ending,
+        list_min(list_filter(own.prompt.marks, lambda mark: mark >= earlier.shape.cached_blocks))
+        >= earlier.shape.cached_blocks + own.lookback_blocks as has_outrun,
         has_new_ending
         and own.shape.last_opening = earlier.shape.last_opening
         and paired.growth_tokens > 0 as has_grown
@@ -69,10 +71,11 @@ select
         when is_comparable and not has_new_ending then 'history'
     end::change_kind as body_change,
     case
-        when kind = 'turn'
-            then if(is_comparable and has_grown and not matches_tokens, 'growing_message', null)
+        when kind = 'turn' and is_comparable and has_grown and not matches_tokens
+            then 'growing_message'
+        when kind = 'turn' and head_change is not null and has_outrun then 'beyond_lookback'
         when depth = 0 or (is_entry and is_reachable) then null
-        when is_entry and last_mark > depth then 'beyond_lookback'
+        when was_marked and not is_reachable and last_mark > depth then 'beyond_lookback'
         when last_mark > depth then 'after_varying_content'
         else 'unmarked'
     end::marker_fault_kind as marker_fault

@@ -57,7 +57,7 @@ runs as (
         and (
             kind = 'block'
             or depth > max(
-                if(kind = 'block' and gap_ms <= ttl_seconds * 1000, depth, 0)
+                if(kind = 'block' and gap_ms <= ttl_seconds * 1000 and not is_concurrent, depth, 0)
             ) over (partition by request_key)
         )
 ),
@@ -83,7 +83,14 @@ resized as (
             end as tokens
         )
     from measured
-    window same_block as (partition by use_key)
+    window
+        same_block as (partition by use_key),
+        just_before as (
+            partition by request_key order by measured.tokens
+            range between rounding_tokens() preceding and current row
+        )
+    -- A few tokens past a marker are not worth another.
+    qualify marker_fault is null or not bool_or(marker_fault is null) over just_before
 
     union all
 

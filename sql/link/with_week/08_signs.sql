@@ -116,6 +116,7 @@ select
         when
             linked.caching = 'on'
             and linked.part = 'conversation'
+            and linked.faults = 0
             and (
                 linked.is_small_turn
                 or (linked.kind = 'turn' and linked.growth_tokens <= hours.hit_growth_tokens)
