@@ -8,7 +8,7 @@ import pytest
 from cachetally.config import Config
 from tests.simulation import faults, logs
 from tests.simulation.cache import bill, simulate
-from tests.simulation.calls import DAY, FIVE_MINUTES, GPT_5_4, HOUR, OPUS, SONNET
+from tests.simulation.calls import DAY, FIVE_MINUTES, GPT_5_4, HAIKU, HOUR, OPUS, SONNET
 from tests.simulation.policies import bill_under, with_ttl
 from tests.simulation.product import ingest, ingest_records, read_views
 from tests.simulation.traffic import START, Application
@@ -26,6 +26,11 @@ def job(name, pause=(20, 60), runs=15, model=OPUS, head_tokens=1500, days=range(
     app = Application(name, model, head_tokens=head_tokens, tools=2)
     starts = (day(number) + 8 * HOUR for number in days)
     return app.batch([at for s in starts for at in app.arrivals(runs, pause, s)], (20, 60))
+
+
+def chat(name, model):
+    app = Application(name, model, head_tokens=2000, tools=2)
+    return app.chat(app.arrivals(8, (400, 900)), opening=(3000, 5000))
 
 
 slow_job = partial(job, pause=(600, 900))
@@ -55,6 +60,9 @@ def traffic():
         "stamped-for-an-hour": faults.timestamp(one_hour(job("stamped-for-an-hour"))),
         "two-faults": faults.rerouted(faults.timestamp(job("two-faults", pause=(100, 200)))),
         "dropped": faults.marks_dropped(job("dropped")),
+        "marked-too-early": faults.marked_at_head_only(chat("marked-too-early", HAIKU)),
+        "head-for-an-hour": faults.marked_at_head_only(one_hour(chat("head-for-an-hour", OPUS))),
+        "split": with_ttl(chat("split", OPUS), FIVE_MINUTES, head_ttl=HOUR),
         "healthy": job("healthy"),
     }
 
@@ -100,14 +108,13 @@ def test_a_fault_that_began_late_is_projected_from_its_own_days(views, calls):
     assert finding["low_30d_usd"] < saving / 4 * 30 < finding["high_30d_usd"]
 
 
-def test_a_recent_change_for_the_worse_is_priced_as_if_it_had_always_held(views):
+def test_a_recent_change_for_the_worse_is_priced_on_the_days_since(views):
     [finding] = views["findings"]["switched-back"]
-    always_short = slow_job("switched-back")
+    since = [call for call in slow_job("switched-back") if call.at >= day(DAYS - 2)]
 
     assert finding["policy"] == "1h"
-    assert finding["saving_usd"] == pytest.approx(
-        bill(always_short) - bill_under("1h", always_short), rel=0.02
-    )
+    assert finding["saving_usd"] == pytest.approx(bill(since) - bill_under("1h", since), rel=0.02)
+    assert finding["days"] == pytest.approx(2, abs=0.2)
 
 
 def test_a_fix_that_only_pays_with_a_longer_ttl_comes_before_it(views, calls):
@@ -165,6 +172,15 @@ def test_a_ttl_that_is_asked_for_and_not_written_points_at_the_gateway(views):
     assert finding["saving_usd"] == pytest.approx(
         bill(written) - bill_under("1h", written), rel=0.02
     )
+
+
+@pytest.mark.parametrize("workload", ["head-for-an-hour", "split"])
+def test_the_gateway_is_not_blamed_for_what_the_markers_explain(views, workload):
+    assert "fix_gateway" not in dict(kinds(views, workload))
+
+
+def test_a_marker_that_stands_before_the_minimum_is_to_be_moved(views):
+    assert kinds(views, "marked-too-early") == [("move_marker", None)]
 
 
 def test_one_small_change_in_many_workloads_is_one_finding(tmp_path):

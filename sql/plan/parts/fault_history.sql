@@ -37,8 +37,12 @@ create or replace macro fault_history(parts) as table
             fault,
             min(first_at) as first_at,
             max(last_at) as last_at,
-            greatest(sum(if(part = 'new', requests, 0)), sum(if(part = 'head', requests, 0)))
-                as requests,
+            -- A request is in several rows, and a symptom may show in only one of them.
+            greatest(
+                sum(if(part = 'new', requests, 0)),
+                sum(if(part = 'head', requests, 0)),
+                sum(if(is_link, requests, 0))
+            ) as requests,
             sum(unread_tokens) as unread_tokens,
             sum(unread_tokens * (miss_rate - read_rate)) as stake_usd,
             arg_max(evidence, (unread_tokens, evidence)) as evidence

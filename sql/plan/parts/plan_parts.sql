@@ -1,18 +1,30 @@
 -- `link_totals` in the plan's terms. `faults` stand between a part and its read. `symptoms` adds
 -- what else can begin or stop: expiry, a gateway's changes, and a setting that has been replaced.
 create or replace view plan_parts as
-with ruled as (
+with marked as (
     select
-        link_totals.* replace (
-            if(part = 'new', end_tokens < min_tokens and caching != 'on', is_too_short)
+        *,
+        short_write_tokens + long_write_tokens as write_tokens,
+        caching = 'off' and has_markers and mechanism in ('marked', 'implicit') as is_ignored,
+        is_ignored and to_seconds is not null and marker_fault is null and not is_too_short
+            as is_dropped
+    from link_totals
+),
+
+ruled as (
+    select
+        marked.* replace (
+            -- Markers that all stand too early to be cached are misplaced, and not dropped.
+            if(is_ignored and not bool_or(is_dropped) over own, 'on', caching::varchar) as caching,
+            if(part = 'new', end_tokens < min_tokens and write_tokens = 0, is_too_short)
                 as is_too_short,
             -- A late hit is no sign of a long TTL in a workload that never pays for one.
-            if(
-                caching = 'on'
-                and sum(long_write_tokens) over (partition by workload, provider, model) = 0,
-                default_ttl_seconds,
-                ttl_seconds
-            ) as ttl_seconds,
+            case
+                when caching != 'on' then ttl_seconds
+                when sum(long_write_tokens) over own = 0 then default_ttl_seconds
+                when marker_fault = 'unmarked' then coalesce(asked_ttl_seconds, ttl_seconds)
+                else ttl_seconds
+            end as ttl_seconds,
             is_guess or change_detail is not distinct from 'unknown' as is_guess,
             coalesce(gateway, if(starts_with(format, 'litellm'), 'litellm', null)) as gateway,
             -- A cause that only the counts or a factor show was not known when the gap was found.
@@ -21,15 +33,20 @@ with ruled as (
         ),
         cache_rules.min_tokens,
         cache_rules.max_tokens,
-        short_write_tokens + long_write_tokens as write_tokens,
         caching = 'automatic'
         or (cache_rules.mechanism in ('automatic', 'unknown') and caching in ('off', 'moved'))
             as is_automatic,
+        if(
+            asked_ttl_seconds >= 3600,
+            short_write_tokens > 0 and long_write_tokens = 0,
+            asked_ttl_seconds > 0 and long_write_tokens > 0 and sum(short_write_tokens) over own = 0
+        ) as has_other_ttl,
         -- Only the person can help it where an agent has no setting for the TTL.
         layer = 'agent' and format != 'claude_code' and cause = 'expired' and to_seconds <= 3600
             as is_paused
-    from link_totals
+    from marked
     left join cache_rules using (provider, model)
+    window own as (partition by workload, provider, model)
 )
 
 select
@@ -77,8 +94,8 @@ select
     faults || list_filter(
         [
             if(cause = 'expired', 'expired', null),
-            if(caching = 'off' and has_markers and not is_too_short, 'markers_dropped', null),
-            if(part = 'new' and setting_seconds not in (0, asked_ttl_seconds), 'ttl_changed', null),
+            if(is_dropped, 'markers_dropped', null),
+            if(has_other_ttl, 'ttl_changed', null),
             if(setting_seconds != latest_seconds and not is_too_short, 'replaced_setting', null)
         ],
         lambda symptom: symptom is not null

@@ -162,6 +162,9 @@ create or replace macro plan_workloads(parts) as table
                 } order by fault_rank
             ) filter (is_candidate and fault_rank <= most_faults()) as candidates,
             list(fault) filter (is_stopped) as stopped,
+            any_value({ 'at': last_at, 'share': requests_since / all_requests }) filter (
+                is_stopped and fault = 'replaced_setting'
+            ) as switch,
             arg_max(fault, requests) filter (
                 fault in ('markers_dropped', 'ttl_changed') and not is_stopped
                 and requests >= altered_share() * request_count
@@ -175,9 +178,10 @@ create or replace macro plan_workloads(parts) as table
         coalesce(histories.candidates, []) as candidates,
         coalesce(histories.stopped, []) as stopped,
         histories.gateway_fault,
+        histories.switch,
         -- Where the setting has changed, the plan starts from the new one.
         case
-            when list_contains(histories.stopped, 'replaced_setting') is not true then 'current'
+            when histories.switch is null then 'current'
             when equipped.tail_seconds = 0 then 'off'
             when equipped.tail_seconds = 300 and equipped.head_seconds = 3600 and equipped.has_head
                 then '1h_head_5m_tail'

@@ -106,10 +106,12 @@ create or replace macro planned_actions(costs) as table
             prices[bits || policy_so_far] as after_it,
             prices[(bits - fix.bit) || if(is_policy, facts.base_policy, policy_so_far)]
                 as before_it,
-            before_it['usd'] - after_it['usd'] as saving_usd,
-            count(own_doubt) over so_far > 0 as is_after_doubt,
-            count(own_doubt) over whole > 0 as is_beside_doubt,
-            saving_usd < fix.bar_usd and step < count(*) over whole as is_enabler
+            before_it['usd'] - after_it['usd'] as step_usd,
+            -- What pays only with other actions is as doubtful as any of them.
+            if(
+                alone_usd < fix.bar_usd, count(own_doubt) over whole, count(own_doubt) over so_far
+            ) > 0 as is_chained,
+            step_usd < fix.bar_usd and step < count(*) over whole as is_enabler
         from ordered
         window
             whole as (partition by workload, provider, model),
@@ -124,17 +126,17 @@ create or replace macro planned_actions(costs) as table
         step,
         fix.fault as action_name,
         if(is_policy, last_policy, null) as policy,
-        saving_usd,
+        -- After a change of setting, only the requests since then could have been cheaper.
+        if(fix.began_at is null, coalesce(facts.switch.share, 1), 1) as share,
+        step_usd * share as saving_usd,
         -- 90% of a normal distribution, and then the model's own error.
-        1.645 * sqrt(abs(after_it['variance'] - before_it['variance']))
+        1.645 * sqrt(abs(after_it['variance'] - before_it['variance'])) * share
         + abs(saving_usd) * greatest(abs(model_error), worthwhile_share()) as margin_usd,
-        abs(after_it['guessed_usd'] - before_it['guessed_usd']) as guessed_usd,
-        fix.days,
-        fix.began_at,
+        abs(after_it['guessed_usd'] - before_it['guessed_usd']) * share as guessed_usd,
+        fix.days * share as days,
+        coalesce(fix.began_at, facts.switch.at) as began_at,
         fix.evidence,
         model_error,
-        coalesce(
-            own_doubt, if(is_after_doubt or (is_enabler and is_beside_doubt), 'chained', null)
-        ) as doubt,
+        coalesce(own_doubt, if(is_chained, 'chained', null)) as doubt,
         case when is_enabler then 'enables' when step > 1 then 'follows' end as note
     from stepped;
