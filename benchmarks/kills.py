@@ -3,18 +3,23 @@
 python -m benchmarks.kills
 """
 
+import logging
+import os
 import random
 import shutil
 import subprocess
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, product
 from pathlib import Path
 
+import boto3
 import click
 import duckdb
+from moto.server import ThreadedMotoServer
 
 from cachetally.config import Config
+from cachetally.locations import list_names
 from cachetally.store import STATE_FOLDERS, Store
 from cachetally.store.engine import as_patterns
 from cachetally.store.writer import STAGING
@@ -23,50 +28,36 @@ from .bench import PROGRAM, Bench
 from .inputs import Traffic
 from .inputs.records import claude
 
-# Enough for the logs to be read by worker processes.
 REQUESTS = 9_000
 WRITING_SHARE = 0.25
+BUCKET = "s3://kills"
+EMPTY = (0, None)
 
 
 class Trials:
-    """A store of two days, and logs that deliver one of them again and two more."""
+    """Logs of four days, one of them delivered twice, for a new store or one that has two."""
 
     def __init__(self, bench):
         self.bench = bench
         days = [bench.logs(claude, Traffic(REQUESTS, days=1, first_day=n)) for n in range(4)]
         again = shutil.copytree(days[1].folders[0], bench.scratch / "again")
         self.logs = [again, *(day.folders[0] for day in days)]
-
-        self.saved, clean = self.store("saved"), self.store("clean")
-        self.ingest(self.logs[1:3], self.saved)
+        clean = Store(bench.scratch / "clean", Config())
         started = time.perf_counter()
-        self.ingest(self.logs, clean)
+        ingest(self.logs, clean)
         self.seconds = time.perf_counter() - started
-        self.before, self.clean = contents(self.saved), contents(clean)
+        self.clean = contents(clean)
         require(self.clean[0] == sum(day.totals.requests for day in days), "wrong clean total")
 
-    def store(self, name):
-        return Store(self.bench.scratch / name, Config())
-
-    def start(self, logs, store):
-        command = [PROGRAM, "ingest", *logs, "--store", store.location]
-        return subprocess.Popen(command, env=self.bench.environment, stdout=subprocess.PIPE)
-
-    def ingest(self, logs, store):
-        process = self.start(logs, store)
-        process.communicate(timeout=120)
-        require(process.returncode == 0, f"ingest exited {process.returncode}")
-
     def kill(self, store, moments):
-        """Kill a run on a copy of the saved store. Return False if it finished first."""
-        shutil.rmtree(store.folder, ignore_errors=True)
-        shutil.copytree(self.saved.folder, store.folder)
-        process = self.start(self.logs, store)
+        """Kill a run. Return False if it finished first."""
+        known = state_files(store)
+        process = start(self.logs, store)
         seconds = self.seconds
-        # Half of the kills aim at the short stretch in which the store changes.
+        # Half of the kills aim at the short time in which the store changes.
         if moments.random() < 0.5:
             seconds *= WRITING_SHARE
-            while process.poll() is None and not litter(store):
+            while process.poll() is None and state_files(store) == known:
                 time.sleep(0.005)
         time.sleep(moments.uniform(0, seconds))
         process.kill()
@@ -74,40 +65,60 @@ class Trials:
         process.communicate(timeout=30)
         return process.returncode != 0
 
-    def kill_and_rerun(self, seed):
-        """Return how far the killed run had come."""
-        store, moments = self.store(seed), random.Random(seed)
-        while not self.kill(store, moments):
-            pass
+    def kill_and_rerun(self, seed, is_remote, is_first):
+        """Return where the killed run was writing, and whether it had committed."""
+        moments = random.Random(seed)
+        while True:
+            root = BUCKET if is_remote else self.bench.scratch
+            store = Store(f"{root}/{moments.getrandbits(64)}", Config())
+            if not is_first:
+                ingest(self.logs[1:3], store)
+            before = contents(store)
+            if self.kill(store, moments):
+                break
         found = contents(store)
-        require(found in (self.before, self.clean), f"{store.location} holds half a run")
-        staging = store.folder / STAGING
-        if found == self.clean:
-            stage = "after the commit"
-        elif litter(store):
-            stage = "while writing the store"
-        else:
-            stage = "while reading or merging" if staging.exists() else "at start-up"
+        require(found in (before, self.clean), f"{store.location} holds half a run")
 
-        self.ingest(self.logs, store)
+        ingest(self.logs, store)
         require(contents(store) == self.clean, f"{store.location} differs from a clean run")
-        require(not litter(store) and not staging.exists(), f"{store.location} holds litter")
+        snapshot = store.snapshot()
+        # On S3 an upload may be another machine's, so it is left for a day.
+        litter = (
+            set() if is_remote else state_files(store) - snapshot.names - {*snapshot.superseded}
+        )
+        require(
+            not litter and not (store.folder / STAGING).exists(), f"{store.location} has litter"
+        )
         shutil.rmtree(store.folder)
-        return stage
+        run = f"{'a first' if is_first else 'a later'} run {'on S3' if is_remote else 'on disk'}"
+        return f"{run}, {'before' if found == before else 'after'} the commit"
+
+
+def start(logs, store):
+    command = [PROGRAM, "ingest", *logs, "--store", store.location]
+    return subprocess.Popen(command, stdout=subprocess.PIPE)
+
+
+def ingest(logs, store):
+    process = start(logs, store)
+    process.communicate(timeout=120)
+    require(process.returncode == 0, f"ingest exited {process.returncode}")
 
 
 def contents(store):
     """Return the number of rows, and a checksum of every column."""
-    paths = as_patterns(store.fetch([file.name for file in store.snapshot().request_files]))
+    snapshot, _ = store.read_manifest()
+    if not snapshot or not snapshot.rows:
+        return EMPTY
+    paths = as_patterns(store.fetch([file.name for file in snapshot.request_files]))
     query = "select count(*), sum(hash(stored)) from read_parquet(?) as stored"
     return duckdb.connect().execute(query, [paths]).fetchall()[0]
 
 
-def litter(store):
-    snapshot = store.snapshot()
-    files = (path for name in STATE_FOLDERS for path in (store.folder / name).rglob("*.*"))
-    names = {path.relative_to(store.folder).as_posix() for path in files}
-    return names - snapshot.names - snapshot.superseded.keys()
+def state_files(store):
+    """Return the files on this machine, where an S3 store's are written before their upload."""
+    names = list_names(str(store.folder), Config())
+    return {name for name in names if name.startswith(STATE_FOLDERS)}
 
 
 def require(condition, fault):
@@ -115,15 +126,36 @@ def require(condition, fault):
         raise click.ClickException(fault)
 
 
+def serve_s3(scratch):
+    """Start an S3 server on loopback, and point this process and its children at it."""
+    logging.getLogger("werkzeug").disabled = True
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
+    endpoint = "http://{}:{}".format(*server.get_host_and_port())
+    os.environ.update(
+        AWS_ENDPOINT_URL=endpoint,
+        AWS_DEFAULT_REGION="us-east-1",
+        AWS_ACCESS_KEY_ID="testing",
+        AWS_SECRET_ACCESS_KEY="testing",
+        AWS_EC2_METADATA_DISABLED="true",
+        HOME=str(scratch),
+        XDG_CACHE_HOME=str(scratch / "cache"),
+    )
+    boto3.client("s3", endpoint_url=endpoint).create_bucket(Bucket=BUCKET.removeprefix("s3://"))
+
+
 @click.command(help=__doc__.splitlines()[0])
 @click.option("--kills", default=100, show_default=True)
 @click.option("--seed", default=1, show_default=True)
 def main(kills, seed):
-    trials = Trials(Bench(Path(__file__).parent / "work/kills", 1, seed, 1))
-    with ThreadPoolExecutor(2) as threads:
-        stages = Counter(threads.map(trials.kill_and_rerun, [f"{seed}-{n}" for n in range(kills)]))
-    for stage, count in stages.most_common():
-        click.echo(f"{count:4} {stage}")
+    bench = Bench(Path(__file__).parent / "work/kills", 1, seed, 1)
+    serve_s3(bench.scratch)
+    trials, kinds = Trials(bench), cycle(product([False, True], repeat=2))
+    moments = Counter(trials.kill_and_rerun(f"{seed}-{n}", *next(kinds)) for n in range(kills))
+    for moment, count in sorted(moments.items()):
+        click.echo(f"{count:4} {moment}")
     click.echo(
         f"After each of {kills} kills the store was whole, and a rerun equalled a clean run."
     )

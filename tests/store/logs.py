@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pyarrow.parquet as pq
 
@@ -12,6 +13,20 @@ from cachetally.config import Config
 from cachetally.store import Store
 
 START = datetime.fromisoformat("2026-03-01T00:00:00+00:00")
+KEY = "sk-ant-api03-synthetic0123456789"
+PROSE = "Please summarise the attached contract"
+DIE_AT_RENAME = """
+import os, pathlib
+rename = pathlib.Path.replace
+def replace(draft, target):
+    is_the_one = {moment!r} in target.relative_to(os.getcwd()).as_posix() + '$'
+    if is_the_one and {after}:
+        rename(draft, target)
+    if is_the_one:
+        os.kill(os.getpid(), 9)
+    rename(draft, target)
+pathlib.Path.replace = replace
+"""
 
 
 def call(number, hours=0.0, *, read=900, output=50, **fields):
@@ -68,6 +83,15 @@ def rejected(location=".cachetally"):
 def _rows(location, names):
     paths = Store(location, Config()).fetch(names)
     return [row for path in paths for row in pq.ParquetFile(path).read().to_pylist()]
+
+
+def kept_text(folder):
+    """The names and the content of every file below a folder, with Parquet decoded."""
+    paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+    return "".join(
+        f"{path} {pq.ParquetFile(path).read().to_pylist() if path.suffix == '.parquet' else path.read_bytes()}"
+        for path in paths
+    )
 
 
 def start(*arguments, prelude="", **options):

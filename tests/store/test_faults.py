@@ -13,7 +13,7 @@ import pytest
 
 from cachetally.config import Config
 from cachetally.store import SHELVES, STATE_FOLDERS, Store, writer
-from tests.store.logs import call, calls, lines, rejected, snapshot, start, stored
+from tests.store.logs import DIE_AT_RENAME, call, calls, lines, rejected, snapshot, start, stored
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")
 
@@ -22,18 +22,6 @@ import os
 from cachetally.jobs import reading, staged
 os.sched_getaffinity = lambda _: {0, 1}
 reading.IN_PROCESS_BYTES = reading.MIN_TASK_BYTES = 0
-"""
-DIE_AT_RENAME = """
-import os, pathlib
-rename = pathlib.Path.replace
-def replace(draft, target):
-    is_the_one = {moment!r} in target.relative_to(os.getcwd()).as_posix() + '$'
-    if is_the_one and {after}:
-        rename(draft, target)
-    if is_the_one:
-        os.kill(os.getpid(), 9)
-    rename(draft, target)
-pathlib.Path.replace = replace
 """
 
 

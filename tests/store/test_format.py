@@ -1,28 +1,99 @@
-"""The promises made to other tools and to later versions."""
+"""The promises made to other tools, and to stores of earlier and later versions."""
 
 import json
+import os
 import re
 import shutil
+import signal
 from pathlib import Path
 
 import duckdb
 import pyarrow.parquet as pq
+import pytest
 
 from cachetally.schema import Request, columns
-from tests.store.logs import call, calls, snapshot
+from tests.store.logs import (
+    DIE_AT_RENAME,
+    KEY,
+    PROSE,
+    call,
+    calls,
+    kept_text,
+    lines,
+    snapshot,
+    start,
+    stored,
+)
 
-# Synthetic, and written by format version 1 from calls(0, 3), one untimed call and one reject.
-VERSION_1 = Path(__file__).with_name("version-1")
 STORE_PAGE = Path(__file__).parents[2] / "docs/store.md"
+TOTALS = "select count(*) as calls, sum(cache_read_tokens) as reads from requests"
+# Each fixture's requests: 4 with ids, 2 that share one, 2 equal records with none, 3 in a table.
+FIXTURE_TOTALS = [{"calls": 11, "reads": 4 * 900 + (1 + 2) + 2 * 30 + 3 * 400}]
 
 
-def test_a_version_1_store_opens_and_takes_more_logs(cli, query, write_log):
-    shutil.copytree(VERSION_1, ".cachetally")
-    totals = "select count(*) as calls, sum(cache_read_tokens) as reads from requests"
-    assert query(totals) == [{"calls": 4, "reads": 4 * 900}]
-    assert query("select line from rejects") == [{"line": 5}]
-    assert "2 new requests, 1 merged" in cli("ingest", write_log(calls(2, 5))).stdout
-    assert query(totals) == [{"calls": 6, "reads": 6 * 900}]
+def write_fixture_logs(folder):
+    """The synthetic logs from which each version wrote its fixture, in /tmp/logs."""
+    body = {"model": "claude-sonnet-5", "messages": [{"role": "user", "content": "q"}]}
+    records = [
+        call(0, 0, session_id=KEY, user=PROSE),
+        call(1, 0.01, session_id=KEY, prefix_id=KEY, tags={"topic": PROSE}),
+        call(2, None),
+        {"timestamp": "2026-03-01T02:00:00Z", "request": body, "response": call(3, None)},
+        *(call(0, hours, id="req-1", read=hours) for hours in (1, 2)),
+        *[call(0, 3, id=None, read=30, agent_id="helper")] * 2,
+        call(4, 4, read=-1),
+    ]
+    rows = (f"2026-03-02T10:0{n}:00Z,claude-sonnet-5,10,400,5\n" for n in range(3))
+    header = "timestamp,model,input_tokens,cache_read_input_tokens,output_tokens\n"
+    folder.mkdir(exist_ok=True)
+    (folder / "app.jsonl").write_bytes(lines(records))
+    (folder / "usage.csv").write_text(header + "".join(rows))
+
+
+def copy_fixture(version):
+    shutil.copytree(Path(__file__).with_name(f"version-{version}"), ".cachetally")
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_store_opens_whole_and_its_logs_add_nothing(cli, query, logs, version):
+    copy_fixture(version)
+    assert query(TOTALS) == FIXTURE_TOTALS
+    assert query("select line from rejects") == [{"line": 9}]
+    write_fixture_logs(logs)
+    assert "0 new requests, 11 merged" in cli("ingest", logs).stdout
+    assert query(TOTALS) == FIXTURE_TOTALS
+    cli("ingest", logs, "--store", "clean", status=3)
+    assert [row["request_id"] for row in stored()] == [row["request_id"] for row in stored("clean")]
+    assert {row["mapping"] for row in stored()} == {None}
+
+
+def test_a_user_who_may_not_write_can_query_version_1(cli, query, monkeypatch, tmp_path):
+    copy_fixture(1)
+    before = kept_text(".cachetally")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(os, "access", lambda *_: False)  # permissions do not bind root
+    assert query(TOTALS) == FIXTURE_TOTALS
+    assert "10 requests" in cli("report", "--since", "2026-03-01").stdout
+    assert kept_text(".cachetally") == before
+
+
+@pytest.mark.parametrize("kill", [None, "before", "after"])
+def test_the_upgrade_cleans_text_and_ids_still_link(cli, query, write_log, kill):
+    copy_fixture(1)
+    assert all(secret in kept_text(".cachetally") for secret in (KEY, PROSE))
+    log = write_log([call(9, 0.02, session_id=KEY)])
+    if kill:
+        prelude = DIE_AT_RENAME.format(moment=".cachetally/manifest.json$", after=kill == "after")
+        process = start("ingest", log, prelude=prelude)
+        process.communicate()
+        assert process.returncode == -signal.SIGKILL
+        assert query(TOTALS) == FIXTURE_TOTALS
+    cli("ingest", log)
+    assert snapshot().format_version == 2
+    assert not any(secret in kept_text(".cachetally") for secret in (KEY, PROSE))
+    sessions = "select count(session_id) as calls, count(distinct session_id) as n from requests"
+    assert query(sessions) == [{"calls": 3, "n": 1}]
+    assert len(stored()) == 12
 
 
 def test_a_newer_format_is_refused_and_left_alone(cli, write_log):
