@@ -13,14 +13,14 @@ from .literals import literal, quoted
 # A row group is held in memory until it is whole, and cannot spill.
 GROUP_ROWS = 61_440
 # Only labels gain from a dictionary, and a small limit soon ends the attempt on other columns.
-PARQUET_OPTIONS = f"parquet_version v2, row_group_size {GROUP_ROWS}, dictionary_size_limit 1000"
+PARQUET_OPTIONS = (
+    f"compression zstd, compression_level 1, row_group_size {GROUP_ROWS}, "
+    "dictionary_size_limit 1000"
+)
 
 
-def select_requests(store: Store, days: Collection[Day], *, with_key: bool = False) -> str:
-    """Return a query for the stored rows of these days.
-
-    `request_key` is a row's place in the files, which joins more cheaply than its id.
-    """
+def select_requests(store: Store, days: Collection[Day]) -> str:
+    """Return a query for the stored rows of these days."""
     files = store.fetch([name for day in days for name in day.files])
     filled = {name for day in days for name in day.columns}
     # A constant costs nothing to read or to compute with, unlike a stored column of nulls.
@@ -28,9 +28,6 @@ def select_requests(store: Store, days: Collection[Day], *, with_key: bool = Fal
         f"{quoted(name) if name in filled else 'null'}::{sql_type(column)} as {quoted(name)}"
         for name, column in columns(Request).items()
     ]
-    if with_key:
-        place = "(file_index::bigint << 32) + file_row_number" if files else "0"
-        listed.append(f"{place} as request_key")
     return f"select {', '.join(listed)} {_from_files(files)}"
 
 

@@ -44,6 +44,8 @@ class BillLine(msgspec.Struct, frozen=True, gc=False):
     # The provider may still add to the period.
     is_partial: bool = False
     source: str = ""
+    # When the file was written, or the feed read, in seconds since 1970.
+    written_at: float | None = None
 
 
 def plain_name(name: str) -> str:

@@ -38,12 +38,13 @@ Days = dict[tuple[str, str | None, datetime], list[BillLine]]
 
 
 def with_bills(store: Store, snapshot: Snapshot, read: Mapping[str, list[BillLine]]) -> Snapshot:
-    """Return the state with the reports that one run read. Of these, the newest file wins."""
+    """Return the state with the reports that one run read. The newest file wins, in any run."""
     if not read:
         return snapshot
     stored = _stored_lines(store, snapshot)
     days = _by_day(stored)
-    written_at = {source: _written_at(source, store) or time.time() for source in read}
+    now = time.time()
+    written_at = {source: min(_written_at(source, store) or now, now) for source in read}
     exports = defaultdict(list)
     for source in sorted(read, key=lambda source: (written_at[source], source)):
         exports[PART_NUMBER.sub("", source)].append(source)
@@ -91,7 +92,7 @@ def _as_stored(lines: list[BillLine], source: str, written_at: float) -> Iterato
         lag = timedelta(hours=value("aws_lag_hours" if period.format == "aws" else "api_lag_hours"))
         is_partial = midnight(period.started_at) <= as_of < period.ended_at + lag
         for line in (period, *_summed(found)):
-            yield replace(line, source=source, is_partial=is_partial)
+            yield replace(line, source=source, is_partial=is_partial, written_at=written_at)
 
 
 def _summed(lines: Iterable[BillLine]) -> Iterator[BillLine]:
@@ -130,13 +131,18 @@ def _restate(days: Days, lines: list[BillLine]) -> None:
         is_another = old.account and (old.format, None) not in accounts and old.format in formats
         return not is_another or (old.format, old.account) in accounts or old.source in sources
 
+    written_at = max(line.written_at or 0 for line in lines) if charges else 0
+
+    def is_newer(old: BillLine) -> bool:
+        return old.source not in sources and (old.written_at or 0) > written_at
+
     if not charges:
         return
     if lines[0].format == "aws":  # each delivery restates its whole month
         months = {line.started_at.replace(day=1) for line in charges}
         for (provider, _, day), old in days.items():
             if provider == "bedrock" and day.replace(day=1) in months:
-                old[:] = [line for line in old if not is_same_account(line)]
+                old[:] = [line for line in old if is_newer(line) or not is_same_account(line)]
     for key, new in _by_day(_without_holes(lines)).items():
         old = days.setdefault(key, [])
         periods = {(line.started_at, line.ended_at) for line in new}
@@ -149,7 +155,7 @@ def _restate(days: Days, lines: list[BillLine]) -> None:
             )
             for line, overlap in overlaps.items()
         )
-        if not is_less:
+        if not is_less and not any(overlaps[line] for line in filter(is_newer, overlaps)):
             old[:] = [line for line in old if not overlaps.get(line)] + new
 
 

@@ -175,6 +175,14 @@ def test_of_overlapping_files_in_one_run_the_newest_wins(cli, billed):
     assert billed() == {1: 1, 2: 20, 3: 30}
 
 
+def test_an_older_file_read_in_a_later_run_does_not_undo_a_restatement(cli, billed):
+    newer = written_at(save("a.json", reports.anthropic_cost(output(d2=20))), "2026-12-09")
+    older = written_at(save("b.json", reports.anthropic_cost(output(d1=1, d2=2))), "2026-12-08")
+    for path in newer, older:
+        cli("ingest", path)
+    assert billed() == {1: 1, 2: 20}
+
+
 def test_of_replies_appended_to_one_file_the_last_wins(cli, billed):
     replies = [reports.anthropic_cost(day) for day in (output(d1=1, d2=2), output(d2=20))]
     cli("ingest", save("replies.jsonl", replies))
