@@ -88,7 +88,7 @@ def check(
     days = None if (selection.since or selection.month) and not flags["days"] else limits.days
 
     warehouse = Warehouse(Store(store, config), config, selection)
-    warehouse.materialize("hourly_usage")
+    warehouse.materialize("hourly_usage", "hourly_losses")
     parameters = [days, limits.min_hit_rate, limits.max_lost_usd, limits.max_silence_hours]
     failures = [row for row in warehouse.rows(FAILURES, parameters) if row["kind"] not in ignore]
 

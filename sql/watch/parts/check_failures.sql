@@ -59,9 +59,9 @@ create or replace macro check_failures(days, min_hit_rate, max_lost_usd, max_sil
             'max_lost_usd' as kind,
             'lost' as key,
             map { 'usd': usd_text(sum(lost_usd)), 'limit': usd_text(max_lost_usd) } as fillers
-        from misses
+        from hourly_losses
         cross join period
-        where max_lost_usd is not null and started_at >= begins_at and started_at < next_hour
+        where max_lost_usd is not null and hour >= begins_at and hour < next_hour
         having sum(lost_usd) > max_lost_usd
 
         union all by name
