@@ -66,7 +66,9 @@ def test_a_fix_is_found_within_an_hour_with_its_cause(outcome, name):
     assert abs(fix["fixed_at"] - utc(FIX)).total_seconds() <= HOUR
 
 
-NOISY = pytest.mark.xfail(reason="11% low: the gain is small beside the chance expiries on either side")
+NOISY = pytest.mark.xfail(
+    reason="11% low: the gain is small beside the chance expiries on either side"
+)
 
 
 @pytest.mark.parametrize(
