@@ -29,20 +29,21 @@ QUERIES = {
         max(counted_tokens) as counted_tokens, min(headroom_share) as headroom_share
         from rate_limits where limit_tokens is not null group by all order by headroom_share""",
     "first_tokens": "from report_first_tokens",
-    "recent": "from report_recent",
+    "recent": "select requests_cut_at, misses_cut_at from report_recent",
 }
-COSTLY_VIEWS = ("report_recent", "report_uses", "report_factors", "report_first_tokens", "policies")
+COSTLY_VIEWS = ("report_uses", "report_factors", "report_first_tokens", "policies")
 
 Frames = dict[str, pl.DataFrame]
 
 
 @dataclass(frozen=True)
 class Details:
-    """`recent_since` is where sampled panels begin, if later than the window."""
+    """Panels of single requests or misses begin at these times, if later than the window."""
 
     overall: Frames
     workloads: dict[str, Frames]
-    recent_since: datetime.datetime | None
+    requests_since: datetime.datetime | None
+    misses_since: datetime.datetime | None
 
 
 def gather_details(warehouse: Warehouse, report: Report) -> Details:
@@ -101,7 +102,7 @@ def gather_details(warehouse: Warehouse, report: Report) -> Details:
         workload: {name: parts[name].get((workload,), empty[name]) for name in own}
         for workload in featured
     }
-    return Details(overall, workloads, frames["recent"]["cut_at"].item())
+    return Details(overall, workloads, *frames["recent"].row(0))
 
 
 def _busiest(rows: pl.DataFrame, *names: str) -> pl.DataFrame:

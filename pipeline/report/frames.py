@@ -18,7 +18,8 @@ SHARED_VIEWS = (
     *("hourly_usage", "break_even"),
     *("cache_lifetimes", "caches", "factor_effects", "link_totals", "hourly_losses", "backtest"),
     *("ttl_coverage", "plan_costs", "plan_steps", "report_findings"),
-    *("watched_hours", "all_losses", "report_alerts", "fixes", "report_worst_misses"),
+    *("watched_hours", "all_losses", "report_alerts", "fixes"),
+    *("report_recent", "report_worst_misses"),
 )
 SUMMED = pl.col("^.*(requests|tokens|usd)$")
 STANDINGS = pl.Enum(["firm", "weak", "unpriced", "small"])

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from cachetally.analysis import open_warehouse
+from cachetally.parameters import parameters
 from cachetally.report.answers import answer
 from cachetally.report.frames import gather
 from cachetally.selection import Selection
@@ -258,3 +259,14 @@ def test_a_finding_that_many_workloads_share_is_split_among_them(tmp_path):
     parts = [row["could_save_usd"] for row in report["workloads"]]
     assert sum(parts) == pytest.approx(finding["saving_usd"])
     assert f"in {len(finding['workloads'])} workloads" in first_screen(tmp_path)
+
+
+def test_panels_of_single_requests_look_only_at_the_last_ones_and_say_so(tmp_path, monkeypatch):
+    monkeypatch.setitem(parameters(), "recent_requests", 6)
+    run(tmp_path, expiring("sync", 30) + expiring("early", 3))
+    page = (tmp_path / "out/index.html").read_text()
+    # Three requests an hour, up to 09:40.
+    assert "6 of 6 requests missed" in page
+    assert page.count("It covers the requests since 2 Nov 2026, 08:00 UTC") == 2
+    assert "explain msg_early" not in page
+    assert "Lost to misses" in page.partition('data-workload="early"')[2]

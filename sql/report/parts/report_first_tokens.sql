@@ -7,7 +7,7 @@ select
     median(ttft_ms / 1000) filter (cache_read_tokens * 2 >= prompt_tokens) as hit_seconds,
     median(ttft_ms / 1000) filter (cache_read_tokens * 2 < prompt_tokens) as miss_seconds
 from requests
-where ttft_ms is not null and started_at >= (select report_recent.since from report_recent)
+where ttft_ms is not null and started_at >= (select report_recent.requests_since from report_recent)
 group by workload, model
 having hit_seconds + miss_seconds is not null
 order by count(*) desc, workload asc, model asc;

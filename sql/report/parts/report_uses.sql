@@ -6,8 +6,8 @@ with missed as (
         request_id,
         max_by(cause, lost_tokens) as cause,
         sum(lost_tokens) as lost_tokens
-    from misses
-    where started_at >= (select report_recent.since from report_recent)
+    from priced_losses
+    where started_at >= (select report_recent.requests_since from report_recent)
     group by request_id
 ),
 
@@ -26,7 +26,7 @@ uses as materialized (
     from requests
     left join missed using (request_id)
     where
-        requests.started_at >= (select report_recent.since from report_recent)
+        requests.started_at >= (select report_recent.requests_since from report_recent)
         and requests.cache_read_tokens is not null
 ),
 

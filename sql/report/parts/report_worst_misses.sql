@@ -1,5 +1,13 @@
--- The five costliest misses of each workload and cause. Those with no price come last.
+-- The five costliest recent misses of each workload and cause. Those with no price come last.
 create or replace view report_worst_misses as
+with recent as (
+    select
+        *,
+        local_day(started_at) as day
+    from priced_losses
+    where started_at >= (select report_recent.misses_since from report_recent)
+)
+
 select
     workload,
     cause,
@@ -11,5 +19,5 @@ select
         ),
         recursive := true
     )
-from misses
+from recent
 group by workload, cause;
