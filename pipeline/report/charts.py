@@ -88,7 +88,7 @@ def daily(rows: pl.DataFrame, workload: str | None = None) -> Figure | None:
         " group by all having day is not null order by day",
         290,
         [
-            daily_line(dict(rows["day", "token_hit_rate"].rows())),
+            daily_line(dict(rows.select("day", "token_hit_rate").rows())),
             bars(days, rows[size].to_list(), palette.PLAIN, yaxis="y2", **hover(tips)),
         ],
         {
@@ -149,7 +149,7 @@ def gaps(rows: pl.DataFrame, details: Details, workload: str | None = None) -> F
     ]
 
     def within(seconds: int) -> float:
-        return float(rows.filter(pl.col("within_seconds") <= seconds)["covered_share"].max() or 0)  # type: ignore[arg-type]
+        return max([0.0, *rows.filter(pl.col("within_seconds") <= seconds)["covered_share"]])
 
     is_guessed = rows["guessed_share"][0] > value("blind_share")
     return Figure(
@@ -205,7 +205,7 @@ def uses(rows: pl.DataFrame, has_misses: bool) -> Figure | None:
         layout[_axis("xaxis", place)] = {"anchor": _axis("y", place), "visible": False}
         domain = _strip(place, len(prefixes), 0.66)
         layout[_axis("yaxis", place)] = {"domain": domain, "nticks": 3, "tickformat": "~s"}
-        first = prefix.row(0, named=True) | {"requests": prefix["requests"].sum()}
+        first = prefix.with_columns(pl.sum("requests")).row(0, named=True)
         name = first["thread"] if len(first["thread"]) < 20 else f"…{first['thread'][-18:]}"
         caption = phrase(
             "uses.named" if name else "uses.caption", first, name=name, day=first["local_at"].date()

@@ -234,10 +234,8 @@ def _change(days: pl.DataFrame, earlier: pl.DataFrame | None) -> Row | None:
     if days.is_empty():
         return None
     known = days if earlier is None else pl.concat([earlier, days], how="diagonal")
-    first, last = days["day"][0], days["day"][-1]
-    length = min(
-        COMPARED_DAYS, (last - first).days + 1, ((last - known["day"].min()).days + 1) // 2
-    )
+    first, last, oldest = days["day"][0], days["day"][-1], min(known["day"])
+    length = min(COMPARED_DAYS, (last - first).days + 1, ((last - oldest).days + 1) // 2)
     step, periods = datetime.timedelta(days=length), []
     for end in (last - step, last):
         start = end - step + datetime.timedelta(days=1)

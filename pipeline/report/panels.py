@@ -186,7 +186,10 @@ def limits(details: Details) -> Table | None:
     named = _named(
         rows,
         [cell("model", model) for model in rows["model"]],
-        [account or provider or "" for account, provider in rows["account", "provider"].rows()],
+        [
+            account or provider or ""
+            for account, provider in rows.select("account", "provider").rows()
+        ],
     )
     return Table(
         phrase("limits.over" if headroom < 0 else "limits.under", top, share=abs(headroom)),

@@ -18,6 +18,6 @@ select
             5
         ),
         recursive := true
-    )
+    ) as worst
 from recent
 group by workload, cause;
