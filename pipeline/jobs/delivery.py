@@ -64,12 +64,13 @@ class Delivery:
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
             # A lack of disk or memory reads alike, whichever library meets it.
             raise OSError(str(error).splitlines()[0]) from error
-        feeds = [feed for feed in self.survey.found.feeds if feed.source not in staged.errors]
+        feeds = self.survey.found.feeds.items()
+        cursors = {name: feed.cursor for name, feed in feeds if feed.source not in staged.errors}
         after = replace(
             update.applied(before),
             reject_files=reject_files,
             ledger=ledger.record(store, before, self.entries),
-            cursors=before.cursors | {without_credentials(f.source): f.cursor for f in feeds},
+            cursors=before.cursors | cursors,
         )
         if self.bills:
             from ..store.bill_files import with_bills

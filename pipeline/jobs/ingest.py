@@ -41,7 +41,10 @@ def ingest(
                 from .reading import read_files
 
                 cursors = {} if reread else survey.snapshot.cursors
-                feeds = {f.source: partial(f.open, cursors.get(f.source)) for f in found.feeds}
+                feeds = {
+                    feed.source: partial(feed.open, cursors.get(name))
+                    for name, feed in found.feeds.items()
+                }
                 files = sorted(survey.changed.values())
                 staged = read_files(files, writer.staging, config, cluster, feeds)
                 from .delivery import Delivery

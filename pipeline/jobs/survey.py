@@ -24,7 +24,7 @@ class Found:
     """What a run's arguments name. Logs are keyed by the name under which they are stored."""
 
     files: dict[str, LogFile] = field(default_factory=dict)
-    feeds: list[Feed] = field(default_factory=list)
+    feeds: dict[str, Feed] = field(default_factory=dict)
     empty_paths: list[str] = field(default_factory=list)
 
 
@@ -32,7 +32,8 @@ def find_logs(paths: Sequence[str], config: Config, exclude: Collection[str]) ->
     found = Found()
     for path in paths:
         if is_feed(path):
-            found.feeds.append(feed := feed_at(path, config))
+            feed = feed_at(path, config)
+            found.feeds[without_credentials(feed.source)] = feed
             files = [LogFile(feed.source, 0, None)]
         elif not (files := find_files([path], config, exclude)):
             found.empty_paths.append(path)

@@ -183,12 +183,13 @@ class Store:
         era = folder / f"version-{snapshot.format_version}-from-{snapshot.pruned_before}"
         is_new_era = not era.exists()
         unused_since = time.time() - (0 if is_new_era else GRACE_SECONDS)
-        needed = snapshot.names
+        needed = snapshot.names.union(() if is_new_era else snapshot.superseded)
         for part in STATE_FOLDERS + (SHELVES if is_new_era else ()):
             for name in set(self._local_names(part)) - needed:
                 _unlink(folder / name, unused_since)
         if is_new_era:
-            write_atomically(era, Path.touch)
+            with suppress(OSError):  # with no cache folder there is nothing to lose
+                write_atomically(era, Path.touch)
 
     def _local_names(self, folder: str) -> list[str]:
         names = list_names(str(self._cache_folder / folder), self.config)

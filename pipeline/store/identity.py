@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -227,7 +227,7 @@ class Identity:
             self.connection.execute(f"set variable {name} = ?", [value])
         self.connection.execute(files("cachetally.sql").joinpath(f"store/{step}.sql").read_text())
 
-    def _rows(self, query: str) -> list[tuple[int, int]]:
+    def _rows(self, query: str) -> list[Any]:
         return self.connection.execute(query).fetchall()
 
     def _has_rows(self, table: str) -> bool:

@@ -154,7 +154,7 @@ def _schema_of(names: set[str]) -> pa.Schema:
 
 def _merge_sql(present: set[str]) -> str:
     aggregates = {}
-    results = {}
+    results: dict[str, str] = {}
     for group, together in TOGETHER.items():
         names = [name for name in together.columns if name in present]
         if names:

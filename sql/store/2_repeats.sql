@@ -15,8 +15,8 @@ select
 from records
 where
     key in (
-        select key from records
-        group by key
+        select others.key from records as others
+        group by others.key
         having count(*) > 1
     )
 qualify occurrence > 1;

@@ -27,6 +27,6 @@ where
     may_be_reused(request_id)
     and key in (select key from shared_keys)
     and key in (
-        select key from sightings
-        where not is_stored
+        select new.key from sightings as new
+        where not new.is_stored
     );

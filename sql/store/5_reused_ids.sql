@@ -50,7 +50,9 @@ from (
         inner join candidates as whole on part.key = whole.key and part.detail < whole.detail
         where
             coalesce(gap_seconds, 0) <= getvariable('longest_call_seconds')
-            and (part.prompt_tokens = whole.prompt_tokens or part.known_counts != whole.known_counts)
+            and (
+                part.prompt_tokens = whole.prompt_tokens or part.known_counts != whole.known_counts
+            )
         qualify row_number() over (
             partition by part.candidate
             order by

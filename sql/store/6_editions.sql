@@ -45,7 +45,9 @@ with signs as (
         old.line = new.line as is_in_place
     from old_rows as old
     inner join new_rows as new using (call)
-    where (old.log = new.log and not old.is_past_the_end) or (old.line = new.line and old.layer = new.layer)
+    where
+        (old.log = new.log and not old.is_past_the_end)
+        or (old.line = new.line and old.layer = new.layer)
     union all
     select
         log as old_log,

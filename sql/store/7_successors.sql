@@ -30,7 +30,11 @@ old as (
     where
         getvariable('clue') != 'line'
         -- Rows from still earlier logs of that name have line numbers too.
-        or (keeps_lines and (line <= last_line or is_unchanged) and (started_at < first_at) is not true)
+        or (
+            keeps_lines
+            and (line <= last_line or is_unchanged)
+            and (started_at < first_at) is not true
+        )
 ),
 
 new as (

@@ -4,43 +4,53 @@ where address not in (select address from dropped);
 
 -- Of equal copies, all but the one whose place a merge would keep are simply left out.
 insert into dropped
-with ranked as (
+with logs as (
+    select
+        hash(source) as log,
+        row_number() over (order by source) as rank,
+        source in (
+            select old_logs.source from old_logs
+            where old_logs.is_outdated
+        ) as is_outdated
+    from sources
+),
+
+ranked as (
     select
         address,
         hash(call, content) as twins,
-        ((is_stored and log in (select hash(source) from old_logs where is_outdated))::bigint << 62)
+        ((is_stored and is_outdated)::bigint << 62)
         | (rank << 38) | (coalesce(line, 0) << 1) | (not is_stored)::bigint as place
     from kept
-    inner join (
-        select
-            hash(source) as log,
-            row_number() over (order by source) as rank
-        from sources
-    ) using (log)
+    inner join logs using (log)
     where not is_combined
+),
+
+firsts as (
+    select arg_min(address, place) as address from ranked
+    group by twins
 )
 
 select
     address,
     null as reason
 from ranked
-where address not in (
-    select arg_min(address, place) from ranked
-    group by twins
-);
+where address not in (select address from firsts);
 
 -- One row per staged row that must be merged with others or renamed, with the id of its call.
 -- `batch` bounds how much is merged at a time, and never parts two copies.
 create table copies as
-with unsettled as (
+with unsettled_keys as (
+    select key from kept
+    group by key
+    having count(*) > 1
+    union all
+    select key from reusable
+),
+
+unsettled as (
     select * from kept
-    where key in (
-        select key from kept
-        group by key
-        having count(*) > 1
-        union all
-        select key from reusable
-    )
+    where key in (select key from unsettled_keys)
 ),
 
 calls as (

@@ -88,10 +88,12 @@ def _rows(location, names):
 def kept_text(folder):
     """The names and the content of every file below a folder, with Parquet decoded."""
     paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
-    return "".join(
-        f"{path} {pq.ParquetFile(path).read().to_pylist() if path.suffix == '.parquet' else path.read_bytes()}"
-        for path in paths
-    )
+    return "".join(f"{path} {_content(path)}" for path in paths)
+
+
+def _content(path):
+    is_parquet = path.suffix == ".parquet"
+    return pq.ParquetFile(path).read().to_pylist() if is_parquet else path.read_bytes()
 
 
 def start(*arguments, prelude="", **options):
