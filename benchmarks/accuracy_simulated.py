@@ -71,13 +71,12 @@ def print_table(trials):
 
 def plan_summary(draws):
     """Return the figures for some random workloads, by heading."""
-    plans = [(draw, plan) for draw in draws if (plan := draw.plan(["firm"]))]
-    errors = [abs(draw.error(plan)) for draw, plan in plans]
+    errors = [abs(draw.error(draw.plan())) for draw in draws if draw.plan(["firm"])]
     return {
         "Workloads": len(draws),
-        "With a firm plan": len(plans),
+        "With a firm finding": len(errors),
         "With a wrong cause": sum(bool(draw.wrong_findings()) for draw in draws),
-        "Within 5%": sum(error <= 0.05 for error in errors),
+        "Plan within 5%": sum(error <= 0.05 for error in errors),
         "Median error": f"{median(errors or [0]):.1%}",
         "Largest error": f"{max(errors, default=0):.0%}",
     }

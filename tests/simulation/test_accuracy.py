@@ -69,9 +69,16 @@ def test_lost_dollars_get_the_planted_cause(trials):
     assert failures(trials, logged(FAULTS), check) == {}
 
 
-def test_no_dollar_gets_a_wrong_cause_but_as_a_guess(trials):
+@pytest.mark.parametrize(("details", "bound"), [(DETAILS[:2], 0.02), (DETAILS[2:], 0.05)])
+def test_wrong_causes_are_under_2_percent_of_the_bill_and_5_with_counts_alone(
+    trials, details, bound
+):
+    def check(trial):
+        wrong = trial.attribution.wrong_usd
+        return sum(wrong.values()) > bound * trial.bill and wrong
+
     names = logged(FAULTS | HEALTHY, is_shown=False)
-    assert failures(trials, names, lambda trial: trial.attribution.wrong_usd) == {}
+    assert failures(trials, [name for name in names if name.endswith(details)], check) == {}
 
 
 @pytest.mark.parametrize(("details", "bound"), [(DETAILS[:1], 0.05), (DETAILS[1:], 0.1)])

@@ -59,6 +59,7 @@ select
             1
         ) as reliability
     ),
+    is_link and is_renewal and not is_too_short as is_renewed,
     if(part in ('new', 'tail'), 0, tokens - read_tokens) as unread_tokens,
     case
         when caching != 'on' then input_rate
