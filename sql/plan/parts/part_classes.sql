@@ -53,7 +53,8 @@ create or replace macro part_classes(parts) as table
         select
             *,
             (caching in ('on', 'automatic') or (caching = 'moved' and promises_hits))
-            and faults = [] and cacheable_tokens > 0 and to_seconds <= ttl_seconds as is_due,
+            and is_link and faults = [] and cacheable_tokens > 0
+            and to_seconds <= ttl_seconds as is_due,
             caching = 'automatic' and is_link and not is_missed and seen_read_tokens > 0
                 as is_rounded
         from classes
