@@ -44,9 +44,9 @@ scenarios as materialized (
                 workloads.mechanism in ('marked', 'implicit')
                 and workloads.ttl_choices @> [choices.head_seconds, choices.tail_seconds]
                 and case choices.policy
-                    -- What pings would keep warm cannot be told while a fault spoils the cache.
+                    -- What pings would keep warm cannot be told unless the cache works.
                     when '5m_keepalive'
-                        then workloads.can_prewarm and not (is_batch or has_faults)
+                        then workloads.can_prewarm and not (is_batch or has_faults or is_mostly_off)
                     when '1h_head_5m_tail' then workloads.has_head
                     when '1h_main_5m_subagents' then workloads.has_subagents
                     else true
