@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..wording import plural
 from ..terminal import printable
+from ..wording import plural
 from .options import NEEDS_ATTENTION, config_option, map_option
 from .output import print_rows
 

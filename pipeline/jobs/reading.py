@@ -20,7 +20,7 @@ from ..workers import local_pool, local_workers
 from .staged import Opener, Staged, receive, settle_open_rows, stage_on_cluster, stage_pieces
 
 # Work is weighed in bytes of plain log. Below IN_PROCESS_BYTES, starting workers takes longer.
-IN_PROCESS_BYTES = 64 << 20
+IN_PROCESS_BYTES = 8 << 20
 MIN_TASK_BYTES = 256 << 10
 TASK_BYTES = 256 << 20
 TASKS_PER_WORKER = 2

@@ -99,3 +99,25 @@ def test_a_count_of_one_request_or_a_date_with_a_time_is_a_call(read):
 def test_a_bare_total_gives_way_to_the_responses_beneath_it(read):
     run = {"usage": usage(14, 4200, 660, 90), "steps": [{"raw": message(name)} for name in "ab"]}
     assert [counts(row) for row in read(run).rows] == [(7, 2100, 330, 45)] * 2
+
+
+def test_a_mapped_count_means_what_the_mapping_says(read):
+    record = {"model": "m", "prompt_tokens": 900, "tokens_cached": 600}
+    assert read(record).row.doubtful_tokens == 600
+    mappings = ["uncached_tokens=prompt_tokens", "cache_read_tokens=tokens_cached"]
+    row = read(record, mappings=mappings).row
+    assert (row.prompt_tokens, row.flag) == (1500, None)
+
+
+def test_a_response_is_a_call_whatever_else_its_record_holds(read):
+    own = {"id": message("b")["id"], "usage": usage(), "request_count": 17}
+    assert read(own | {"history": [message("a")]}).row.request_id == own["id"]
+
+
+def test_an_impossible_time_gives_way_to_the_providers(read):
+    assert read(chat() | {"time": 0.53}).row.started_at == NOON_EPOCH * 10**6
+
+
+def test_milliseconds_since_a_start_are_no_spreadsheet_days(read):
+    rows = read(*(message() | {"timestamp": ms} for ms in (900, 46_329))).rows
+    assert [row.started_at for row in rows] == [None, None]

@@ -8,6 +8,7 @@ from ..formats.flat import Plan, run
 from ..labels import tags_json
 from .counting import DOUBT
 from .models import describe
+from .times import EARLIEST, LATEST, UNREADABLE
 from .values import by_value
 
 col = pl.col
@@ -72,7 +73,7 @@ def with_times(calls: Plan) -> Plan:
     """Find the start: as logged, else by the provider's clock, else from the end and the latency."""
 
     def readable(name: str) -> pl.Expr:
-        return pl.when(col(name) > 0).then(name)
+        return pl.when(col(name).is_between(EARLIEST, LATEST)).then(name)
 
     def since_start(name: str) -> pl.Expr:
         elapsed = (readable(name) - col("start")) / 1000
@@ -94,7 +95,11 @@ def with_times(calls: Plan) -> Plan:
         & logged.is_not_null()
         & latency.is_null(),
         "the time is unreadable and was ignored: log or export times as ISO 8601": col("started_at")
-        <= 0,
+        == UNREADABLE,
+        "the time is before 2015 or over a year ahead: ignored": (
+            (col("started_at") != UNREADABLE) & logged.is_null()
+        )
+        | ((col("created_at") > 0) & start.is_null()),
     }
     return calls.with_columns(
         *(

@@ -9,7 +9,7 @@ import polars as pl
 from ... import parameters
 from ...schema import Request
 from .counting import AMBIGUOUS, DOUBT, OUTSIDE, UNKNOWN
-from .times import EARLIEST, LATEST, SECOND
+from .times import SECOND
 
 col = pl.col
 AMBIGUOUS_DATES = (
@@ -93,12 +93,8 @@ def settle(calls: pl.DataFrame, producers: pl.DataFrame, files: pl.DataFrame) ->
 
 def finish(calls: pl.DataFrame) -> pl.DataFrame:
     """Return the schema's columns, with each row's doubts as its flag."""
-    is_possible = col("started_at").is_between(EARLIEST, LATEST)
     calls = calls.with_columns(
-        pl.when(~is_possible)
-        .then(0)
-        .alias(f"{DOUBT}the time is before 2015 or over a year ahead: ignored"),
-        started_at=pl.when(is_possible).then("started_at").cast(pl.Datetime("us")),
+        started_at=col("started_at").cast(pl.Datetime("us")),
         cache_write_tokens=pl.coalesce(
             write, pl.when(col("writes_for_free") & read.is_not_null()).then(0)
         ),

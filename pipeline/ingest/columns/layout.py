@@ -35,6 +35,8 @@ COLUMN_TYPES = {
     ]
 }
 
+NO_BODY = Body()
+
 decode_members = msgspec.json.Decoder(Members).decode
 decode_body = msgspec.json.Decoder(Body).decode
 
@@ -53,6 +55,12 @@ class Wanted:
     ) -> None:
         self.leaves = set(leaves)
         self.branches = {path for leaf in self.leaves for path in parents(leaf)}
+        # The lists of which a mapping names an element.
+        self.lists = {
+            path.rpartition(".")[0]
+            for path in self.leaves | self.branches
+            if path.rpartition(".")[2].isdigit()
+        }
         self.in_usage = lru_cache(maxsize=4096)(in_usage)
         # Objects that are kept as JSON text, and responses that may be the events of a stream.
         self.wholes, self.streams = set(wholes), set(streams)
@@ -114,7 +122,11 @@ class Key:
         if self.is_large:
             if self.is_body:
                 bodies |= {at: cell for at, cell in enumerate(cells) if type(cell) is Body}
-            are_there = cells if self.is_body else [len(cell) > len("null") for cell in cells]
+            are_there = (
+                [cell and cell != NO_BODY for cell in cells]
+                if self.is_body
+                else [len(cell) > len("null") for cell in cells]
+            )
             cells, types = ["logged" if each else None for each in are_there], frozenset([str])
         elif self.inner and self.types == {Layout}:
             yield from self.inner.columns(cells, bodies)
@@ -204,7 +216,7 @@ def as_column(cells: list[Any], types: frozenset[Any] = frozenset()) -> pa.Array
                 packed = pa.py_buffer(struct.pack(f"{len(cells)}q", *cells))
                 return pa.Array.from_buffers(kind, len(cells), [None, packed])
         with suppress(OverflowError, pa.ArrowInvalid):
-            return pa.array(cells, kind)
+            return pa.array(cells, kind, from_pandas=False)
     texts = [cell if cell is None or type(cell) is str else encode(cell) for cell in cells]
     try:
         return pa.array(texts, pa.string())

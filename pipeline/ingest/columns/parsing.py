@@ -113,7 +113,9 @@ class Parser:
         is_branch = self.wanted.is_branch(path)
         if column.dtype != pl.String or not (is_branch or "token" in path):
             return
-        is_json = column.str.contains(r"^\s*([\[{]|data:|event:)" if is_branch else r"^\{")
+        is_json = column.str.starts_with("{")
+        if path in self.wanted.streams or path in self.wanted.lists:
+            is_json = column.str.contains(r"^\s*([\[{]|data:|event:)")
         if is_json.any():
             texts = column.set(~is_json.fill_null(False), "{}").to_list()
             self.take_json(

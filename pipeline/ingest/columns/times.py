@@ -68,9 +68,11 @@ def from_numbers(numbers: pl.Series, zone: str) -> pl.Series:
     scale = (
         pl.when(number < 1e11).then(1e6).when(number < 1e14).then(1e3).when(number < 1e17).then(1)
     ).otherwise(1e-3)
-    epoch = (number * scale).clip(UNREADABLE, 2 * LATEST).round().cast(pl.Int64, strict=False)
+    epoch = (number * scale).clip(0, 2 * LATEST).round().cast(pl.Int64, strict=False)
     times = numbers.to_frame().select(epoch).to_series()
-    if (is_serial := numbers.is_between(*SERIAL_DAYS)).any():
+    is_serial = numbers.is_between(*SERIAL_DAYS)
+    # Among other small numbers, such as milliseconds since a start, they are no days.
+    if is_serial.any() and (is_serial | (numbers > EARLIEST / SECOND)).all():
         # A serial is good to about a millisecond.
         days = ((numbers.clip(*SERIAL_DAYS) - SERIAL_EPOCH) * 86_400_000).round()
         serials = in_zone((days.cast(pl.Int64, strict=False) * 1000).cast(pl.Datetime("us")), zone)

@@ -25,7 +25,7 @@ def role_of(name: str, place: str, format: Format) -> str | None:
         return None
     if name in ROLE_OF:
         return ROLE_OF[name]
-    is_count = "token" in name if place else name.endswith("tokens") and "." not in name
+    is_count = re.search("token|cach" if place else r"^\w*(tokens$|cach)", name)
     return UNKNOWN if is_count and not re.search(RESTATING, name) else None
 
 
@@ -78,7 +78,11 @@ def chosen(
 
 
 def roles_at(values: Values, place: str, format: Format) -> Iterator[tuple[str, str, pl.Series]]:
+    # A count that a mapping has named means what the mapping says.
+    mapped = {fold(path) for role in format.fields.keys() & ROLES for path in format.fields[role]}
     for path, spellings in values.columns.items():
+        if path in mapped:
+            continue
         if (name := names_under(place, path)) and (role := role_of(name, place, format)):
             yield from ((role, logged, column) for logged, column in spellings.items())
 

@@ -20,6 +20,7 @@ PROMPTS = ("messages", "contents", "input")
 APIS = {"claude": "anthropic", "converse": "bedrock", "gemini": "google", "home_made": None}
 APIS |= {"openai_chat": "openai", "openai_responses": "openai"}
 TTL_SECONDS = {"30m": 1800, "12h": 43_200}
+ID_STARTS = ("msg_", "chatcmpl-", "resp_", "gen-")
 UUID_LENGTH = 36
 # Providers' ids are longer.
 MIN_RANDOM_LENGTH = 20
@@ -51,7 +52,7 @@ def response_fields(*places: str) -> dict[str, tuple[str, ...]]:
 def declare(nested: tuple[str, ...] = NESTED, usage: tuple[str, ...] = ()) -> Format:
     anywhere = (*nested, "")
     fields = response_fields(*anywhere)
-    labels = ("agent_id", "account", "deployment", "region", "team", "url", "tags", "logged_usd")
+    labels = ("agent_id", "account", "deployment", "region", "team", "url", "tags")
     fields |= {name: (name,) for name in (*labels, "prefix_tokens", "block_hashes", "block_size")}
     fields |= {
         "nested_id": under(nested, "responseId", "response_metadata.id", "id"),
@@ -101,6 +102,7 @@ def declare(nested: tuple[str, ...] = NESTED, usage: tuple[str, ...] = ()) -> Fo
         "prefix_id": ("prefix_id", *under(anywhere, "prompt_cache_key")),
         "user": under(("", *nested), "user"),
         "tier": ("tier",),
+        "logged_usd": ("logged_usd", "cost_usd"),
         "cache_ttl": under(anywhere, "prompt_cache_options.ttl"),
         "batch_id": ("custom_id", "recordId", "processed_time"),
         "gemini_batch_id": ("key",),
@@ -156,18 +158,24 @@ def adjust(calls: Plan) -> Plan:
         | fits("url", r"openrouter\.ai")
         | fits("provider", "(?i)^openrouter$")
         | col("upstream_usd").is_not_null(),
+        is_response=is_nested
+        | has("object", "stop_reason", "gemini_tokens", "aws_id")
+        | col("type").eq_missing("message")
+        | pl.any_horizontal(own_id.str.starts_with(start) for start in ID_STARTS).fill_null(False),
     )
     router = pl.when("is_routed").then(pl.lit("openrouter"))
     upstream = pl.coalesce("upstream", "provider").str.to_lowercase()
     is_gemini = col("gemini_tokens").is_not_null()
     is_batch = col("batch_id").is_not_null() | (col("gemini_batch_id").is_not_null() & is_gemini)
     has_no_clock = pl.coalesce("started_at", "created_at", "shipped_at").is_null()
+    is_response = col("is_response")
     is_result = (col("type") == "result") & col("session_id").is_not_null()
     skips = {
         NOT_GENERATION: col("object") == "list",
         RESULT: is_result & col("asked_model").is_null(),
         f"`codex exec --json` total: {SUMS}": col("type") == "turn.completed",
-        SUMS: (pl.coalesce("summed_calls", "summed_passes") != 1)
+        SUMS: (~is_response & (col("summed_calls") != 1))
+        | (col("summed_passes") != 1)
         | (col("date").is_not_null() & has_no_clock & col("request_id").is_null()),
     }
     return calls.with_columns(
@@ -192,7 +200,7 @@ def adjust(calls: Plan) -> Plan:
         ).then(~fits("asked_model", "claude")),
         skip=first_reason(skips),
         # Such a usage may be a run's total, with the responses that it sums deeper in the record.
-        is_bare=~is_nested & col("object").is_null() & col("type").ne_missing("message"),
+        is_bare=~is_response,
         # A stream that is logged one event a line has to be put together first.
         is_call=~col("type").is_in(EVENTS).fill_null(False),
     )
