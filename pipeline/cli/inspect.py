@@ -127,4 +127,4 @@ def suggestions(found: "Inspection") -> Iterator[str]:
         yield from ("", "This mapping was tried on the first records, and reads them:")
         yield "  " + " ".join(f"--map {shlex.quote('='.join(pair))}" for pair in paths.items())
     if found.suggestion.is_input_unsure:
-        yield "  The input may or may not hold the cache. prompt_tokens does, uncached_tokens does not."
+        yield "  If the input count leaves out the cache, map it to uncached_tokens instead."

@@ -106,7 +106,8 @@ def tried(records: Sequence[bytes], config: Config, paths: dict[str, str]) -> Tr
 def suggest(records: Sequence[bytes], config: Config) -> Suggestion:
     """Return the mapped paths that add to what is read, and spoil none of it."""
     known = key_paths(records)
-    best, chosen, is_unsure = tried(records, config, {}), {}, False
+    chosen: dict[str, str] = {}
+    best, is_unsure = tried(records, config, chosen), False
 
     def fitting(pattern: str, is_count: bool) -> list[str]:
         free = (
@@ -116,7 +117,8 @@ def suggest(records: Sequence[bytes], config: Config) -> Suggestion:
 
     if best.rows.is_empty():
         for name, pattern in COUNT_NAMES.items():
-            chosen |= {name: path for path in fitting(pattern, True)[:1]}
+            if paths := fitting(pattern, True):
+                chosen[name] = paths[0]
         for path in fitting(INPUT, True):
             # The reading that rejects and flags least. Without a sign, the input holds the cache.
             names = ["prompt_tokens", "uncached_tokens"][:: -1 if "uncached" in path.lower() else 1]
@@ -124,7 +126,8 @@ def suggest(records: Sequence[bytes], config: Config) -> Suggestion:
             name = min(names, key=lambda name: trials[name].faults)
             if len(trials[name].rows) > trials[name].faults:
                 has_cache = chosen.keys() - {"output_tokens"}
-                is_unsure = bool(has_cache) and len({each.faults for each in trials.values()}) == 1
+                is_tie = len({each.faults for each in trials.values()}) == 1
+                is_unsure = bool(has_cache) and is_tie and name == "prompt_tokens"
                 best, chosen[name] = trials[name], path
                 break
         else:

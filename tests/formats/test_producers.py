@@ -22,7 +22,7 @@ def test_litellm_gives_each_billed_call_and_its_dollars(producer_logs, cli, quer
     cli("ingest", producer_logs / "litellm" / name)
     stored = query("""
         select r.workload as wl, r.prompt_tokens, r.cache_read_tokens, r.cache_write_tokens,
-            coalesce(r.write_1h_tokens, 0) as hour, r.output_tokens, round(total_usd, 7) as usd, r.flag
+            coalesce(r.write_1h_tokens, 0) as hour, r.output_tokens, r.flag, total_usd as usd
         from requests as r join costs using (request_id)
     """)
     workloads = {row["wl"] for row in stored}

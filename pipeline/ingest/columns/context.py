@@ -4,7 +4,7 @@ import msgspec
 import polars as pl
 
 from ..containers.syntax import NOT_JSON
-from ..formats.flat import Plan, run
+from ..formats.flat import Plan, first_that_holds, run
 from ..labels import tags_json
 from .counting import DOUBT
 from .models import describe
@@ -12,6 +12,7 @@ from .times import EARLIEST, LATEST, UNREADABLE
 from .values import by_value
 
 col = pl.col
+CLOUDS = {"msg_bdrk_": "bedrock", "msg_vrtx_": "vertex"}
 DAY_MS = 86_400_000
 DESCRIBED = pl.Struct(
     dict.fromkeys(("provider", "model", "geo", "model_id", "tier"), pl.String)
@@ -22,8 +23,9 @@ DESCRIBED = pl.Struct(
 
 def with_models(calls: pl.DataFrame) -> pl.DataFrame:
     message_id = col("request_id").str
-    cloud = pl.when(message_id.starts_with("msg_bdrk_")).then(pl.lit("bedrock"))
-    cloud = cloud.when(message_id.starts_with("msg_vrtx_")).then(pl.lit("vertex"))
+    cloud = first_that_holds(
+        {name: message_id.starts_with(start) for start, name in CLOUDS.items()}
+    )
     is_free = (col("stop_reason") == "refusal") & (col("output_tokens") == 0)
     tier = pl.when(is_free).then(pl.lit("unbilled")).when(col("speed") == "fast").then("speed")
     said = calls.select(
@@ -70,7 +72,7 @@ def caller(arn: str | None) -> dict[str, str | None]:
 
 
 def with_times(calls: Plan) -> Plan:
-    """Find the start: as logged, else by the provider's clock, else from the end and the latency."""
+    """Find the start: as logged, else by the provider's clock, else from the end."""
 
     def readable(name: str) -> pl.Expr:
         return pl.when(col(name).is_between(EARLIEST, LATEST)).then(name)

@@ -24,17 +24,13 @@ from ..paths import Members, encode, fold
 MAX_KEYS = 500
 TYPES: dict[bytes, Any] = {b'"': str, b"{": dict[str, Raw], b"[": list[Raw], b"n": None}
 TYPES |= {b"t": bool, b"f": bool}
-COLUMN_TYPES = {
-    frozenset(types): kind
-    for types, kind in [
-        ([str], pa.string()),
-        ([int], pa.int64()),
-        ([float], pa.float64()),
-        ([int, float], pa.float64()),
-        ([bool], pa.bool_()),
-    ]
+COLUMN_TYPES: dict[frozenset[Any], pa.DataType] = {
+    frozenset([str]): pa.string(),
+    frozenset([int]): pa.int64(),
+    frozenset([float]): pa.float64(),
+    frozenset([int, float]): pa.float64(),
+    frozenset([bool]): pa.bool_(),
 }
-
 NO_BODY = Body()
 
 decode_members = msgspec.json.Decoder(Members).decode

@@ -62,7 +62,7 @@ class Passes:
         return Parser(self.declared(are_calls)[1], self.layouts[are_calls])
 
     def count(self, records: Records, are_calls: bool = False, may_open: bool = False) -> Counted:
-        """Take a batch of logged records, or of the calls that stateful formats have handed over."""
+        """Take a batch of logged records, or of the calls that stateful formats handed over."""
         places = places_of(records)
         values = Values(records.parse(), len(places), records.delimiter)
         self.note_found(values)

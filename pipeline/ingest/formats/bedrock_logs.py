@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from .flat import FAILED, NOT_GENERATION, Format, Plan, first_reason, fits, under
+from .flat import FAILED, NOT_GENERATION, Format, Plan, first_that_holds, fits, under
 from .responses import response_fields
 
 BODY = "output.outputBodyJson"
@@ -31,7 +31,7 @@ def adjust(calls: Plan) -> Plan:
         | (has_no_counts & (fits("stop_reason", "guardrail") | col("guardrail").is_not_null())),
     }
     return calls.with_columns(
-        skip=first_reason(skips),
+        skip=first_that_holds(skips),
         provider=pl.lit("bedrock"),
         model=pl.coalesce("routed_model", "model"),
         tier=col("served_tier"),

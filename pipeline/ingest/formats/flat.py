@@ -55,7 +55,7 @@ def run(calls: pl.DataFrame, *steps: Step) -> pl.DataFrame:
 
 @dataclass(frozen=True)
 class Format:
-    """A field is a column of the schema, an input of `columns.counting`, or a helper of `adjust`."""
+    """A field is a column of the schema, an input of the counting, or a helper of `adjust`."""
 
     name: str
     layer: str
@@ -100,5 +100,5 @@ def fits(name: str, pattern: str) -> pl.Expr:
     return pl.col(name).str.contains(pattern).fill_null(False)
 
 
-def first_reason(reasons: Mapping[str, pl.Expr]) -> pl.Expr:
-    return pl.coalesce(pl.when(holds).then(pl.lit(reason)) for reason, holds in reasons.items())
+def first_that_holds(texts: Mapping[str, pl.Expr]) -> pl.Expr:
+    return pl.coalesce(pl.when(holds).then(pl.lit(text)) for text, holds in texts.items())

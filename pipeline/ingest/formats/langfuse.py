@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from .flat import FAILED, NOT_GENERATION, Format, Plan, first_reason, fits
+from .flat import FAILED, NOT_GENERATION, Format, Plan, first_that_holds, fits
 
 TYPES = "GENERATION|SPAN|EVENT|AGENT|TOOL|CHAIN|RETRIEVER|EVALUATOR|EMBEDDING|GUARDRAIL"
 TTLS = ("5m", "1h", "30m", "12h")
@@ -63,10 +63,10 @@ def adjust(calls: Plan) -> Plan:
         holds_cache=are_parts_inside,
         read_outside=read,
         write_outside=write,
-        tier=first_reason(
+        tier=first_that_holds(
             {tier: col(f"{tier}_tokens").is_not_null() for tier in ("flex", "priority")}
         ),
-        skip=first_reason(skips),
+        skip=first_that_holds(skips),
     )
 
 

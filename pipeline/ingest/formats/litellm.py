@@ -3,7 +3,7 @@
 import polars as pl
 
 from ..paths import Members, encode, members
-from .flat import FAILED, NOT_GENERATION, Format, Plan, first_reason, first_value, fits, under
+from .flat import FAILED, NOT_GENERATION, Format, Plan, first_that_holds, first_value, fits, under
 
 OWN = "metadata.spend_logs_metadata"
 OTHER_CALLS = (
@@ -45,7 +45,7 @@ def adjust(calls: Plan) -> Plan:
     )
     is_cut = fits("metadata", r'^\{"') & ~col("metadata").str.ends_with("}")
     return calls.with_columns(
-        skip=first_reason(skips),
+        skip=first_that_holds(skips),
         model=pl.when(is_opaque).then(model),
         gateway=pl.lit("litellm"),
         omits_zeros=pl.lit(False),

@@ -5,7 +5,7 @@ import polars as pl
 
 from ..paths import Members
 from .event_streams import EVENTS
-from .flat import NOT_GENERATION, Format, Plan, first_reason, first_value, fits, has, under
+from .flat import NOT_GENERATION, Format, Plan, first_that_holds, first_value, fits, has, under
 
 SUMS = "sums of many calls, not calls. Give the per-request logs"
 RESULT = "Claude Code result, which sums calls that its transcript has"
@@ -198,7 +198,7 @@ def adjust(calls: Plan) -> Plan:
         holds_cache=pl.when(
             col("is_camel") & col("has_details").is_null() & col("read_inside").is_not_null()
         ).then(~fits("asked_model", "claude")),
-        skip=first_reason(skips),
+        skip=first_that_holds(skips),
         # Such a usage may be a run's total, with the responses that it sums deeper in the record.
         is_bare=~is_response,
         # A stream that is logged one event a line has to be put together first.

@@ -77,7 +77,7 @@ class Call(Struct, omit_defaults=True, gc=False):
 
 
 class Log(Struct):
-    """The account of one piece of a file: each record ends as a call, a copy, a skip or a reject."""
+    """The account of one piece: each record ends as a call, a copy, a skip or a reject."""
 
     source: str
     # The record in hand. `record` is empty while a format reads a whole block.

@@ -102,5 +102,5 @@ TEXTS = {
 RESTATING = (
     r"(text|video|prediction|cachemiss|nocache|prefix|billed)tokens$"
     r"|^(max|min|budget|context|remaining|estimated)|limit|budget|per(sec|min)|first|cost|price"
-    r"|usd|discount|ratio|rate|percent|ttl|key$|id$|hit$"
+    r"|usd|discount|percent|(ratio|rate|ttl|key|id|hit)$"
 )
