@@ -61,8 +61,15 @@ def safe_label(label: str) -> str:
     return without_credentials(label)
 
 
+def safe_source(source: str) -> str:
+    """Return the name under which a log is stored. Its folder is searched only once."""
+    folder, slash, name = source.rpartition("/")
+    return without_credentials(folder) + slash + without_credentials(name)
+
+
+@lru_cache(maxsize=256)
 def without_credentials(text: str) -> str:
-    """Return a file's name or a message of ours, with a short hash for each credential."""
+    """Return a path or a message of ours, with a short hash for each credential."""
     return CREDENTIAL.sub(_hide, text)
 
 

@@ -10,7 +10,7 @@ from ..config import Config, Mapping
 from ..errors import CachetallyError
 from ..feeds import Feed, feed_at, is_feed
 from ..ingest.finding import LogFile, find_files
-from ..ingest.labels import without_credentials
+from ..ingest.labels import safe_source
 from ..store import Snapshot, Store, ledger
 from ..store.manifest import Tally
 from .ingest_summary import IngestSummary
@@ -33,11 +33,11 @@ def find_logs(paths: Sequence[str], config: Config, exclude: Collection[str]) ->
     for path in paths:
         if is_feed(path):
             feed = feed_at(path, config)
-            found.feeds[without_credentials(feed.source)] = feed
+            found.feeds[safe_source(feed.source)] = feed
             files = [LogFile(feed.source, 0, None)]
         elif not (files := find_files([path], config, exclude)):
             found.empty_paths.append(path)
-        found.files |= {without_credentials(file.source): file for file in files}
+        found.files |= {safe_source(file.source): file for file in files}
     return found
 
 

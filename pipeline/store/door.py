@@ -12,7 +12,7 @@ from ..ingest.ids import NO_ID, derived_id
 RECORD = "record"
 # These hold a path or our own sentences. Any other text, in whatever column, must be a label.
 CLEANERS: dict[str, Callable[[str], str | None]] = {
-    "source": labels.without_credentials,
+    "source": labels.safe_source,
     "flag": labels.without_credentials,
     "reason": labels.without_credentials,
     "tags": labels.safe_tags,

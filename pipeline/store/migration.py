@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from msgspec.structs import replace
 
-from ..ingest.labels import without_credentials
+from ..ingest.labels import safe_source, without_credentials
 from ..locations import list_names
 from ..progress import progress
 from ..schema import Request, arrow_schema
@@ -41,7 +41,7 @@ def migrated(store: Store, snapshot: Snapshot) -> Snapshot:
     with open_duckdb(store.config) as connection:
         request_files = describe_files(connection, store, written)
     entries = {
-        without_credentials(source): replace(entry, mapping_hash=VERSION_1_MAPPING)
+        safe_source(source): replace(entry, mapping_hash=VERSION_1_MAPPING)
         for page in snapshot.ledger
         for source, entry in ledger.read_page(store, page).items()
     }

@@ -12,18 +12,22 @@ import pyarrow.parquet as pq
 import pytest
 
 from cachetally.schema import Request, columns
+from cachetally.store.manifest import VERSION_1_MAPPING
 from tests.store.logs import (
     DIE_AT_RENAME,
     KEY,
     PROSE,
+    START,
     call,
     calls,
     kept_text,
     lines,
+    request_id,
     snapshot,
     start,
     stored,
 )
+from tests.warehouse.stores import make_store
 
 STORE_PAGE = Path(__file__).parents[2] / "docs/store.md"
 TOTALS = "select count(*) as calls, sum(cache_read_tokens) as reads from requests"
@@ -128,3 +132,17 @@ def test_files_have_the_whole_schema_and_the_manifest_describes_them(cli, write_
     assert day.price_keys == {("anthropic", "claude-sonnet-5", None, None)}
     assert "workload" in day.columns
     assert "prompt" not in day.columns
+
+
+@pytest.mark.parametrize(
+    "old_id", ["otel-" + "1f" * 8, f"{'1f' * 16}-{'2e' * 8}", f"{'Zm9v' * 5}Zg==-Zm9vYmFyYmE="]
+)
+@pytest.mark.parametrize("name_today", ["spans.jsonl", "spans.jsonl.1"])
+def test_a_span_that_version_1_named_gives_way_to_its_call(cli, logs, old_id, name_today):
+    """Version 1 missed the provider's id in some spans, and misread their input too."""
+    row = {"request_id": old_id, "started_at": START.replace(tzinfo=None), "prompt_tokens": 1810}
+    place = {"source": str(logs / "spans.jsonl"), "line": 1, "mapping": VERSION_1_MAPPING}
+    make_store(".cachetally", [row | place])
+    (logs / name_today).write_bytes(lines([call(1)]))
+    cli("ingest", logs)
+    assert [(row["request_id"], row["prompt_tokens"]) for row in stored()] == [(request_id(1), 910)]
