@@ -63,6 +63,7 @@ BASE64 = re.compile(r"[\w+/=:;,.-]{256}")
 REDACTED = re.compile(r"\W{0,2}redacted(-by-litellm)?\W{0,2}", re.IGNORECASE)
 LONGEST_REDACTION = 24
 TRUNCATED = b"litellm_truncated"
+CUT = re.compile(rb"\(litellm_truncated skipped (\d{1,9}) chars(?:[^()]|\([^()]*\))*+\)")
 # Less than this in common is within a provider's rounding: 128 tokens.
 OPENING_BYTES = 512
 BILLING_HEADER = "x-anthropic-billing-header:"
@@ -106,7 +107,10 @@ def make_block(value: Any, role: str, path: str = "", label: bytes = b"") -> Blo
     if len(content) > OPENING_BYTES:
         block.opening = xxh3_64_intdigest(content[:OPENING_BYTES])
     if TRUNCATED in content:
-        block.traits |= CENSORED
+        # LiteLLM keeps both ends of a long text and the length of the rest, which identify it.
+        cuts = list(CUT.finditer(content))
+        block.weight += sum(int(cut[1]) - len(cut[0]) for cut in cuts)
+        block.traits |= 0 if cuts else CENSORED
     return block
 
 

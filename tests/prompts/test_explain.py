@@ -28,7 +28,9 @@ def test_a_miss_shows_its_match_gap_cause_and_bytes(cli, write_log):
     cli("ingest", write_log(STAMPED))
     output = cli("explain", "msg_b").stdout
     assert "prefix_changed (timestamp): 1,500 tokens lost" in output
-    assert "It should have matched msg_a (evidence: body). Gap: 40 seconds. TTL: 5 minutes." in output
+    assert (
+        "It should have matched msg_a (evidence: body). Gap: 40 seconds. TTL: 5 minutes." in output
+    )
     assert "First difference: timestamp at system[0], byte 6" in output
     assert "earlier: It is 23:59. The" in output
     assert "this:    It is 00:00. The" in output

@@ -392,3 +392,16 @@ def test_a_last_block_that_only_grew_keeps_its_opening():
         for word, tokens in (("log", 300), ("log", 600), ("map", 600))
     )
     assert short.last_opening_hash == long.last_opening_hash != other.last_opening_hash
+
+
+def test_a_text_that_litellm_cut_keeps_its_size_and_is_known_by_its_ends():
+    def cut(opening):
+        system = f"{opening} (litellm_truncated skipped 11400 chars. See (the) docs.) Be brief."
+        return prompt_of(
+            claude(user(text(prose("question", 950))), system=system), prompt_tokens=4000
+        )
+
+    first, again, restamped = cut("At 09:00:01"), cut("At 09:00:01"), cut("At 09:00:02")
+    assert first.block_tokens == [pytest.approx(3000, rel=0.01), 4000]
+    assert first.block_hashes == again.block_hashes != restamped.block_hashes
+    assert first.times_masked_hash == restamped.times_masked_hash
