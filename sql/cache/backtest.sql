@@ -9,7 +9,10 @@ with tested as (
         sum(share * tokens)::bigint as predicted_read_tokens,
         sum(input_usd) as observed_input_usd,
         sum(input_usd + saved_usd - share * stake_usd) as predicted_input_usd,
-        range_deviations() * sqrt(sum(variance)) as margin_usd
+        -- Misses come whole, so the range is wider by half of a typical one.
+        range_deviations() * sqrt(sum(variance))
+        + sum(variance * squared_stakes / nullif(stake_usd, 0)) / nullif(sum(variance), 0) / 2
+            as margin_usd
     from predictions
     group by all
 ),

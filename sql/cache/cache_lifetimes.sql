@@ -30,7 +30,7 @@ faulty as (
         model,
         sum(hits) / sum(requests) as hit_rate
     from fair_trials
-    where to_seconds <= shortest_ttl_seconds() and not is_rerouted
+    where to_seconds <= shortest_ttl_seconds() and not is_rerouted and change_detail is null
     group by workload, provider, model
     qualify
         hit_rate + aged_miss_rate()
@@ -48,7 +48,7 @@ observed as (
         sum(read_tokens) / sum(tokens) as read_share
     from fair_trials
     anti join faulty using (workload, provider, model)
-    where not is_rerouted
+    where not is_rerouted and change_detail is null
     group by all
 )
 

@@ -5,45 +5,63 @@ import json
 
 from click.testing import CliRunner
 
-import cachetally
+from cachetally.analysis import open_warehouse
 from cachetally.cli import main
+from cachetally.selection import Selection
+
+MEASURED = {
+    "Claude Code": "claude-code",
+    "Codex": "codex",
+    "Codex on GPT-5.6": "codex-gpt-5.6",
+    "Gemini through OpenRouter": "gemini-openrouter/sessions.jsonl.xz",
+}
 
 
 def ingested(logs, store):
     result = CliRunner().invoke(main, ["ingest", str(logs), "--store", str(store)])
     assert result.exit_code == 0, result.output
-    return cachetally.connect(store)
+    return open_warehouse(str(store), None, Selection())
 
 
-def figures(connection, sql):
-    result = connection.sql(sql)
-    return dict(zip(result.columns, result.fetchall()[0], strict=True))
+def figures(warehouse, sql):
+    [row] = warehouse.rows(sql)
+    return row
 
 
-def model_fit(transcripts):
+def model_fit(warehouse):
+    """Return how far the cross-validated input bill is out, over workloads."""
+    warehouse.materialize("backtest")
     return figures(
-        transcripts,
+        warehouse,
         """
-        from (
-            select
-                sum(predicted_read_tokens) / sum(observed_read_tokens) - 1 as read_error,
-                sum(predicted_input_usd) / sum(observed_input_usd) - 1 as cost_error
+        with workloads as (
+            select sum(predicted_input_usd) as predicted, sum(observed_input_usd) as observed
             from backtest
-        ), (
-            select
-                sum(lost_usd) as lost_usd,
-                sum(lost_usd) filter (cause != 'unexplained') / sum(lost_usd) as explained_share,
-                count(*) filter (cause = 'expired') as expired,
-                count(*) filter (evidence = 'provider') as diagnosed
-            from misses
+            group by workload
         )
+        select
+            sum(abs(predicted - observed)) / sum(observed) as error,
+            sum(predicted) / sum(observed) - 1 as bias,
+            (select sum(requests) from backtest) / (select count(*) from requests) as tested,
+            (
+                select avg((observed_input_usd between low_input_usd and high_input_usd)::int)
+                from backtest
+            ) as in_range
+        from workloads
         """,
     )
 
 
+def causes(warehouse):
+    """Return the misses and the lost dollars of each cause."""
+    rows = warehouse.rows("select cause, count(*), sum(lost_usd) from misses group by cause")
+    return {cause: (count, usd) for cause, count, usd in map(dict.values, rows)}
+
+
 def links_without_ids(transcripts, scratch):
     """Log the same calls as counts alone, and hold the links found against the sessions."""
-    transcripts.execute(f"""
+    transcripts.require("requests")
+    transcripts.connection.execute(f"""
         copy (
             select
                 request_id as id, started_at as timestamp, workload, model, 'message' as type,

@@ -1,39 +1,87 @@
 """The cache model on public logs. Expected figures are those published with the logs."""
 
+import functools
+
 import pytest
 
 from tests.cache import public_logs
 
 
 @pytest.fixture(scope="module")
-def transcripts(real_logs, tmp_path_factory):
-    return public_logs.ingested(real_logs / "claude-code", tmp_path_factory.mktemp("store"))
+def store_of(real_logs, tmp_path_factory):
+    @functools.cache
+    def ingest(name):
+        return public_logs.ingested(real_logs / public_logs.MEASURED[name], tmp_path_factory.mktemp("store"))
+
+    return ingest
+
+
+@pytest.fixture
+def transcripts(store_of):
+    return store_of("Claude Code")
 
 
 def test_turn_to_turn_gaps(transcripts):
-    [(count, median, within_5m, within_1h)] = transcripts.sql("""
+    [row] = transcripts.rows("""
         select count(gap), median(gap), avg((gap <= 300)::int), avg((gap <= 3600)::int)
         from (select turn_gap_seconds as gap from reuse)
-    """).fetchall()
+    """)
+    count, median, within_5m, within_1h = row.values()
     assert (count, round(median, 1)) == (7449, 7.6)
     assert (round(within_5m, 3), round(within_1h, 3)) == (0.955, 0.992)
 
 
-def test_the_model_fits_and_explains_the_transcripts(transcripts):
-    fit = public_logs.model_fit(transcripts)
-    assert abs(fit["read_error"]) < 0.01
-    assert abs(fit["cost_error"]) < 0.05
-    assert fit["explained_share"] > 0.75
-    assert fit["expired"] == pytest.approx(80, abs=5)
-    assert fit["diagnosed"] == 19
+@pytest.mark.parametrize(
+    ("name", "most_error"),
+    zip(public_logs.MEASURED, (0.03, 0.05, 0.07, 0.02), strict=True),
+)
+def test_the_model_predicts_conversations_that_it_has_not_seen(store_of, name, most_error):
+    fit = public_logs.model_fit(store_of(name))
+    assert fit["error"] <= most_error
+    assert abs(fit["bias"]) < 0.02
+    assert fit["tested"] >= 0.9
+    assert fit["in_range"] >= 0.85
 
 
-def test_the_current_policy_is_the_bill(transcripts):
-    [(policy, bill)] = transcripts.sql("""
-        select sum(input_usd), (select sum(input_usd) from costs)
-        from policies where policy = 'current'
-    """).fetchall()
-    assert policy == pytest.approx(bill)
+def test_claude_code_misses_are_explained(transcripts):
+    causes = public_logs.causes(transcripts)
+    assert causes["expired"][0] == pytest.approx(80, abs=5)
+    assert causes["unexplained"][1] < 0.1 * sum(usd for _, usd in causes.values())
+    assert len(transcripts.rows("from misses where evidence = 'provider'")) == 19
+    factors = {row["factor"] for row in transcripts.rows("from miss_factors")}
+    assert factors >= {"person", "meta", "tools_loaded"}
+
+
+def test_gpt_5_4_is_mostly_cold_after_ten_minutes(store_of):
+    [row] = store_of("Codex").rows("""
+        select
+            max(hit_rate) filter (from_seconds between 600 and 1800) as late,
+            min(hit_rate) filter (to_seconds = 300) as soon
+        from cache_lifetimes
+        where model = 'gpt-5.4'
+    """)
+    assert row["late"] < 0.5
+    assert row["soon"] == pytest.approx(0.97, abs=0.02)
+
+
+def test_unlogged_writes_hide_no_expiry_and_steps_are_no_change(store_of):
+    causes = public_logs.causes(store_of("Codex on GPT-5.6"))
+    assert causes["expired"][0] == 7
+    assert "prefix_changed" not in causes
+
+
+def test_gemini_loses_most_to_changes_of_upstream(store_of):
+    gemini = store_of("Gemini through OpenRouter")
+    [factor] = gemini.rows("select factor, cause, excess_usd from miss_factors")
+    assert [*factor.values()] == ["upstream", "rerouted", pytest.approx(8.6, rel=0.05)]
+    assert "not_enabled" not in public_logs.causes(gemini)
+
+
+def test_the_parts_add_up_to_the_bill(transcripts):
+    [row] = transcripts.rows("""
+        select sum(input_usd) as parts, (select sum(input_usd) from costs) as bill from link_totals
+    """)
+    assert row["parts"] == pytest.approx(row["bill"])
 
 
 def test_counts_alone_link_most_turns_and_are_not_shown_as_measured(transcripts, tmp_path):

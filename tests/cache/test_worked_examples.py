@@ -10,8 +10,9 @@ import json
 import pytest
 from click.testing import CliRunner
 
-import cachetally
+from cachetally.analysis import open_warehouse
 from cachetally.cli import main
+from cachetally.selection import Selection
 
 START = datetime.datetime(2026, 11, 2, 9, tzinfo=datetime.UTC)
 MINUTE = 60
@@ -189,13 +190,12 @@ def rows(tmp_path_factory):
                 log.write(json.dumps(record | {"workload": name, "account": name}) + "\n")
     arguments = ["ingest", str(folder / "log.jsonl"), "--store", str(folder / "store")]
     assert CliRunner().invoke(main, arguments, catch_exceptions=False).exit_code == 0
-    connection = cachetally.connect(folder / "store")
-    for view in ("misses", "policies", "findings", "ttl_coverage", "checklist"):
-        connection.execute(f"create temp table {view} as from {view}")
+    warehouse = open_warehouse(str(folder / "store"), None, Selection())
+    warehouse.materialize("link_totals", "misses", "policies", "findings", "ttl_coverage", "checklist")
 
     def select(columns, view, workload):
         sql = f"select {columns} from {view} where workload = ? order by all"
-        return connection.execute(sql, [workload]).fetchall()
+        return [tuple(row.values()) for row in warehouse.rows(sql, [workload])]
 
     return select
 

@@ -13,6 +13,7 @@ with near_reads as (
         caching = 'automatic'
         and shortfall_tokens < max_step_tokens()
         and not is_rerouted
+        and change_detail is null
         and to_seconds <= shortest_ttl_seconds()
         and hits > 0
     group by provider, model, shortfall_tokens

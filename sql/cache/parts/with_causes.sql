@@ -68,6 +68,6 @@ create or replace macro with_causes(table_name) as table
             when 'breakpoint' then coalesce(marker_fault, 'after_varying_content')
             when 'not_enabled' then if(has_markers, 'markers_dropped', null)
         end as detail,
-        if(cause is not null and coalesce(ruled_cause, 'rerouted') = 'rerouted', shown_factor, null)
+        if(cause in ('rerouted', 'prefix_changed', 'best_effort', 'unexplained'), shown_factor, null)
             as factor
     from caused;

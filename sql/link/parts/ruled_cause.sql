@@ -17,7 +17,7 @@ case
     when break_cause is not null and coalesce(clear_gap_seconds > life_seconds, true)
         then break_cause::varchar
     when is_too_short then 'too_short'
-    when caching = 'off' then 'not_enabled'
+    when caching = 'off' then if(marker_fault is null, 'not_enabled', 'breakpoint')
     when clear_gap_seconds <= life_seconds then null
     when gap_seconds > life_seconds then 'expired'
     when change_detail is not null then 'prefix_changed'

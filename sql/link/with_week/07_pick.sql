@@ -106,8 +106,12 @@ select
     -- Least is best: in time, then a single fix from a read, then recent, faultless and well known.
     -- A marker is blamed late, since mending a longer prefix also brings back the shorter, and
     -- timing last, since a response that had begun shows it not to be the obstacle.
-    (coalesce(gap_ms > ttl_seconds * 1000, true)::bigint << 50) + (greatest(faults, 1)::bigint << 45)
-    + ((marker_fault is not null)::bigint << 44) + (is_concurrent::bigint << 48)
+    if(
+        gap_ms <= ttl_seconds * 1000,
+        (is_concurrent::bigint << 48) + (greatest(faults, 1)::bigint << 45)
+        + ((marker_fault is not null)::bigint << 44),
+        1::bigint << 50
+    )
     + (coalesce(gap_ms, 1 << 30) << 10) + (faults << 5) - enum_code(kind) as demerit
 from resized;
 

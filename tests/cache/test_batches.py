@@ -1,0 +1,78 @@
+"""However days are grouped, cut or priced, the derived files give the same answers."""
+
+import random
+
+import pytest
+
+from cachetally.analysis import links
+from tests.cache.given import DAY, HOUR, MINUTE, at, body, turn
+from tests.warehouse.stores import make_store, warehouse_on
+
+VIEWS = ("reuse", "gaps", "misses", "ttl_coverage", "backtest")
+
+
+def traffic():
+    """Conversations, a named prefix and bodies, each running over several midnights."""
+    dice, requests = random.Random(3), [at(0, write=9000) | {"started_at": None}]
+    for name in ("session", "key", "body"):
+        seconds = 0
+        for count in range(1, 25):
+            gap = dice.choice([20, 20, 20 * MINUTE, 14 * HOUR])
+            seconds += gap
+            size = 5000 if name == "key" else 2000 + 1000 * count
+            read = (gap == 20 and count > 1) * (size if name == "key" else size - 1000)
+            fields = {
+                "session": {"session_id": "s"},
+                "key": {"prefix_id": "p"},
+                "body": {"prompt": body("m" * count)},
+            }[name]
+            requests.append(at(seconds, read, size - read, workload=name, **fields))
+    return requests
+
+
+def answers(warehouse):
+    def rounded(value):
+        return round(value, 6) if isinstance(value, float) else value
+
+    return {
+        view: sorted(repr([*map(rounded, row.values())]) for row in warehouse.rows(f"from {view}"))
+        for view in VIEWS
+    }
+
+
+def test_days_linked_one_by_one_give_what_they_give_together(tmp_path, monkeypatch):
+    store = make_store(tmp_path, traffic())
+    together = answers(warehouse_on(store))
+    monkeypatch.setattr(links, "BATCH_ROWS", 1)
+    assert answers(warehouse_on(store)) == together
+    assert len(list(tmp_path.glob("derived/links-*"))) > 5
+    assert all(together.values())
+
+
+def test_a_new_day_leaves_distant_batches_as_they_are():
+    class Day:
+        rows, columns = links.BATCH_ROWS // 4, ()
+
+    before = links.group_days(dict.fromkeys(range(20_000, 20_030), Day))
+    after = links.group_days(dict.fromkeys(range(20_001, 20_031), Day))
+    assert max(map(len, before)) == 4
+    assert before[1:-1] == after[1:-1]
+
+
+def test_a_window_that_cuts_a_day_sums_only_its_own_requests(tmp_path):
+    turns = [turn(n * HOUR, write=5000 + n) for n in range(30)]
+    cut = {"since": "2026-11-02T11:30Z", "until": "2026-11-03T01:30Z"}
+    warehouse = warehouse_on(make_store(tmp_path, turns), **cut)
+    [row] = warehouse.rows("select sum(tokens) as sent, sum(lost_tokens) as lost from link_totals")
+    assert row == {
+        "sent": sum(5000 + n for n in range(3, 17)),
+        "lost": sum(5000 + n - 1 for n in range(3, 17)),
+    }
+
+
+def test_sums_keep_requests_apart_that_have_different_rates(tmp_path):
+    """Sonnet 4.5 costs $3 a million, and $6 in prompts over 200,000 tokens."""
+    sizes = (150_000, 250_000)
+    requests = [at(n * DAY / 9, uncached=size, model="claude-sonnet-4-5") for n, size in enumerate(sizes)]
+    [row] = warehouse_on(make_store(tmp_path, requests)).rows("select sum(input_usd) from link_totals")
+    assert [*row.values()] == [pytest.approx(0.15 * 3 + 0.25 * 6)]
