@@ -11,14 +11,14 @@ SIZE, GROWTH = 20_480, 1024
 
 
 def pairs(count, gap, hits, second=None, **fields):
-    """Return conversations of two turns on a cache that fills itself. The first `hits` hit."""
+    """Return conversations of two turns on a cache that fills itself. Hits are spread evenly."""
     name = f"{fields} {gap} {second}"
     return [
         request
         for n in range(count)
         for request in (
             gpt(n, SIZE, 0, session_id=f"{name} {n}", **fields),
-            gpt(n + gap, SIZE + GROWTH, SIZE * (n < hits), session_id=f"{name} {n}", **fields)
+            gpt(n + gap, SIZE + GROWTH, SIZE * (n * hits % count < hits), session_id=f"{name} {n}", **fields)
             | (second or {}),
         )
     ]

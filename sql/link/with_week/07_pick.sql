@@ -53,6 +53,11 @@ runs as (
         depth = max(depth) over (
             partition by request_key, kind, previous_key, marker_fault, is_concurrent, part
         )
+        -- The lack of a marker matters only where a shared prefix ends.
+        and (
+            marker_fault is distinct from 'after_varying_content'
+            or depth = max(depth) over (partition by request_key, previous_key)
+        )
         -- A match but for a detail counts only where it reaches further than an exact one.
         and (
             kind = 'block'

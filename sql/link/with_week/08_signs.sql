@@ -117,6 +117,7 @@ select
             linked.caching = 'on'
             and linked.part = 'conversation'
             and linked.faults = 0
+            and linked.gap_ms <= linked.ttl_seconds * 1000
             and (
                 linked.is_small_turn
                 or (linked.kind = 'turn' and linked.growth_tokens <= hours.hit_growth_tokens)
