@@ -144,20 +144,25 @@ def test_a_conversation_is_not_predicted_from_itself(ask):
     ]
 
 
-def test_the_range_holds_the_bill_about_nine_times_in_ten(ask):
+def test_the_range_holds_the_bill_and_is_as_wide_as_chance_makes_it(ask):
     dice, requests = random.Random(1), []
+    variance = 0
     for number in range(600):
         size, fields = dice.randrange(40, 400) * 128, {"workload": f"app-{number % 60}"}
         for index in range(10):
             read = size * (index > 0 and dice.random() < 0.85)
+            # GPT-5.4 costs $2.50 a million as input, and $0.25 as a read.
+            variance += (index > 0) * 0.85 * 0.15 * (size * 2.25e-6) ** 2 / 60
             size += dice.randrange(1, 20) * 128
             requests.append(gpt(index * 20, size, read, session_id=str(number), **fields))
-    [(held, bias)] = ask(
+    [(held, margin, bias)] = ask(
         requests,
         """select
             avg((observed_input_usd between low_input_usd and high_input_usd)::int),
+            avg(high_input_usd - predicted_input_usd),
             sum(predicted_input_usd) / sum(observed_input_usd) - 1
         from backtest""",
     )
-    assert 0.85 <= held < 1
+    assert held >= 0.9
+    assert margin == pytest.approx(1.645 * variance**0.5, rel=0.2)
     assert abs(bias) < 0.02

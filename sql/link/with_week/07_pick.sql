@@ -56,7 +56,7 @@ runs as (
         -- The lack of a marker matters only where a shared prefix ends.
         and (
             marker_fault is distinct from 'after_varying_content'
-            or depth = max(depth) over (partition by request_key, previous_key)
+            or depth = max(depth) over (partition by request_key, kind, previous_key)
         )
         -- A match but for a detail counts only where it reaches further than an exact one.
         and (
