@@ -138,7 +138,8 @@ def headline(usage: Row) -> str:
     words = phrase(f"headline.{key}", usage, loss_usd=-saved)
     if (usage["measured_share"] or 0) < most:
         return phrase("headline.in_part", usage, words=words)
-    return phrase("headline.in_days", usage, words=words) if usage.get("days") else words
+    is_dated = usage.get("days") and 1 - usage["untimed_share"] >= most
+    return phrase("headline.in_days", usage, words=words) if is_dated else words
 
 
 def stats(usage: Row, is_blind: bool = False) -> list[Stat]:
@@ -186,7 +187,7 @@ def advice(finding: Row, command: str | None) -> Advice:
     if finding["saving_usd"] is not None:
         amount = phrase("finding.amount" if is_firm else "finding.weak_amount", finding)
         key = "began" if finding["began_at"] else "in_period" if is_firm else "weak_in_period"
-        is_projected = key != "began" and abs(finding["days"] / 30 - 1) > value("notable_share")
+        is_projected = abs(finding["days"] / 30 - 1) > value("notable_share")
         spread = (finding["high_30d_usd"] or 0) - (finding["low_30d_usd"] or 0)
         saving = joined(
             phrase(f"finding.{key}", finding),
@@ -209,7 +210,7 @@ def advice(finding: Row, command: str | None) -> Advice:
             finding["caveat"],
         ),
         finding["action"],
-        phrase("finding.confirm", finding) if finding["confirm_with"] else "",
+        say("finding.confirm", confirm_with=continued(sign)) if (sign := finding["confirm_with"]) else "",
         command,
         is_firm,
         finding["workloads"],

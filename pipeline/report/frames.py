@@ -234,7 +234,7 @@ def _change(days: pl.DataFrame, earlier: pl.DataFrame | None) -> Row | None:
     if days.is_empty():
         return None
     known = days if earlier is None else pl.concat([earlier, days], how="diagonal")
-    first, last, oldest = days["day"][0], days["day"][-1], min(known["day"])
+    first, last, oldest = days["day"][0], days["day"][-1], known.select(pl.min("day")).item()
     length = min(COMPARED_DAYS, (last - first).days + 1, ((last - oldest).days + 1) // 2)
     step, periods = datetime.timedelta(days=length), []
     for end in (last - step, last):
@@ -249,7 +249,7 @@ def _change(days: pl.DataFrame, earlier: pl.DataFrame | None) -> Row | None:
         "days": length,
         "current": periods[1],
         "previous": periods[0],
-        "hit_rate_change": None if None in (before, now) else now - before,
+        "hit_rate_change": None if before is None or now is None else now - before,
     }
 
 

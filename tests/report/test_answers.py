@@ -270,3 +270,15 @@ def test_panels_of_single_requests_look_only_at_the_last_ones_and_say_so(tmp_pat
     assert page.count("It covers the requests since 2 Nov 2026, 08:00 UTC") == 2
     assert "explain msg_early" not in page
     assert "Lost to misses" in page.partition('data-workload="early"')[2]
+
+
+def test_a_cache_that_dies_early_is_shown_with_its_measured_lifetime(cli, real_logs, tmp_path):
+    # In these logs GPT-5.4 hit after 55% of gaps of 5 to 10 minutes, and 10% of longer ones.
+    cli("run", real_logs / "codex", "--since", "2026-01-01")
+    page = (tmp_path / "reports/index.html").read_text()
+    assert "The cache of gpt-5.4 lasts about 10 minutes" in page
+
+
+def test_what_came_before_misses_is_shown_with_its_rates(sample_store):
+    page = (sample_store / "out/index.html").read_text()
+    assert re.search(r"After a change of deployment, (99\.\d|100)% of requests missed", page)

@@ -117,7 +117,7 @@ def test_no_panel_argues_with_a_fix(visit, samples, workload):
     bill = number(re.search(r"was (\S+)\.", view.locator(".stats .note").first.inner_text())[1])
     assert planned == pytest.approx(bill - possible, abs=1)
     assert planned < 1.05 * min(costs)
-    expect(view.get_by_role("row", name="same deployment")).to_contain_text("not logged")
+    expect(view.get_by_role("row", name="same deployment")).to_contain_text("not known")
     cause = view.locator("tbody th").first.inner_text().splitlines()[0].lower()
     expect(view.locator("h3", has_text="Where it lost most")).to_contain_text(cause)
 
