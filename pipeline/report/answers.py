@@ -207,10 +207,13 @@ def advice(finding: Row, command: str | None) -> Advice:
             finding["model"]
             and phrase(f"finding.{'share' if share else 'model'}", finding, share=share),
             amount and evidence and say("finding.evidence", evidence=evidence),
-            finding["caveat"],
+            # `saving` has said what the figure is projected from.
+            (finding["caveat"] or "").removesuffix(say("plan.note.short")).strip(),
         ),
         finding["action"],
-        say("finding.confirm", confirm_with=continued(sign)) if (sign := finding["confirm_with"]) else "",
+        say("finding.confirm", confirm_with=continued(sign))
+        if (sign := finding["confirm_with"])
+        else "",
         command,
         is_firm,
         finding["workloads"],
