@@ -1,6 +1,5 @@
 """Pieces of logs to tables: the work that one worker does."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -12,11 +11,11 @@ import pyarrow as pa
 from ..config import Config
 from ..locations import open_source
 from ..prompts import Body
-from ..schema import Reject, Request, arrow_schema
-from .columns import habits
+from ..schema import Reject, arrow_schema
 from .columns.hashing import sent_in
 from .columns.heap import Heap, Records, TableRows
-from .columns.passes import Counted, Passes, kept
+from .columns.keeping import Keep, keep_calls
+from .columns.passes import Counted, call_passes, flat_passes
 from .containers import read_blocks, records_of
 from .containers.batch import MIB, Block, Lines, Rows, UnreadableError
 from .containers.lines import as_batches
@@ -26,18 +25,16 @@ from .formats.usage_reports import bill_lines
 from .ids import derived_id
 from .mapping import checked_paths, mapped_labels
 from .outcome import Outcome, Piece
-from .paths import encode, one_for_each
+from .paths import encode, fold, one_for_each
 from .routing import NeedsWholeFile, Route
 
-# A pass has a fixed cost of some milliseconds, so it waits for this much.
+# A pass has a fixed cost of some 30 ms, so it waits for this much.
 PASS_RECORDS = 100_000
-PASS_BYTES = 64 * MIB
+PASS_BYTES = 96 * MIB
 MAX_WRAPPERS = 6
 SPANS = pa.schema({"span": pa.uint64(), "parent": pa.uint64(), "request_id": pa.string()})
 
 Opener = Callable[[], BinaryIO]
-# Takes a table and its kind: requests, rejects, spans, or the open rows and evidence of `habits`.
-Keep = Callable[[pa.Table, str], None]
 
 
 class Reading:
@@ -49,12 +46,14 @@ class Reading:
         self.outcome = Outcome()
         self.paths = checked_paths(config.mapping)
         self.list_path = max((p for p in self.paths.values() if "[*]" in p), key=len, default=None)
-        self.passes = Passes(config.mapping)
+        # The mapped fields that some record has.
+        self.mapped: set[str] = set()
+        self.passes = flat_passes(tuple(self.paths.items()))
         # The pieces with records on their way. The last may still be being read.
         self.routes: list[Route] = []
-        self.heap = Heap(self.passes.parser())
-        self.calls = Heap(self.passes.parser(are_calls=True))
-        self.rows: list[Rows] = []
+        self.heap = Heap(self.passes.wanted)
+        self.calls = Heap(call_passes().wanted)
+        self.rows = TableRows(self.passes.wanted)
         self.rejects: list[tuple[str, int, str]] = []
         self.spans: list[tuple[int, int | None, str | None]] = []
         # Bodies are kept, by request id, only for `explain`, which sets this to a list.
@@ -100,7 +99,7 @@ class Reading:
         if route.first:
             route.finish()
             self.drain(route)
-        if self.rows or len(self.routes) >= PASS_RECORDS:
+        if len(self.routes) >= PASS_RECORDS:
             self.flush(is_reading=False)
 
     def take_report(self, route: Route, blocks: Iterable[Block]) -> None:
@@ -120,7 +119,9 @@ class Reading:
     def take(self, route: Route, block: Block) -> None:
         if isinstance(block, Rows) and not self.list_path:
             route.count(block)
-            self.rows += [block] if block.lines else []
+            if not self.rows.fits(block):
+                self.run_rows()
+            self.rows.add(route.number, block)
         elif route.first and not isinstance(block, Rows):
             for batch in route.read_first(block, by_block=not self.paths):
                 self.add(route, batch.lines, batch.records)
@@ -165,7 +166,7 @@ class Reading:
                 if record and self.paths:
                     for name, label in mapped_labels(record, self.paths).items():
                         setattr(call, name, label)
-                        self.passes.found.add(name)
+                        self.mapped.add(name)
                 if body and (sent := sent_in(body, call.markers_known)):
                     heap.requests[row] = sent
                     heap.size += len(body)
@@ -182,18 +183,13 @@ class Reading:
             log.spans.clear()
 
     def is_full(self) -> bool:
-        count = self.heap.count + self.calls.count + len(self.rejects) + len(self.spans)
-        size = self.heap.size + self.calls.size
-        if self.rows:
-            count += sum(len(block.lines) for block in self.rows)
-            size += self.rows[-1].table.get_total_buffer_size() * len(self.rows)
-        return count >= PASS_RECORDS or size >= PASS_BYTES
+        count = self.heap.count + self.calls.count + self.rows.count
+        size = self.heap.size + self.calls.size + self.rows.size
+        return count + len(self.rejects) + len(self.spans) >= PASS_RECORDS or size >= PASS_BYTES
 
     def flush(self, is_reading: bool) -> None:
         """Count all that is queued, and close the account of the pieces that have been read."""
-        if self.rows:
-            rows, self.rows = self.rows, []
-            self.run_pass(TableRows(self.passes.parser(), self.routes[-1].number, rows), depth=0)
+        self.run_rows()
         self.run_heap()
         for route in self.routes[: -1 if is_reading else None]:
             if route.readers:
@@ -201,8 +197,8 @@ class Reading:
                 self.drain(route)
         self.run_heap()
         if self.calls.count:
-            calls, self.calls = self.calls, Heap(self.passes.parser(are_calls=True))
-            self.hand_on(self.passes.count(calls, are_calls=True))
+            calls, self.calls = self.calls, Heap(call_passes().wanted)
+            self.hand_on(call_passes().count(calls, self.config.mapping))
         for route in self.routes:
             if route.unknown:
                 route.end_unknown()
@@ -214,16 +210,25 @@ class Reading:
             route.number = 0
         self.keep_lists()
 
+    def run_rows(self) -> None:
+        rows, self.rows = self.rows, TableRows(self.passes.wanted)
+        if rows.count:
+            self.run_pass(rows, depth=0)
+
     def run_heap(self) -> None:
         depth = 0
         while self.heap.count:
-            records, self.heap = self.heap, Heap(self.passes.parser())
+            records, self.heap = self.heap, Heap(self.passes.wanted)
             self.run_pass(records, depth)
             depth += 1
 
     def run_pass(self, records: Records, depth: int) -> None:
         may_open = depth < MAX_WRAPPERS
-        counted = self.passes.count(records, may_open=may_open)
+        counted = self.passes.count(records, self.config.mapping, may_open)
+        for name, path in self.paths.items():
+            starts = (f"{fold(path.replace('[*]', '[0]'))}.", f"mapped.{fold(name)}.")
+            if any(f"{found}.".startswith(starts) for found in counted.paths):
+                self.mapped.add(name)
         self.hand_on(counted)
         left = counted.left
         texts = records.texts(left["row"]) if len(left) else []
@@ -236,9 +241,8 @@ class Reading:
 
     def hand_on(self, counted: Counted) -> None:
         outcome, calls = self.outcome, counted.calls
-        if len(counted.skips):
-            outcome.skipped.update(dict(counted.skips["skip"].value_counts().rows()))
-        for file, line, reason in counted.rejects.rows():
+        outcome.skipped.update(reason for _, _, reason in counted.skips)
+        for file, line, reason in counted.rejects:
             self.rejects.append((self.routes[file].piece.source, line, reason))
         if calls.is_empty():
             return
@@ -251,14 +255,7 @@ class Reading:
             source=sources.gather(calls["file"]), file_key=sources.hash().gather(calls["file"])
         )
         outcome.calls += len(calls)
-        seen = habits.evidence(calls)
-        self.keep(seen.to_arrow(), "evidence")
-        is_open = habits.is_open(calls, seen)
-        calls = calls.select(kept(calls))
-        if is_open.any():
-            self.keep(calls.filter(is_open).to_arrow(), "open")
-            calls = calls.filter(~is_open)
-        keep_requests(calls, outcome.flagged, self.keep)
+        keep_calls(calls, outcome, self.keep)
 
     def close(self, route: Route) -> None:
         log, outcome = route.log, self.outcome
@@ -288,40 +285,9 @@ def read_pieces(pieces: Iterable[tuple[Piece, Opener]], config: Config, keep: Ke
         reading.flush(is_reading=False)
     except NeedsWholeFile:
         return Outcome(not_splittable=[piece.source])
-    reading.outcome.mapped = list(reading.passes.found)
+    reading.outcome.mapped = list(reading.mapped)
     return reading.outcome
-
-
-def keep_requests(calls: pl.DataFrame, flagged: Counter[str], keep: Keep) -> None:
-    if len(calls):
-        rows = habits.finish(calls)
-        if "flag" in rows.columns:
-            flagged.update(dict(rows["flag"].drop_nulls().value_counts().rows()))
-        keep(as_stored(rows), "requests")
-
-
-def as_stored(rows: pl.DataFrame) -> pa.Table:
-    """Give the prompts the store's types, where polars has only its own kind of list."""
-    table = rows.to_arrow(compat_level=pl.CompatLevel.newest())
-    if "prompt" in rows.columns:
-        prompts = rows["prompt"].to_arrow().cast(arrow_schema(Request).field("prompt").type)
-        table = table.drop_columns("prompt").append_column("prompt", prompts)
-    return table
 
 
 def as_table(rows: Sequence[tuple[object, ...]], schema: pa.Schema) -> pa.Table:
     return pa.table([list(column) for column in zip(*rows, strict=True)], schema=schema)
-
-
-def keep_settled(
-    evidence: Sequence[pa.Table], held: Iterable[pa.Table], outcome: Outcome, keep: Keep
-) -> None:
-    """Hand on the open rows of a run, now that all its evidence is in."""
-    found = habits.habits_of(pl.concat(map(pl.DataFrame, evidence)))
-    for table in held:
-        calls = habits.settle(pl.DataFrame(table), *found)
-        undated = calls.filter("is_undated")["source"]
-        outcome.errors |= dict.fromkeys(undated.unique(), habits.AMBIGUOUS_DATES)
-        outcome.records -= len(undated)
-        outcome.calls -= len(undated)
-        keep_requests(calls.filter(~pl.col("is_undated")), outcome.flagged, keep)

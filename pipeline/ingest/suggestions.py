@@ -11,12 +11,13 @@ import pyarrow as pa
 
 from ..config import Config
 from ..errors import CachetallyError
+from .columns.keeping import keep_settled
 from .containers.batch import Batch
 from .containers.syntax import NOT_JSON
 from .labels import safe_label
 from .mapping import with_mappings
 from .outcome import Piece
-from .read import Reading, keep_settled
+from .read import Reading
 
 MAX_PATH_DEPTH = 5
 MAX_TRIED_PATHS = 3

@@ -98,7 +98,7 @@ def settle_open_rows(staged: Staged, staging: Path) -> None:
     seen = [chunk for chunk in staged.others if chunk.kind == "evidence"]
     staged.others = [chunk for chunk in staged.others if chunk.kind not in ("open", "evidence")]
     if held:
-        from ..ingest.read import keep_settled
+        from ..ingest.columns.keeping import keep_settled
 
         tables = ([chunk.read() for chunk in seen], (chunk.read() for chunk in held))
         keep_settled(*tables, staged, partial(staged.keep, staging))

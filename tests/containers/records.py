@@ -2,6 +2,9 @@
 
 import json
 
+from tests.formats.reading import NOON_EPOCH
+from tests.stateful.spans import export, gen_ai, span
+
 NOON = 1_793_880_000  # 2026-11-05T12:00:00Z
 
 
@@ -105,44 +108,9 @@ def rollout_record(number):
     return rollout_line("token_usage_record", number, response_id=f"resp_{number:024}", usage=usage)
 
 
-def span(number, attributes, parent=None, start=0, end=9):
-    return {
-        "traceId": "ab" * 16,
-        "spanId": f"{number:016x}",
-        "parentSpanId": f"{parent:016x}" if parent else "",
-        "startTimeUnixNano": str((NOON + start) * 10**9),
-        "endTimeUnixNano": str((NOON + end) * 10**9),
-        "attributes": key_values(attributes),
-    }
-
-
-def key_values(attributes):
-    return [
-        {"key": key, "value": {"stringValue" if isinstance(value, str) else "intValue": str(value)}}
-        for key, value in attributes.items()
-    ]
-
-
-def export(*spans, scope="opentelemetry.instrumentation.anthropic"):
-    resource = {"attributes": key_values({"service.name": "planner"})}
-    scoped = {"scope": {"name": scope}, "spans": list(spans)}
-    return {"resourceSpans": [{"resource": resource, "scopeSpans": [scoped]}]}
-
-
-def gen_ai(prompt, read=None, write=None, output=40, **others):
-    attributes = {
-        "gen_ai.request.model": "claude-sonnet-5",
-        "gen_ai.usage.input_tokens": prompt,
-        "gen_ai.usage.cache_read.input_tokens": read,
-        "gen_ai.usage.cache_creation.input_tokens": write,
-        "gen_ai.usage.output_tokens": output,
-    }
-    attributes |= {f"gen_ai.{name.replace('_', '.')}": value for name, value in others.items()}
-    return {key: value for key, value in attributes.items() if value is not None}
-
-
 def trace(number):
-    return export(span(number + 1, gen_ai(2310 + number, 2000, 300), start=number, end=number + 2))
+    start = NOON - NOON_EPOCH + number
+    return export(span(number + 1, gen_ai(2310 + number, 2000, 300), start=start, end=start + 2))
 
 
 # Record n of each starts n seconds after noon: 10 + n uncached, 2000 read, 300 written, 40 out.
@@ -155,7 +123,3 @@ def expected(count):
 
 def json_lines(records):
     return "".join(json.dumps(record) + "\n" for record in records)
-
-
-def counts(row):
-    return row.uncached_tokens, row.cache_read_tokens, row.cache_write_tokens, row.output_tokens

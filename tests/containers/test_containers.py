@@ -16,7 +16,6 @@ from tests.containers.records import (
     FORMATS,
     NOON,
     chat,
-    counts,
     expected,
     json_lines,
     message,
@@ -24,7 +23,7 @@ from tests.containers.records import (
     trace,
     wrapped,
 )
-from tests.formats.reading import read_file
+from tests.formats.reading import counts, read_file
 
 
 class Trickle(io.BytesIO):

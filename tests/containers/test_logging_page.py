@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.containers.records import chat, counts, message, read_file
+from tests.containers.records import chat, message
+from tests.formats.reading import counts, read_file
 
 PAGE = Path(__file__).parents[2] / "docs" / "logging.md"
 EXAMPLES = {

@@ -72,3 +72,16 @@ def test_a_last_row_that_lacks_cells_and_its_line_end_is_still_being_written(tmp
         2,
         {"a last line that is half written": 1},
     )
+
+
+def test_tables_with_other_columns_and_other_marks_are_each_read_by_their_own(tmp_path):
+    texts = [
+        "model,input_tokens,output_tokens\nm,12.000,1\n",
+        "model;input_tokens;output_tokens\nm;12.000;1\n",
+        "model;output_tokens;input_tokens\nm;1;5\n",
+        "model;output_tokens;input_tokens\nm;1;6\n",
+    ]
+    for number, text in enumerate(texts):
+        (tmp_path / str(number)).write_text(text)
+    rows = read_file(*sorted(tmp_path.iterdir())).rows
+    assert [(row.prompt_tokens, row.line) for row in rows] == [(12, 2), (12_000, 2), (5, 2), (6, 2)]

@@ -53,6 +53,10 @@ def is_open(calls: pl.DataFrame, seen: pl.DataFrame) -> pl.Series:
     ).to_series()
 
 
+def kept(calls: pl.DataFrame) -> pl.DataFrame:
+    return calls[[name for name in calls.columns if name in KEPT or name.startswith(DOUBT)]]
+
+
 def habits_of(seen: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return what all the evidence shows of each producer, and of each file."""
     reads, writes, outside = (col(name).sum() for name in ("reads", "writes", "outside"))

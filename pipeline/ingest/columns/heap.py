@@ -11,7 +11,8 @@ from ...prompts import Body
 from ..containers.batch import Lines, Rows
 from ..containers.rows import as_records
 from .hashing import Sent
-from .parsing import DECODED_RECORDS, Columns, Parser, plain
+from .layout import Layout, Wanted
+from .parsing import DECODED_RECORDS, Columns, Gathered, Parser, plain
 
 # Smaller blocks, as of one-record files, are decoded together.
 MIN_BLOCK_BYTES = 1 << 17
@@ -22,9 +23,8 @@ class Heap:
 
     delimiter = None
 
-    def __init__(self, parser: Parser) -> None:
-        self.parser = parser
-        self.gathered = parser.gather()
+    def __init__(self, wanted: Wanted) -> None:
+        self.gathered = Gathered(Layout(wanted, ""))
         self.bodies = self.gathered.bodies
         self.count = self.size = 0
         # Each run of records, by its file's number and its lines, and as a list or as one text.
@@ -65,9 +65,10 @@ class Heap:
 
     def parse(self) -> Columns:
         self.decode_waiting()
-        self.parser.take_all(self.gathered)
+        parser = Parser(self.gathered.layout.wanted)
+        parser.take_all(self.gathered)
         self.gathered.parts.clear()
-        return self.parser.columns
+        return parser.columns
 
     @cached_property
     def records(self) -> list[bytes]:
@@ -87,20 +88,39 @@ class Heap:
 
 
 class TableRows:
-    """Rows of one table, with the same methods."""
+    """Rows of tables that have the same columns, with the same methods."""
 
-    def __init__(self, parser: Parser, file: int, blocks: Sequence[Rows]) -> None:
-        self.parser = parser
+    def __init__(self, wanted: Wanted) -> None:
+        self.wanted = wanted
+        self.count = self.size = 0
+        self.runs: list[tuple[int, Sequence[int]]] = []
+        self.tables: list[pa.Table] = []
+        self.delimiter: str | None = None
         self.bodies: dict[int, Body] = {}
-        self.table = pa.concat_tables(block.table for block in blocks)
-        self.runs = [(file, block.lines) for block in blocks]
-        self.delimiter = blocks[0].delimiter
         self.requests: dict[int, Sent] = {}
 
+    def fits(self, block: Rows) -> bool:
+        return not self.tables or (block.table.schema, block.delimiter) == (
+            self.tables[0].schema,
+            self.delimiter,
+        )
+
+    def add(self, file: int, block: Rows) -> None:
+        self.tables.append(block.table)
+        self.runs.append((file, block.lines))
+        self.delimiter = block.delimiter
+        self.count += len(block.lines)
+        self.size += block.table.get_total_buffer_size()
+
+    @cached_property
+    def table(self) -> pa.Table:
+        return pa.concat_tables(self.tables)
+
     def parse(self) -> Columns:
+        parser = Parser(self.wanted)
         for name, column in zip(self.table.column_names, self.table.columns, strict=True):
-            self.parser.take_arrow(column, name)
-        return self.parser.columns
+            parser.take_arrow(column, name)
+        return parser.columns
 
     def texts(self, rows: pl.Series) -> list[bytes]:
         return as_records(self.table.take(rows.to_arrow()))

@@ -61,7 +61,7 @@ def kind_of(passes: list[dict[str, Any]], index: int) -> str | None:
 
 def extra_calls(calls: pl.DataFrame, extras: list[tuple[Any, ...]]) -> pl.DataFrame:
     rows, kinds, suffixes, models, usages = zip(*extras, strict=True)
-    parser = Parser(wanted_by([CALLS]), {})
+    parser = Parser(wanted_by([CALLS]))
     parser.take_json(usages)
     usage = read_usage(Values(parser.columns, len(rows)), CALLS)
     kind, model = pl.Series(kinds), pl.Series(models, dtype=pl.String)

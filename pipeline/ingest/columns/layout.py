@@ -181,13 +181,18 @@ class Layout:
 
     def learned(self, record: bytes | str) -> bytes:
         """Return a record in a form that the decoder now takes."""
+        known = b"{}"
         try:
-            known = self.learn(decode_members(record))
-            try:
-                self.decoder.decode(known)
-            except msgspec.ValidationError:
-                self.decoder = msgspec.json.Decoder(self.declare())
-                self.decoder.decode(known)
+            parts = decode_members(record)
+        except NOT_JSON:
+            return known
+        with suppress(*NOT_JSON):
+            known = self.learn(parts)
+            self.decoder.decode(known)
+            return known  # It only had keys that are not worth noting.
+        self.decoder = msgspec.json.Decoder(self.declare())
+        try:
+            self.decoder.decode(known)
         except NOT_JSON:
             return b"{}"
         return known

@@ -70,20 +70,14 @@ class Gathered:
 
 
 class Parser:
-    """Makes the columns of one batch. `layouts` carries what is learned to the next."""
+    """Makes the columns of one batch."""
 
-    def __init__(self, wanted: Wanted, layouts: dict[str, Layout]) -> None:
+    def __init__(self, wanted: Wanted) -> None:
         self.wanted = wanted
-        self.layouts = layouts
         self.columns: Columns = {}
 
-    def gather(self, prefix: str = "") -> Gathered:
-        if prefix not in self.layouts:
-            self.layouts[prefix] = Layout(self.wanted, prefix)
-        return Gathered(self.layouts[prefix])
-
     def take_json(self, records: Sequence[bytes | str], prefix: str = "") -> None:
-        gathered = self.gather(prefix)
+        gathered = Gathered(Layout(self.wanted, prefix))
         gathered.add_records(records)
         self.take_all(gathered)
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 import polars as pl
 
@@ -11,15 +12,12 @@ from ..formats.flat import Format
 from ..formats.flat_formats import CALLS, flat_formats
 from ..formats.nested import responses_in
 from ..ids import NO_ID
-from ..mapping import checked_paths
-from ..paths import fold, members
+from ..paths import members
 from . import context, habits, hashing
-from .counting import DOUBT, count
+from .counting import count
 from .fields import logged_calls, wanted_by
 from .heap import Heap, Records, places_of
 from .iterations import with_iterations
-from .layout import Layout, Wanted
-from .parsing import Parser
 from .values import Values
 
 col = pl.col
@@ -27,88 +25,73 @@ col = pl.col
 
 @dataclass
 class Counted:
-    """What became of a batch. Each frame has the `file` and `line` of its records."""
+    """What became of a batch."""
 
-    # The records that no flat format takes.
+    # The `row`, `file` and `line` of the records that no flat format takes.
     left: pl.DataFrame
-    skips: pl.DataFrame = field(default_factory=pl.DataFrame)
-    rejects: pl.DataFrame = field(default_factory=pl.DataFrame)
+    # The folded paths that have a value in some record.
+    paths: set[str]
+    requests: dict[int, hashing.Sent]
+    skips: list[tuple[Any, ...]] = field(default_factory=list)
+    rejects: list[tuple[Any, ...]] = field(default_factory=list)
     calls: pl.DataFrame = field(default_factory=pl.DataFrame)
-    requests: dict[int, hashing.Sent] = field(default_factory=dict)
-
-
-@lru_cache(maxsize=8)
-def declared(paths: tuple[tuple[str, str], ...] | None) -> tuple[list[Format], Wanted]:
-    formats = [CALLS] if paths is None else flat_formats(dict(paths))
-    return formats, wanted_by(formats)
 
 
 class Passes:
-    """The formats under one mapping."""
+    """Passes by some formats."""
 
-    def __init__(self, mapping: Mapping) -> None:
-        self.mapping = mapping
-        self.paths = {
-            name: path.replace("[*]", "[0]") for name, path in checked_paths(mapping).items()
-        }
-        self.layouts: dict[bool, dict[str, Layout]] = {False: {}, True: {}}
-        # The names whose mapped path some record has.
-        self.found: set[str] = set()
+    def __init__(self, formats: Sequence[Format]) -> None:
+        self.formats = formats
+        self.wanted = wanted_by(formats)
 
-    def declared(self, are_calls: bool) -> tuple[list[Format], Wanted]:
-        return declared(None if are_calls else tuple(self.paths.items()))
-
-    def parser(self, are_calls: bool = False) -> Parser:
-        return Parser(self.declared(are_calls)[1], self.layouts[are_calls])
-
-    def count(self, records: Records, are_calls: bool = False, may_open: bool = False) -> Counted:
-        """Take a batch of logged records, or of the calls that stateful formats handed over."""
+    def count(self, records: Records, mapping: Mapping, may_open: bool = False) -> Counted:
+        """`may_open` leaves alone the records whose calls stand deeper inside them."""
         places = places_of(records)
         values = Values(records.parse(), len(places), records.delimiter)
-        self.note_found(values)
-        requests = records.requests
+        counted = Counted(places, set(values.columns), records.requests)
         frames = []
-        for format, calls in logged_calls(values, self.declared(are_calls)[0], self.mapping):
+        for format, calls in logged_calls(values, self.formats, mapping):
             if may_open and isinstance(records, Heap):
                 calls = without_totals(calls, records)
-            requests |= logged_requests(calls, format, records)
+            counted.requests |= logged_requests(calls, format, records)
             frames.append(calls)
-        calls = pl.concat(frames, how="vertical_relaxed") if frames else places.clear()
-        counted = Counted(
-            places.filter(~col("row").is_in(calls["row"].implode()))
-            if len(calls) < len(places)
-            else places.clear()
-        )
+        if not any(map(len, frames)):
+            return counted
+        calls = pl.concat(frames, how="vertical_relaxed").sort("row") if frames[1:] else frames[0]
+        is_taken = pl.repeat(False, len(places), eager=True).scatter(calls["row"], True)
+        counted.left = places.filter(~is_taken)
+        calls, counted.skips = without(calls.hstack(places.drop("row").filter(is_taken)), "skip")
         if calls.is_empty():
             return counted
-        if len(frames) > 1:
-            calls = calls.sort("row")
-        calls = calls.with_columns(places.select("file", "line")[calls["row"]])
-        if calls["skip"].is_not_null().any():
-            counted.skips = calls.select("file", "skip").drop_nulls()
-            calls = calls.filter(col("skip").is_null())
-            if calls.is_empty():
-                return counted
+        requests = counted.requests
         calls = with_iterations(hashing.with_requests(calls, requests) if requests else calls)
-        calls = count(context.with_models(calls))
-        if calls["fault"].is_not_null().any():
-            counted.rejects = calls.select("file", "line", reason="fault").drop_nulls()
-            calls = calls.filter(col("fault").is_null())
-            if calls.is_empty():
-                return counted
-        calls = context.with_context(calls, time_is_end=self.mapping.time_is == "end")
+        calls, counted.rejects = without(count(context.with_models(calls)), "fault")
+        if calls.is_empty():
+            return counted
+        calls = context.with_context(calls, time_is_end=mapping.time_is == "end")
         if requests or calls["block_hashes"].is_not_null().any():
             calls = hashing.with_prompts(calls, requests)
-        counted.calls, counted.requests = habits.with_keys(with_contents(calls, records)), requests
+        counted.calls = habits.with_keys(with_contents(calls, records))
         return counted
 
-    def note_found(self, values: Values) -> None:
-        for name, path in self.paths.items():
-            start = f"{fold(path)}."
-            if any(
-                f"{each}.".startswith((start, f"mapped.{fold(name)}.")) for each in values.columns
-            ):
-                self.found.add(name)
+
+@lru_cache(maxsize=8)
+def flat_passes(paths: tuple[tuple[str, str], ...]) -> Passes:
+    return Passes(flat_formats({name: path.replace("[*]", "[0]") for name, path in paths}))
+
+
+@cache
+def call_passes() -> Passes:
+    """For the calls that stateful formats hand over."""
+    return Passes([CALLS])
+
+
+def without(calls: pl.DataFrame, reason: str) -> tuple[pl.DataFrame, list[tuple[Any, ...]]]:
+    """Return the calls that have no such reason, and the file, line and reason of the others."""
+    has_reason = calls[reason].is_not_null()
+    if not has_reason.any():
+        return calls, []
+    return calls.filter(~has_reason), calls["file", "line", reason].filter(has_reason).rows()
 
 
 def without_totals(calls: pl.DataFrame, heap: Heap) -> pl.DataFrame:
@@ -146,7 +129,3 @@ def with_contents(calls: pl.DataFrame, records: Records) -> pl.DataFrame:
     contents = records.contents(calls["row"].gather(places))
     index = (has_none.cum_sum() - 1).set(~has_none, None)
     return calls.with_columns(record=contents.gather(index))
-
-
-def kept(calls: pl.DataFrame) -> Sequence[str]:
-    return [name for name in calls.columns if name in habits.KEPT or name.startswith(DOUBT)]

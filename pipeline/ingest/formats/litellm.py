@@ -61,9 +61,18 @@ def request_from_parts(record: Members) -> bytes | None:
     messages = first_value(record, ["messages"])
     if messages is None:
         return None
-    if b"pass_through" in bytes(record.get("call_type", b"")):
+    call_type, settings = (
+        bytes(record.get("call_type", b"")),
+        members(record.get("model_parameters")),
+    )
+    if b"pass_through" in call_type:
         return bytes(first_value(members(messages), ["0.content"]) or b"")
-    return encode(members(record.get("model_parameters")) | {"messages": messages})
+    # On /v1/messages a system prompt that is a list is not logged, so none proves nothing.
+    if b"anthropic_messages" in call_type and "system" not in settings:
+        role = first_value(members(messages), ["0.role"])
+        if bytes(role or b"") != b'"system"':
+            return None
+    return encode(settings | {"messages": messages})
 
 
 LITELLM = Format(
