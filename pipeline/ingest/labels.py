@@ -17,16 +17,20 @@ WORD_START = "(?:^|[^A-Za-z0-9])"
 CREDENTIALS = (
     r"(sk-(?:ant|proj|or|svcacct|admin)-[\w-]{8,})",
     WORD_START + r"(sk-[\w-]{4,}|A[KS]IA[A-Z0-9]{12,}|(?:ABSK|bedrock-api-key-)\S{16,}"
+    # Names of models and providers reach the store in lower case.
+    r"|a[ks]ia[a-z0-9]{16}|(?:absk|aiza)[a-z0-9_+/=-]{30,}|eyj[a-z0-9_-]+\.[\w.-]+"
     r"|AIza[\w-]{20,}|ya29\.[\w.-]{20,}|eyJ[\w-]+\.[\w.-]+|(?:xox[a-z]|glpat|nvapi)-[\w-]{20,}"
     r"|(?:gsk|csk|hf|gh[pousr]|github_pat|xai|pplx|r8|fw|lsv2|[rs]k_live|[rs]k_test)[_-]\w{20,}"
-    r"|(?:[Bb]earer|Basic) [\w.~+/=-]{8,})",
+    r"|(?:[Bb]earer|[Bb]asic) [\w.~+/=-]{8,})",
     r"(?i:(?:api[-_]?key|password|secret|access[-_]token)\"? ?[=:] ?\"?)([^\s\"&,;]{6,})",
     # A URL's user name and password, and its query.
     r"://([^/\s]+)@",
     r"\?(\S+=\S+)",
 )
 CREDENTIAL = re.compile("|".join(CREDENTIALS))
-LOOK_ALIKE = re.compile(rf"{HIDDEN}[0-9a-f]+|sk-learn[a-z-]*|Basic [A-Za-z][a-z-]+")
+LOOK_ALIKE = re.compile(
+    rf"{HIDDEN}[0-9a-f]+|sk-learn[a-z-]*|(?i:asia[a-z]+)|[Bb]asic [A-Za-z][a-z-]+"
+)
 SECRET_NAME = re.compile(
     r"authoriz|cookie|credential|passw|secret|signature|(?:api|access|private)[-_ ]?key"
     r"|token$|(?:^|[-_ ])auth$|^key$",
@@ -41,10 +45,11 @@ DOUBTFUL_TAGS = rf"{DOUBTFUL_TEXT}|\\|(?i:auth|cookie|credential|passw|secret|si
 MAX_LABEL_LENGTH = 512
 MAX_TAG_LENGTH = 256
 MAX_LABEL_WORDS = 10
-MAX_LOWERCASE_WORDS = 4
+# A name with more words than this has capitals, as in `Office of the Chief Data Officer`.
+MAX_LOWERCASE_LABEL_WORDS = 5
 NAME_JOINERS = frozenset("a an and da de der for in of on the to van von".split())  # noqa: SIM905
 SENTENCE_WORD = re.compile(
-    r"a|an|the|th(?:is|at|ese|ose)|i|me|my|we|our|your?|he|his|she|her|it|they|their"
+    r"a|an|the|th(?:is|at|ese|ose)|i|me|my|we|you|he|his|she|her|it|they|their"
     r"|am|is|are|was|were|has|have|do|does|can|will|please|what|why|how|who|when|where|which"
 )
 # Scripts that put no spaces between words: a long run of them, or the end of a sentence.
@@ -91,7 +96,8 @@ def is_prose(text: str) -> bool:
         len(text) > MAX_LABEL_LENGTH
         or "\n" in text
         or len(words) > MAX_LABEL_WORDS
-        or lowercase > (0 if has_grammar or has_full_stop else MAX_LOWERCASE_WORDS)
+        or (lowercase > 1 and len(words) > MAX_LOWERCASE_LABEL_WORDS)
+        or (lowercase > 0 and (has_grammar or has_full_stop))
         or bool(UNSPACED_PROSE.search(text))
     )
 

@@ -19,6 +19,7 @@ CLEANERS: dict[str, Callable[[str], str | None]] = {
 }
 # How many values tell a column of a few labels from one of ids.
 SAMPLE = 500
+FEW_VALUES = 100
 TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
 
@@ -49,13 +50,7 @@ def _cleaned(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
     if kind not in TEXT_TYPES:
         return column
     texts = column.cast(kind).cast(pa.string()).combine_chunks()
-    pattern = labels.DOUBTFUL_TAGS if name == "tags" else labels.DOUBTFUL_TEXT
-    if texts.null_count == len(texts) or _is_plainly_clean(texts, pattern):
-        return texts
-    # Only the distinct values that are doubtful pass through Python.
-    values = texts.unique()
-    is_long = pc.greater(pc.binary_length(values), labels.MAX_TAG_LENGTH)
-    doubtful = values.filter(pc.or_(pc.match_substring_regex(values, pattern), is_long))
+    doubtful = _doubtful(texts, labels.DOUBTFUL_TAGS if name == "tags" else labels.DOUBTFUL_TEXT)
     cleaned = pa.array(
         map(CLEANERS.get(name, labels.safe_label), doubtful.to_pylist()), pa.string()
     )
@@ -65,12 +60,18 @@ def _cleaned(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
     return pc.if_else(places.is_valid(), cleaned.take(places), texts)
 
 
-def _is_plainly_clean(texts: pa.StringArray, pattern: str) -> bool:
-    """Search a column's bytes as one text, which is several times as quick as value by value."""
-    if len(texts.slice(0, SAMPLE).unique()) <= SAMPLE // 10:
-        texts = texts.unique() if texts[1:] != texts[:-1] else pa.array([texts[0]])
+def _doubtful(texts: pa.StringArray, pattern: str) -> pa.Array:
+    """Return the distinct values that must pass through Python: all if few, else the suspects."""
+    if len(texts.slice(0, SAMPLE).unique()) <= FEW_VALUES:
+        is_constant = texts[1:] == texts[:-1]
+        texts = (texts[:1] if is_constant else texts.unique()).drop_null()
+        if len(texts) <= FEW_VALUES:
+            return texts
+    is_long = pc.greater(pc.binary_length(texts), labels.MAX_TAG_LENGTH)
+    # One search of all the bytes is several times as quick as one for each value.
     content = texts.buffers()[2]
     ends = pa.array([0, content.size], pa.int64()).buffers()[1]
     whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, content])
-    is_short = pc.max(pc.binary_length(texts)).as_py() <= labels.MAX_TAG_LENGTH
-    return is_short and not pc.match_substring_regex(whole, pattern)[0].as_py()
+    if pc.match_substring_regex(whole, pattern)[0].as_py():
+        return texts.filter(pc.or_(pc.match_substring_regex(texts, pattern), is_long)).unique()
+    return texts.filter(is_long).unique()

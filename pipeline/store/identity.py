@@ -27,6 +27,7 @@ PRUNED = "copy of a call that was pruned"
 SIGHTING_COLUMNS = (
     *("request_id", "source", "mapping", "layer", "line", "started_at", "is_replay", "is_combined"),
     *("prompt_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"),
+    *("model", "workload", "session_id"),
 )
 SPANS = pa.schema({"span": pa.uint64(), "parent": pa.uint64(), "request_id": pa.string()})
 
@@ -64,7 +65,7 @@ class Identity:
         self.new_chunks = 0
         self.has_sightings = self.has_editions = False
         self.connection = open_lean_duckdb(store.config, staging)
-        names = "unique_id_length", "longest_call_seconds"
+        names = "unique_id_length", "longest_call_seconds", "stream_start_tokens"
         self._run("1_keys", **{name: parameters.value(name) for name in names})
 
     def add_new(self, chunks: list[Chunk]) -> None:
@@ -77,7 +78,7 @@ class Identity:
             self.connection.execute(
                 """
                 insert into dropped select address, ? from staged
-                where started_at is null and not may_be_reused(request_id)
+                where started_at is null and not is_short(request_id)
                     and md5_number_lower(request_id) in (from read_parquet(?))
                 """,
                 [PRUNED, as_patterns(self.store.fetch(self.snapshot.pruned_files))],

@@ -9,7 +9,7 @@ create macro id_key(id) as hash(logged_id(id));
 create macro short_key(key) as (key >> 12)::bigint;
 
 -- An extra iteration of a call has that call's id, with an ending such as `:compaction-1`.
-create macro may_be_reused(id) as
+create macro is_short(id) as
 length(
     if(contains(id, ':'), regexp_replace(logged_id(id), ':[a-z_]+-\d+$', ''), logged_id(id))
 ) < getvariable('unique_id_length');

@@ -1,5 +1,7 @@
 -- One row per staged row whose identity is in question, with the call that it is a sighting of.
--- Rows with one id are one call, unless the id is short enough to be reused.
+-- Rows with one id are one call, unless the id may have been reused.
+create macro label_hash(label) as if(label is null, null, hash(label));
+
 create table sightings as
 select
     address,
@@ -14,6 +16,10 @@ select
     if(is_replay, null, started_at) as started_at,
     prompt_tokens,
     cache_read_tokens,
+    output_tokens,
+    label_hash(model) as model,
+    label_hash(workload) as workload,
+    label_hash(session_id) as session,
     is_combined is true as is_combined,
     4 * (output_tokens is not null)::tinyint
     + 2 * (cache_read_tokens is not null)::tinyint
@@ -22,11 +28,26 @@ select
 from staged;
 
 create table reusable as
+with reusable_keys as (
+    select key from sightings
+    where is_short(request_id)
+    group by key
+    having min(content) != max(content)
+    union all
+    select key from sightings
+    where short_key(key) in (select short_key from reused_keys)
+    union all
+    -- An application may log its own request's id for each of the calls that the request made.
+    select key from sightings
+    where layer = hash('application') and not regexp_matches(request_id, '^(msg_|chatcmpl-|resp_)')
+    group by key, known_counts
+    having min(started_at) != max(started_at) and min(prompt_tokens) != max(prompt_tokens)
+),
+
+new_keys as (
+    select key from sightings
+    where not is_stored and key in (select key from reusable_keys)
+)
+
 select * from sightings
-where
-    may_be_reused(request_id)
-    and key in (select key from shared_keys)
-    and key in (
-        select new.key from sightings as new
-        where not new.is_stored
-    );
+where key in (select key from new_keys);

@@ -1,66 +1,86 @@
--- Tells apart the calls that share a short id. Copies of a call have the same time, or else the
--- same input at nearly the same time.
+-- Tells apart the calls that share an id. Copies of a call are close in time, and agree on the
+-- input, on the labels that both have, and on the output once their streams have ended.
 update sightings set call = named.call
 from (
-    with compared as (
+    with described as (
         select
             *,
-            (started_at is not null, known_counts) as detail,
-            epoch(started_at - lag(started_at) over alike) as gap_seconds,
-            hash(prompt_tokens, cache_read_tokens) as input,
+            (output_tokens > getvariable('stream_start_tokens')) is true as is_final,
+            [
+                started_at is not null,
+                known_counts = 7,
+                is_final,
+                model is not null,
+                workload is not null,
+                session is not null
+            ] as known,
+            (known, known_counts, layer) as detail,
+            hash(key, detail, prompt_tokens, cache_read_tokens, model, workload, session) as alike
+        from reusable
+    ),
+
+    compared as (
+        select
+            *,
+            epoch(started_at - lag(started_at) over in_order) as gap_seconds,
             gap_seconds is distinct from 0 and (
                 gap_seconds > getvariable('longest_call_seconds')
-                or input is distinct from lag(input) over alike
+                or (is_final and output_tokens != lag(output_tokens) over in_order)
             ) is true as is_first
-        from reusable
-        window alike as (
-            partition by key, started_at is null, known_counts
-            order by started_at, prompt_tokens, cache_read_tokens
-        )
+        from described
+        window in_order as (partition by alike order by started_at, output_tokens)
     ),
 
     numbered as (
         select
             *,
-            hash(key, detail, count(*) filter (is_first) over (
-                partition by key, detail order by started_at, prompt_tokens, cache_read_tokens
+            hash(alike, count(*) filter (is_first) over (
+                partition by alike order by started_at, output_tokens
             )) as candidate
         from compared
     ),
 
     candidates as (
-        select
-            key,
-            detail,
-            known_counts,
-            candidate,
-            min(started_at) as started_at,
-            max(prompt_tokens) as prompt_tokens
+        select distinct on (candidate)
+            *,
+            detail = max(detail) over (partition by key) as is_fullest
         from numbered
-        group by key, detail, known_counts, candidate
+        order by candidate asc, started_at asc, output_tokens desc
     ),
 
-    -- A copy that lacks a time or a count belongs to the fuller one that it fits best.
+    -- A copy that lacks a time, a count or a label belongs to the fuller one that it fits best.
     fits as (
         select
             part.candidate,
             whole.candidate as call,
-            abs(epoch(whole.started_at - part.started_at)) as gap_seconds
+            abs(epoch(whole.started_at - part.started_at)) as apart_seconds
         from candidates as part
         inner join candidates as whole on part.key = whole.key and part.detail < whole.detail
         where
-            coalesce(gap_seconds, 0) <= getvariable('longest_call_seconds')
+            not part.is_fullest
+            and coalesce(apart_seconds, 0) <= getvariable('longest_call_seconds')
             and (
                 part.prompt_tokens = whole.prompt_tokens or part.known_counts != whole.known_counts
             )
+            and (
+                part.layer = whole.layer and (
+                    part.model != whole.model
+                    or part.workload != whole.workload
+                    or part.session != whole.session
+                    or (
+                        part.is_final and whole.is_final and apart_seconds > 0
+                        and part.output_tokens != whole.output_tokens
+                    )
+                )
+            ) is not true
         qualify row_number() over (
             partition by part.candidate
             order by
                 part.prompt_tokens != whole.prompt_tokens asc,
                 whole.detail desc,
-                gap_seconds asc,
+                apart_seconds asc,
                 whole.started_at asc,
-                whole.prompt_tokens asc
+                whole.alike asc
         ) = 1
     )
 

@@ -50,6 +50,16 @@ with signs as (
         or (old.line = new.line and old.layer = new.layer)
     union all
     select
+        old.log as old_log,
+        new.log as new_log,
+        old.call as sign,
+        true as is_same_id,
+        old.line = new.line as is_in_place
+    from vanished as old
+    inner join newcomers as new using (key, started_at)
+    where old.log = new.log or old.line = new.line
+    union all
+    select
         log as old_log,
         log as new_log,
         hash(old.started_at) as sign,
@@ -57,7 +67,7 @@ with signs as (
         min(old.line) = min(new.line) as is_in_place
     from (from vanished qualify line = min(line) over (partition by log, started_at)) as old
     inner join newcomers as new using (log, started_at)
-    where old.is_read_again and may_be_one_call(old, new)
+    where old.is_read_again and old.key != new.key and may_be_one_call(old, new)
     group by log, old.started_at
     union all
     select

@@ -62,7 +62,10 @@ calls as (
         chunk_of(max(address)) as last_chunk,
         min(request_id) as old_id,
         min(started_at) as started_at,
-        [max(prompt_tokens), max(cache_read_tokens)] as input
+        [
+            arg_max(prompt_tokens, known_counts), max(cache_read_tokens), max(output_tokens),
+            min(model), min(workload), min(session)
+        ] as traits
     from unsettled
     group by call, key
 ),
@@ -79,8 +82,10 @@ named as (
         *,
         case
             when key in (select key from reused)
-                then logged_id(old_id) || '~at-' || coalesce(
-                    strftime(started_at, '%Y%m%dT%H%M%S.%f'), array_to_string(input, '-')
+                then logged_id(old_id) || '~at-' || concat_ws(
+                    '-',
+                    strftime(started_at, '%Y%m%dT%H%M%S'),
+                    left(md5(concat(started_at::varchar, traits::varchar)), 8)
                 )
             when key in (select key from reusable) then logged_id(old_id)
             else old_id

@@ -45,7 +45,9 @@ class TestShortIds:
         for night in range(3):
             (logs / f"{night}.jsonl").write_bytes(lines([call(0, 72 * night, id="req-1")]))
             assert "1 new request," in cli("ingest", logs).stdout
-        assert column("request_id") == [f"req-1~at-2026030{day}T000000.000000" for day in "147"]
+        assert [name[:17] for name in column("request_id")] == [
+            f"req-1~at-2026030{n}" for n in "147"
+        ]
         assert "0 new requests" in cli("ingest", logs, "--reread").stdout
 
     def test_a_night_leaves_distant_uses_of_a_reused_id_shut(self, cli, logs):
@@ -66,14 +68,27 @@ class TestShortIds:
             (call(0, 5.01, read=1800), 2),
             (call(0, None, read=1800), 2),
             (call(0, 6), 2),
+            (call(0, 5, read=1800), 2),
+            (call(0, 5, output=70), 1),
+            (call(0, 5.01, output=70), 2),
+            (call(0, 5.01, workload="chat"), 1),
+            (call(0, 5, model="claude-haiku-4-5"), 2),
         ],
     )
-    def test_a_copy_has_the_same_input_at_nearly_the_same_time(self, cli, logs, copy, count):
+    def test_copies_agree_on_what_both_say_and_are_close_in_time(self, cli, logs, copy, count):
         for name, record in ("a", call(0, 5)), ("b", copy):
             (logs / name).write_bytes(lines([record | {"id": "req-1"}]))
             cli("ingest", logs)
         assert len(stored()) == count
         assert (column("request_id") == ["req-1"]) == (count == 1)
+
+    def test_an_applications_request_id_may_name_several_calls(self, cli, logs):
+        shared = "0b5f2a3c-1d4e-4f60-8a7b-9c0d1e2f3a4b"
+        for night, reads in enumerate([[0, 1], [1, 2]]):
+            records = [call(0, n / 180, id=None, request_id=shared, read=n) for n in reads]
+            (logs / f"{night}.jsonl").write_bytes(lines(records))
+            cli("ingest", logs)
+        assert column("cache_read_tokens") == [0, 1, 2]
 
 
 class TestMappings:
@@ -127,6 +142,14 @@ class TestEditions:
             cli("ingest", logs)
         values = [(r["cache_read_tokens"], r["output_tokens"], r["team"]) for r in stored()]
         assert values == [(400, 20, "b")] * 3
+
+    def test_so_do_those_of_calls_with_short_ids_and_one_time(self, cli, logs):
+        for read in 900, 400:
+            (logs / "export.jsonl").write_bytes(
+                lines(call(0, id=f"r{n}", read=read) for n in "abc")
+            )
+            cli("ingest", logs)
+        assert column("cache_read_tokens") == [400] * 3
 
     def test_an_export_of_the_last_days_corrects_some_calls_and_keeps_the_older(self, cli, logs):
         for content in table(10, 11, 12, 13, 14), table(12, 3, 14, 15, 16, first=2):
