@@ -198,7 +198,7 @@ class Identity:
     def _replace_old_editions(self) -> None:
         self._run("6_editions")
         self.has_editions = True
-        for clue in "place", "time", "line":
+        for clue in "place", "time", "size", "line":
             if self._has_rows("vanished") and self._has_rows("newcomers"):
                 self._run("7_successors", clue=clue)
 

@@ -28,7 +28,7 @@ where
 
 -- Two ids that the logs themselves gave are two calls, unless one is the other cut short.
 create macro may_be_one_call(old, new) as
-(old.has_other_ids and getvariable('clue') is distinct from 'line')
+(old.has_other_ids and (getvariable('clue') in ('size', 'line')) is not true)
 or is_made_up(old.request_id)
 -- A span's own ids stand in for the call's only until a better reading finds that.
 or (old.is_misread and regexp_matches(old.request_id, '^otel-|^[0-9a-f]{32}-[0-9a-f]{16}$|=-'))

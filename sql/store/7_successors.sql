@@ -1,9 +1,10 @@
 -- Drops each stored row that a new edition of its log holds under another id. It runs once for
--- each clue, from the surest: the whole place, then the time alone, then the line alone.
+-- each clue, from the surest: the whole place, the time, the line and size, the line.
 create or replace macro clue(sighting) as
 case getvariable('clue')
     when 'place' then hash(sighting.line, sighting.started_at, sighting.prompt_tokens)
     when 'time' then if(sighting.started_at is null, null, hash(sighting.started_at))
+    when 'size' then hash(sighting.line, sighting.prompt_tokens)
     when 'line' then hash(sighting.line)
 end;
 
@@ -28,10 +29,12 @@ old as (
     inner join editions on vanished.log = editions.old_log
     inner join starts using (new_log)
     where
-        getvariable('clue') != 'line'
+        getvariable('clue') in ('place', 'time')
+        or (getvariable('clue') = 'size' and is_misread and started_at is null)
         -- Rows from still earlier logs of that name have line numbers too.
         or (
-            keeps_lines
+            getvariable('clue') = 'line'
+            and keeps_lines
             and (line <= last_line or is_unchanged)
             and (started_at < first_at) is not true
         )

@@ -146,3 +146,13 @@ def test_a_span_that_version_1_named_gives_way_to_its_call(cli, logs, old_id, na
     (logs / name_today).write_bytes(lines([call(1)]))
     cli("ingest", logs)
     assert [(row["request_id"], row["prompt_tokens"]) for row in stored()] == [(request_id(1), 910)]
+
+
+def test_rows_whose_times_version_1_could_not_read_give_way_in_a_renamed_log(cli, logs):
+    old = {"started_at": None, "source": str(logs / "us.csv"), "mapping": VERSION_1_MAPPING}
+    rows = [{"request_id": f"derived-{n}", "line": n, "prompt_tokens": 100 + n} for n in (2, 3)]
+    make_store(".cachetally", [old | row for row in rows])
+    table = "".join(f"12/14/2026 10:0{n},claude-sonnet-5,{100 + n},5\n" for n in (2, 3))
+    (logs / "us.csv.1").write_text(f"timestamp,model,input_tokens,output_tokens\n{table}")
+    cli("ingest", logs)
+    assert {day: part.rows for day, part in snapshot().days.items()} == {"2026-12-14": 2}
