@@ -1,31 +1,51 @@
 -- `link_totals` in the plan's terms. `faults` stand between a part and its read. `symptoms` adds
 -- what else can begin or stop: expiry, a gateway's changes, and a setting that has been replaced.
 create or replace view plan_parts as
-with marked as (
+with totals as (
     select
         *,
         short_write_tokens + long_write_tokens as write_tokens,
         caching = 'off' and has_markers and mechanism in ('marked', 'implicit') as is_ignored,
         is_ignored and to_seconds is not null and marker_fault is null and not is_too_short
-            as is_dropped
+            as is_dropped,
+        if(
+            is_subagent or is_too_short,
+            null,
+            case caching when 'on' then ttl_seconds when 'off' then 0 end
+        ) as setting_seconds
     from link_totals
+),
+
+habits as (
+    select
+        workload,
+        provider,
+        model,
+        bool_or(is_dropped) as has_drops,
+        sum(long_write_tokens) > 0 as has_long_writes,
+        sum(short_write_tokens) > 0 as has_short_writes,
+        arg_max(setting_seconds, last_at) filter (part = 'new') as tail_seconds,
+        arg_max(setting_seconds, last_at) filter (part = 'head') as head_seconds
+    from totals
+    group by all
 ),
 
 ruled as (
     select
-        marked.* replace (
+        totals.* replace (
             -- Markers that all stand too early to be cached are misplaced, and not dropped.
-            if(is_ignored and not bool_or(is_dropped) over own, 'on', caching::varchar) as caching,
+            if(is_ignored and not has_drops, 'on', caching::varchar) as caching,
             if(part = 'new', end_tokens < min_tokens and write_tokens = 0, is_too_short)
                 as is_too_short,
-            -- A late hit is no sign of a long TTL in a workload that never pays for one.
             case
                 when caching != 'on' then ttl_seconds
-                when sum(long_write_tokens) over own = 0 then default_ttl_seconds
+                -- A late hit is no sign of a long TTL in a workload that never pays for one.
+                when not has_long_writes then default_ttl_seconds
                 when marker_fault = 'unmarked' then coalesce(asked_ttl_seconds, ttl_seconds)
                 else ttl_seconds
             end as ttl_seconds,
-            is_guess or change_detail is not distinct from 'unknown' as is_guess,
+            coalesce(is_guess or change_detail = 'unknown', false) as is_guess,
+            -- A store of format 1 names no gateway.
             coalesce(gateway, if(starts_with(format, 'litellm'), 'litellm', null)) as gateway,
             -- A cause that only the counts or a factor show was not known when the gap was found.
             if((sign is null and factor is null) or is_rerouted, clear_gap_seconds, null)
@@ -33,20 +53,27 @@ ruled as (
         ),
         cache_rules.min_tokens,
         cache_rules.max_tokens,
+        habits.tail_seconds,
+        habits.head_seconds,
         caching = 'automatic'
         or (cache_rules.mechanism in ('automatic', 'unknown') and caching in ('off', 'moved'))
             as is_automatic,
         if(
             asked_ttl_seconds >= 3600,
             short_write_tokens > 0 and long_write_tokens = 0,
-            asked_ttl_seconds > 0 and long_write_tokens > 0 and sum(short_write_tokens) over own = 0
+            asked_ttl_seconds > 0 and long_write_tokens > 0 and not has_short_writes
         ) as has_other_ttl,
+        (has_long_writes or 0 in (setting_seconds, tail_seconds)) and setting_seconds
+        != case part when 'new' then tail_seconds when 'head' then head_seconds end as is_replaced,
         -- Only the person can help it where an agent has no setting for the TTL.
-        layer = 'agent' and format != 'claude_code' and cause = 'expired' and to_seconds <= 3600
-            as is_paused
-    from marked
+        coalesce(
+            layer = 'agent' and format != 'claude_code'
+            and cause = 'expired' and to_seconds <= 3600,
+            false
+        ) as is_paused
+    from totals
+    left join habits using (workload, provider, model)
     left join cache_rules using (provider, model)
-    window own as (partition by workload, provider, model)
 )
 
 select
@@ -59,6 +86,8 @@ select
             1
         ) as reliability
     ),
+    is_link and caching = 'on' and ruled.ttl_seconds = 300
+    and ruled.to_seconds between 601 and 3600 as is_overdue,
     is_link and is_renewal and not is_too_short as is_renewed,
     if(part in ('new', 'tail'), 0, tokens - read_tokens) as unread_tokens,
     case
@@ -70,14 +99,6 @@ select
         when ruled.ttl_seconds >= 3600 then long_write_rate
         else short_write_rate
     end as miss_rate,
-    case caching when 'on' then ruled.ttl_seconds when 'off' then 0 end as setting_seconds,
-    if(
-        part in ('head', 'new') and not is_subagent,
-        arg_max(setting_seconds, (last_at, ruled.requests)) filter (
-            not is_subagent and not is_too_short
-        ) over (partition by workload, ruled.provider, ruled.model, part),
-        null
-    ) as latest_seconds,
     list_filter(
         [
             coalesce(
@@ -97,16 +118,14 @@ select
             if(cause = 'expired', 'expired', null),
             if(is_dropped, 'markers_dropped', null),
             if(has_other_ttl, 'ttl_changed', null),
-            if(setting_seconds != latest_seconds and not is_too_short, 'replaced_setting', null)
+            if(is_replaced, 'replaced_setting', null)
         ],
         lambda symptom: symptom is not null
     ) as symptoms
 from ruled
 left join cache_lifetimes as lifetimes
     on
-        ruled.is_automatic
-        and not coalesce(ruled.is_paused, false)
-        and ruled.provider = lifetimes.provider
+        if(ruled.is_automatic and not ruled.is_paused, ruled.provider, null) = lifetimes.provider
         and ruled.model = lifetimes.model
         and ruled.ttl_seconds = lifetimes.ttl_seconds
         and band_end(ruled.to_seconds, lifetime_edges()) = lifetimes.to_seconds;

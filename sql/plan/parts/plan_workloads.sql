@@ -6,10 +6,6 @@ create or replace macro plan_workloads(parts) as table
             workload,
             provider,
             model,
-            arg_max(team, (team_tokens, team)) as team,
-            arg_max(
-                { 'layer': layer, 'format': format, 'gateway': gateway }, (tokens, format, gateway)
-            ) as caller,
             min(first_at) as first_at,
             max(last_at) as last_at,
             sum(requests) filter (part = 'new') as request_count,
@@ -17,9 +13,6 @@ create or replace macro plan_workloads(parts) as table
             sum(input_usd) as bill_usd,
             sum(tokens * input_rate) as no_cache_usd,
             coalesce(sum(lost_usd) filter (cause = 'unexplained'), 0) as unexplained_usd,
-            coalesce(
-                arg_max(evidence, (evidence_tokens, evidence)) filter (evidence_tokens > 0), 'none'
-            ) as evidence,
             coalesce(sum(requests) filter (part = 'new' and evidence = 'none'), 0) / request_count
                 as unlinked_share,
             coalesce(sum(requests) filter (part = 'new' and caching = 'unknown'), 0) / request_count
@@ -41,32 +34,53 @@ create or replace macro plan_workloads(parts) as table
             sum(long_write_tokens) = 0 and sum(if(is_overdue, read_tokens, 0))
             >= overdue_hit_share() * sum(if(is_overdue, tokens, 0))
             and sum(if(is_overdue, requests, 0)) >= quiet_faults() as has_unlogged_ttl,
-            max(latest_seconds) filter (part = 'new') as tail_seconds,
-            max(latest_seconds) filter (part = 'head') as head_seconds,
-            arg_max(asked_ttl_seconds, (last_at, requests)) as asked_seconds,
+            any_value(tail_seconds) as tail_seconds,
+            any_value(head_seconds) as head_seconds,
+            arg_max(asked_ttl_seconds, last_at) as asked_seconds,
             sum(requests) filter (part = 'new' and not is_too_short) as long_requests,
             -- Without evidence of what repeats, a long prompt may still have a short prefix.
             sum(requests) filter (
                 part = 'new' and not is_too_short
                 and (caching = 'on' or has_stated_size or evidence not in ('assumed', 'none'))
             ) as proven_long_requests
-        from (
-            select
-                *,
-                sum(tokens) over (partition by workload, provider, model, team) as team_tokens,
-                sum(if(gap_seconds is null, 0, tokens)) over (
-                    partition by workload, provider, model, evidence
-                ) as evidence_tokens,
-                is_link and caching = 'on' and ttl_seconds = 300
-                and to_seconds between 601 and 3600 as is_overdue
-            from query_table(parts)
-        )
+        from query_table(parts)
         group by workload, provider, model
+    ),
+
+    shares as (
+        select
+            workload,
+            provider,
+            model,
+            team,
+            evidence,
+            { 'layer': layer, 'format': format, 'gateway': gateway } as caller,
+            sum(tokens) as caller_tokens,
+            sum(sum(tokens)) over (partition by workload, provider, model, team) as team_tokens,
+            sum(sum(if(to_seconds is null, 0, tokens))) over (
+                partition by workload, provider, model, evidence
+            ) as evidence_tokens
+        from query_table(parts)
+        group by workload, provider, model, team, evidence, layer, format, gateway
+    ),
+
+    leaders as (
+        select
+            workload,
+            provider,
+            model,
+            arg_max(caller, (caller_tokens, caller)) as caller,
+            arg_max_null(team, (team_tokens, team)) as team,
+            arg_max(if(evidence_tokens > 0, evidence, 'none'), (evidence_tokens, evidence))::varchar
+                as evidence
+        from shares
+        group by all
     ),
 
     addressed as (
         select
             totals.*,
+            leaders.* exclude (workload, provider, model),
             cache_rules.mechanism,
             cache_rules.ttl_choices,
             cache_rules.can_prewarm,
@@ -103,6 +117,7 @@ create or replace macro plan_workloads(parts) as table
                 greatest(least_share() * bill_usd, large_saving_usd())
             ) as bar_usd
         from totals
+        inner join leaders using (workload, provider, model)
         left join cache_rules using (provider, model)
         cross join settings
     ),
