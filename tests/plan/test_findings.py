@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 import pytest
 
@@ -43,6 +44,13 @@ def asking_for_an_hour(served):
 
 def traffic():
     weekdays = [number for number in range(DAYS) if number % 7 not in (3, 4)]
+    app = Application("sped-up", OPUS, head_tokens=1500, tools=2)
+    app.call_numbers = count(1000)
+    # Two pauses a day outlast any TTL, so expiries do not end.
+    starts = [day(number) + hour * HOUR for number in range(5, DAYS) for hour in (8, 11, 14)]
+    sped_up = app.batch([at for start in starts for at in app.arrivals(5, (20, 60), start)])
+    app = Application("turned-off", OPUS, head_tokens=0, tools=0)
+    one_offs = app.documents(app.office_hours(10, DAYS), (1500, 2500), asked=(1, 1))
     return {
         "began": faults.since(job("began"), day(8), faults.timestamp),
         "stopped": faults.until(job("stopped"), day(DAYS - 2), faults.timestamp),
@@ -53,6 +61,12 @@ def traffic():
             faults.timestamp([call])[0] if (call.at - START) // DAY % 4 == 1 else call
             for call in job("every-fourth-day")
         ],
+        "came-back": [
+            call if day(2) <= call.at < day(8) else faults.timestamp([call])[0]
+            for call in job("came-back")
+        ],
+        "sped-up": slow_job("sped-up", days=range(5)) + sped_up,
+        "turned-off": faults.since(one_offs, day(8), faults.not_enabled),
         "switched": faults.since(slow_job("switched"), day(DAYS - 2), one_hour),
         "switched-back": faults.until(slow_job("switched-back"), day(DAYS - 2), one_hour),
         "turned-on": faults.until(job("turned-on"), day(DAYS - 2), faults.not_enabled),
@@ -88,7 +102,8 @@ def kinds(views, workload):
 
 
 @pytest.mark.parametrize(
-    "workload", ["healthy", "stopped", "stopped-on-weekdays", "switched", "turned-on"]
+    "workload",
+    ["healthy", "stopped", "stopped-on-weekdays", "switched", "turned-on", "turned-off", "sped-up"],
 )
 def test_what_is_already_right_is_not_advised(views, workload):
     assert kinds(views, workload) == []
@@ -106,6 +121,16 @@ def test_a_fault_that_began_late_is_projected_from_its_own_days(views, calls):
     assert finding["saving_usd"] == pytest.approx(saving, rel=0.05)
     assert finding["days"] == pytest.approx(4, abs=0.2)
     assert finding["low_30d_usd"] < saving / 4 * 30 < finding["high_30d_usd"]
+
+
+def test_a_fault_that_came_back_is_projected_from_its_return(views):
+    [finding] = views["findings"]["came-back"]
+    since = job("came-back", days=range(8, DAYS))
+
+    assert finding["began_at"].isoformat().startswith("2026-12-10T08:00")
+    assert finding["saving_30d_usd"] == pytest.approx(
+        (bill(faults.timestamp(since)) - bill(since)) / 4 * 30, rel=0.05
+    )
 
 
 def test_a_recent_change_for_the_worse_is_priced_on_the_days_since(views):

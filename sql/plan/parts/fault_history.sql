@@ -66,10 +66,32 @@ create or replace macro fault_history(parts) as table
     spaced as (
         select
             *,
-            requests_so_far - day_requests - lag(requests_so_far) over (
-                partition by workload, provider, model, fault order by utc_day
-            ) as lull_requests
+            requests_so_far - day_requests - lag(requests_so_far) over in_order as lull_requests,
+            utc_day - lag(utc_day) over in_order > episode_days()
+            and lead(utc_day, episode_days() - 1) over in_order is not null as may_be_relapse,
+            sum(unread_tokens) over whole as all_unread_tokens
         from faulty_days
+        window
+            whole as (partition by workload, provider, model, fault),
+            in_order as (whole order by utc_day)
+    ),
+
+    -- A fault that came back after a lull like no other counts from its return.
+    relapses as (
+        select
+            *,
+            may_be_relapse and lull_requests * requests / day_requests >= quiet_faults()
+            and lull_requests > quiet_lulls() * (sum(lull_requests) over whole - lull_requests)
+                as is_relapse
+        from spaced
+        window whole as (partition by workload, provider, model, fault)
+    ),
+
+    latest_days as (
+        select *
+        from relapses
+        window whole as (partition by workload, provider, model, fault)
+        qualify (utc_day < max(utc_day) filter (is_relapse) over whole) is not true
     ),
 
     spans as (
@@ -84,8 +106,9 @@ create or replace macro fault_history(parts) as table
             sum(unread_tokens) as unread_tokens,
             sum(stake_usd) as stake_usd,
             arg_max(evidence, (unread_tokens, evidence)) as evidence,
-            coalesce(max(lull_requests), 0) as lull_requests
-        from spaced
+            coalesce(sum(unread_tokens) / nullif(max(all_unread_tokens), 0), 1) as share,
+            coalesce(max(lull_requests) filter (is_relapse is not true), 0) as lull_requests
+        from latest_days
         group by all
     ),
 

@@ -12,6 +12,7 @@ create or replace macro part_classes(parts) as table
             is_automatic,
             is_subagent,
             is_guess,
+            is_recent,
             has_markers,
             faults,
             ttl_seconds,

@@ -61,15 +61,15 @@ costs as (
 priced as (
     select
         scenarios.*,
-        costs.input_usd,
-        costs.guessed_usd,
-        costs.variance,
-        costs.reliability,
-        costs.fitness,
+        costs.* exclude (workload, provider, model, mended, policy),
+        any_value(costs.recent_usd) filter (scenarios.policy = facts.base_policy) over (
+            partition by workload, provider, model, mended
+        ) as unchanged_usd,
         scenarios.mended > 0 and (
             scenarios.policy = facts.base_policy or (
                 scenarios.policy != 'current'
                 and list_contains(facts.action_names, scenarios.action_name)
+                and costs.recent_usd < unchanged_usd
                 -- Once expiries have ended, nothing is left for a longer life to save.
                 and not (
                     list_contains(facts.stopped, 'expired') and facts.base_policy = 'current'
@@ -99,6 +99,7 @@ select
     position,
     action_name,
     input_usd,
+    recent_usd,
     guessed_usd,
     variance,
     reliability,

@@ -3,17 +3,27 @@
 create or replace view plan_parts as
 with totals as (
     select
-        *,
+        link_totals.*,
+        cache_rules.min_tokens,
+        cache_rules.max_tokens,
+        cache_rules.default_ttl_seconds,
         short_write_tokens + long_write_tokens as write_tokens,
-        caching = 'off' and has_markers and mechanism in ('marked', 'implicit') as is_ignored,
+        caching = 'off' and has_markers and link_totals.mechanism in ('marked', 'implicit')
+            as is_ignored,
         is_ignored and to_seconds is not null and marker_fault is null and not is_too_short
             as is_dropped,
-        if(
-            is_subagent or is_too_short,
-            null,
-            case caching when 'on' then ttl_seconds when 'off' then 0 end
-        ) as setting_seconds
+        case
+            when is_subagent or is_too_short or caching not in ('on', 'off') then null
+            when caching = 'off' then 0
+            when long_write_tokens > short_write_tokens then long_ttl_seconds
+            when short_write_tokens > 0 then default_ttl_seconds
+            else ttl_seconds
+        end as setting_seconds,
+        caching = 'automatic'
+        or (cache_rules.mechanism in ('automatic', 'unknown') and caching in ('off', 'moved'))
+            as is_automatic
     from link_totals
+    left join cache_rules using (provider, model)
 ),
 
 habits as (
@@ -25,7 +35,9 @@ habits as (
         sum(long_write_tokens) > 0 as has_long_writes,
         sum(short_write_tokens) > 0 as has_short_writes,
         arg_max(setting_seconds, last_at) filter (part = 'new') as tail_seconds,
-        arg_max(setting_seconds, last_at) filter (part = 'head') as head_seconds
+        arg_max(setting_seconds, last_at) filter (part = 'head') as head_seconds,
+        max(utc_day) - least(proving_days(), (max(utc_day) - min(utc_day) + 1) // 2)::integer
+            as last_early_day
     from totals
     group by all
 ),
@@ -51,13 +63,9 @@ ruled as (
             if((sign is null and factor is null) or is_rerouted, clear_gap_seconds, null)
                 as clear_gap_seconds
         ),
-        cache_rules.min_tokens,
-        cache_rules.max_tokens,
         habits.tail_seconds,
         habits.head_seconds,
-        caching = 'automatic'
-        or (cache_rules.mechanism in ('automatic', 'unknown') and caching in ('off', 'moved'))
-            as is_automatic,
+        coalesce(utc_day > last_early_day, false) as is_recent,
         if(
             asked_ttl_seconds >= 3600,
             short_write_tokens > 0 and long_write_tokens = 0,
@@ -73,7 +81,6 @@ ruled as (
         ) as is_paused
     from totals
     left join habits using (workload, provider, model)
-    left join cache_rules using (provider, model)
 )
 
 select

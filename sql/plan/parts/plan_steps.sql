@@ -142,9 +142,9 @@ select
     facts.team,
     [workload] as workloads,
     step,
-    least(saving_usd, greatest(saving_usd - margin_usd - guessed_usd, 0)) * to_30_days
-        as low_30d_usd,
-    (saving_usd + margin_usd) * to_30_days as high_30d_usd,
+    least(saving_usd, greatest(least(saving_usd - margin_usd - guessed_usd, recent_usd), 0))
+    * to_30_days as low_30d_usd,
+    greatest(saving_usd + margin_usd, recent_usd) * to_30_days as high_30d_usd,
     began_at,
     days,
     cause,

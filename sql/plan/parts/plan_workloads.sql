@@ -112,6 +112,8 @@ create or replace macro plan_workloads(parts) as table
             ) as audiences,
             least(settings.until, settings.data_until) as ends_at,
             projected_days(totals.first_at, request_count, ends_at, settings.window_days) as days,
+            -- A change is timed from one request to another, so a daily job counts whole days.
+            greatest(totals.last_at, ends_at - interval 1 day) as seen_until,
             least(
                 worthwhile_share() * bill_usd,
                 greatest(least_share() * bill_usd, large_saving_usd())
@@ -137,10 +139,11 @@ create or replace macro plan_workloads(parts) as table
         select
             history.*,
             equipped.request_count,
+            history.is_stopped and history.fault = 'replaced_setting' as is_switch,
             projected_days(
                 if(history.began_at is null, null, history.healthy_until),
                 history.requests,
-                equipped.ends_at,
+                equipped.seen_until,
                 equipped.days
             ) as fault_days,
             equipped.bar_usd * fault_days / equipped.days as fault_bar_usd,
@@ -172,14 +175,14 @@ create or replace macro plan_workloads(parts) as table
                     'requests': requests,
                     'evidence': evidence,
                     'began_at': began_at,
+                    'share': share,
                     'days': fault_days,
-                    'bar_usd': fault_bar_usd
+                    'bar_usd': fault_bar_usd / share
                 } order by fault_rank
             ) filter (is_candidate and fault_rank <= most_faults()) as candidates,
             list(fault) filter (is_stopped) as stopped,
-            any_value({ 'at': last_at, 'share': requests_since / all_requests }) filter (
-                is_stopped and fault = 'replaced_setting'
-            ) as switch,
+            any_value(last_at) filter (is_switch) as switched_at,
+            any_value(requests_since / all_requests) filter (is_switch) as switched_share,
             arg_max(fault, requests) filter (
                 fault in ('markers_dropped', 'ttl_changed') and not is_stopped
                 and requests >= altered_share() * request_count
@@ -193,10 +196,14 @@ create or replace macro plan_workloads(parts) as table
         coalesce(histories.candidates, []) as candidates,
         coalesce(histories.stopped, []) as stopped,
         histories.gateway_fault,
-        histories.switch,
+        -- After a change of setting, only the requests since then could have been cheaper.
+        histories.switched_at,
+        coalesce(histories.switched_share, 1) as share,
+        projected_days(histories.switched_at, few_requests(), equipped.seen_until, equipped.days)
+            as switch_days,
         -- Where the setting has changed, the plan starts from the new one.
         case
-            when histories.switch is null then 'current'
+            when histories.switched_at is null then 'current'
             when equipped.tail_seconds = 0 then 'off'
             when equipped.tail_seconds = 300 and equipped.head_seconds = 3600 and equipped.has_head
                 then '1h_head_5m_tail'

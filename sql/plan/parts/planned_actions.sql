@@ -9,7 +9,12 @@ create or replace macro planned_actions(costs) as table
             any_value(fitness) as fitness,
             map(
                 list(mended || policy),
-                list({ 'usd': input_usd, 'guessed_usd': guessed_usd, 'variance': variance })
+                list({
+                    'usd': input_usd,
+                    'recent_usd': recent_usd,
+                    'guessed_usd': guessed_usd,
+                    'variance': variance
+                })
             ) as prices,
             any_value(mended) filter (is_planned) as all_bits,
             any_value(mends) filter (is_planned) as fixes,
@@ -30,10 +35,11 @@ create or replace macro planned_actions(costs) as table
                     [{
                         'fault': policy_action,
                         'bit': 0,
-                        'requests': facts.request_count,
+                        'requests': facts.request_count * facts.share,
                         'evidence': facts.evidence,
-                        'began_at': null,
-                        'days': facts.days,
+                        'began_at': facts.switched_at,
+                        'share': facts.share,
+                        'days': facts.switch_days,
                         'bar_usd': facts.bar_usd
                     }]
                 )
@@ -126,17 +132,22 @@ create or replace macro planned_actions(costs) as table
         step,
         fix.fault as action_name,
         if(is_policy, last_policy, null) as policy,
-        -- After a change of setting, only the requests since then could have been cheaper.
-        if(fix.began_at is null, coalesce(facts.switch.share, 1), 1) as share,
-        step_usd * share as saving_usd,
+        step_usd * fix.share as saving_usd,
         -- 90% of a normal distribution, and then the model's own error.
-        1.645 * sqrt(abs(after_it['variance'] - before_it['variance'])) * share
+        1.645 * sqrt(abs(after_it['variance'] - before_it['variance']) * fix.share)
         + abs(saving_usd) * greatest(abs(model_error), worthwhile_share()) as margin_usd,
-        abs(after_it['guessed_usd'] - before_it['guessed_usd']) * share as guessed_usd,
-        fix.days * share as days,
-        coalesce(fix.began_at, facts.switch.at) as began_at,
+        if(
+            fix.began_at is null, before_it['recent_usd'] - after_it['recent_usd'], saving_usd
+        ) as recent_usd,
+        abs(after_it['guessed_usd'] - before_it['guessed_usd']) * fix.share as guessed_usd,
+        fix.days,
+        fix.began_at,
         fix.evidence,
         model_error,
-        coalesce(own_doubt, if(is_chained, 'chained', null)) as doubt,
+        case
+            when own_doubt is not null then own_doubt
+            when is_chained then 'chained'
+            when margin_usd > saving_usd and not is_enabler then 'few'
+        end as doubt,
         case when is_enabler then 'enables' when step > 1 then 'follows' end as note
     from stepped;

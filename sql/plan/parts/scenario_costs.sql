@@ -75,7 +75,11 @@ create or replace macro scenario_costs(parts, scenario_table) as table
                 greatest(least(head_tokens, marked_tokens) - read_tokens, 0),
                 0
             ) as long_tokens,
-            (read_tokens - seen_read_tokens) * (write_rate - read_rate) as gain_usd
+            (read_tokens - seen_read_tokens) * (write_rate - read_rate) as gain_usd,
+            (part_tokens - marked_tokens) * input_rate
+            + (marked_tokens - read_tokens - long_tokens) * write_rate
+            + long_tokens * long_write_rate
+            + (read_tokens + ping_tokens) * read_rate as part_usd
         from reread
     )
 
@@ -85,12 +89,14 @@ create or replace macro scenario_costs(parts, scenario_table) as table
         model,
         mended,
         policy,
-        sum(
-            (part_tokens - marked_tokens) * input_rate
-            + (marked_tokens - read_tokens - long_tokens) * write_rate
-            + long_tokens * long_write_rate
-            + (read_tokens + ping_tokens) * read_rate
-        ) as input_usd,
+        sum(part_usd) as input_usd,
+        -- The cost if all the traffic had been like that of the last days, where those hold enough.
+        sum(part_tokens) filter (is_recent) / sum(part_tokens) as recent_share,
+        if(
+            recent_share >= least_recent_share(),
+            sum(part_usd) filter (is_recent) / recent_share,
+            input_usd
+        ) as recent_usd,
         coalesce(sum(gain_usd) filter (is_guess), 0) as guessed_usd,
         -- Taking the requests whose read changes to arrive at random.
         coalesce(sum(gain_usd ** 2 / part_requests), 0) as variance,
@@ -98,4 +104,4 @@ create or replace macro scenario_costs(parts, scenario_table) as table
             as reliability,
         weighted_mean(fitness, if(to_seconds is null, 0, part_tokens)) as fitness
     from repriced
-    group by all;
+    group by workload, provider, model, mended, policy;
