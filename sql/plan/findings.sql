@@ -33,8 +33,8 @@ merged as (
         list(distinct workload order by workload) as all_workloads,
         sum(saving_usd) as all_usd,
         sum(saving_30d_usd) as all_30d_usd,
-        sum(low_30d_usd) as all_low_usd,
-        sum(high_30d_usd) as all_high_usd,
+        if(count(low_30d_usd) = count(*), sum(low_30d_usd), null) as all_low_usd,
+        if(count(high_30d_usd) = count(*), sum(high_30d_usd), null) as all_high_usd,
         sum(stake_30d_usd) as all_stake_usd,
         all_usd / nullif(sum(bill_usd), 0) as all_share
     from sized
@@ -114,7 +114,7 @@ comment on column findings.caveat is 'What to know before acting.';
 comment on column findings.team is 'The team that sends most of the workload''s input.';
 comment on column findings.workloads is 'Every workload that the change is for.';
 comment on column findings.step is 'Its place in the plan for this workload and model, from 1.';
-comment on column findings.low_30d_usd is 'The low end of a rough 90% range for saving_30d_usd.';
+comment on column findings.low_30d_usd is 'The low end of a rough 90% range. Null for a day or less.';
 comment on column findings.high_30d_usd is 'The high end of that range.';
 comment on column findings.began_at is 'When the fault began. Null if it is as old as the window.';
 comment on column findings.days is 'The days that the 30-day figure is projected from.';

@@ -67,6 +67,11 @@ def traffic():
         ],
         "sped-up": slow_job("sped-up", days=range(5)) + sped_up,
         "turned-off": faults.since(one_offs, day(8), faults.not_enabled),
+        "migrated": [
+            replace(call, model=SONNET) if call.at > day(8) else call
+            for call in slow_job("migrated")
+        ],
+        "retired": slow_job("retired", days=range(8)),
         "switched": faults.since(slow_job("switched"), day(DAYS - 2), one_hour),
         "switched-back": faults.until(slow_job("switched-back"), day(DAYS - 2), one_hour),
         "turned-on": faults.until(job("turned-on"), day(DAYS - 2), faults.not_enabled),
@@ -131,6 +136,11 @@ def test_a_fault_that_came_back_is_projected_from_its_return(views):
     assert finding["saving_30d_usd"] == pytest.approx(
         (bill(faults.timestamp(since)) - bill(since)) / 4 * 30, rel=0.05
     )
+
+
+def test_a_model_that_was_left_gets_no_finding_and_a_silent_workload_a_weak_one(views):
+    assert [row["model"] for row in views["findings"]["migrated"]] == [SONNET.name]
+    assert [row["confidence"] for row in views["findings"]["retired"]] == ["weak"]
 
 
 def test_a_recent_change_for_the_worse_is_priced_on_the_days_since(views):

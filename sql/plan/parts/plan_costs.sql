@@ -65,9 +65,10 @@ priced as (
         any_value(costs.recent_usd) filter (scenarios.policy = facts.base_policy) over (
             partition by workload, provider, model, mended
         ) as unchanged_usd,
-        scenarios.mended > 0 and (
+        if(facts.has_moved_on, scenarios.mended = 1, scenarios.mended > 0) and (
             scenarios.policy = facts.base_policy or (
                 scenarios.policy != 'current'
+                and not facts.has_moved_on
                 and list_contains(facts.action_names, scenarios.action_name)
                 and costs.recent_usd < unchanged_usd
                 -- Once expiries have ended, nothing is left for a longer life to save.

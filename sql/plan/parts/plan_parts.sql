@@ -12,8 +12,10 @@ with totals as (
             as is_ignored,
         is_ignored and to_seconds is not null and marker_fault is null and not is_too_short
             as is_dropped,
+        -- A `new` row has the flag of its link, and may itself be long enough.
+        if(part = 'new', end_tokens < min_tokens and write_tokens = 0, is_too_short) as is_short,
         case
-            when is_subagent or is_too_short or caching not in ('on', 'off') then null
+            when is_subagent or is_short or caching not in ('on', 'off') then null
             when caching = 'off' then 0
             when long_write_tokens > short_write_tokens then long_ttl_seconds
             when short_write_tokens > 0 then default_ttl_seconds
@@ -47,8 +49,7 @@ ruled as (
         totals.* replace (
             -- Markers that all stand too early to be cached are misplaced, and not dropped.
             if(is_ignored and not has_drops, 'on', caching::varchar) as caching,
-            if(part = 'new', end_tokens < min_tokens and write_tokens = 0, is_too_short)
-                as is_too_short,
+            is_short as is_too_short,
             case
                 when caching != 'on' then ttl_seconds
                 -- A late hit is no sign of a long TTL in a workload that never pays for one.

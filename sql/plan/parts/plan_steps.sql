@@ -32,7 +32,7 @@ notices as (
         if(input_usd is null, 'unpriced', 'no_gain') as reason
     from costs
     cross join settings
-    where is_planned
+    where is_planned and not facts.has_moved_on
 ),
 
 steps as (
@@ -76,7 +76,9 @@ named as (
             else fault_kinds.cause
         end as cause,
         facts.is_unread and doubt is null and title != 'off' and saving_usd > 0 as is_unproven,
-        30 / steps.days as to_30_days
+        30 / steps.days as to_30_days,
+        -- One day says nothing of how the days differ.
+        if(steps.days > 1, to_30_days, null) as range_scale
     from steps
     left join fault_kinds on steps.action_name = fault_kinds.fault
 ),
@@ -135,7 +137,7 @@ select
             words['doubt.' || doubt],
             words['note.' || note],
             if(is_unproven, words['note.unproven'], null),
-            if(days < 7, words['note.short'], null)
+            case when days <= 1 then words['note.hours'] when days < 7 then words['note.short'] end
         ),
         ''
     ) as caveat,
@@ -143,8 +145,8 @@ select
     [workload] as workloads,
     step,
     least(saving_usd, greatest(least(saving_usd - margin_usd - guessed_usd, recent_usd), 0))
-    * to_30_days as low_30d_usd,
-    greatest(saving_usd + margin_usd, recent_usd) * to_30_days as high_30d_usd,
+    * range_scale as low_30d_usd,
+    greatest(saving_usd + margin_usd, recent_usd) * range_scale as high_30d_usd,
     began_at,
     days,
     cause,

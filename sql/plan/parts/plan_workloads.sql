@@ -8,6 +8,7 @@ create or replace macro plan_workloads(parts) as table
             model,
             min(first_at) as first_at,
             max(last_at) as last_at,
+            count(distinct utc_day) as active_days,
             sum(requests) filter (part = 'new') as request_count,
             sum(tokens) as all_tokens,
             sum(input_usd) as bill_usd,
@@ -114,6 +115,12 @@ create or replace macro plan_workloads(parts) as table
             projected_days(totals.first_at, request_count, ends_at, settings.window_days) as days,
             -- A change is timed from one request to another, so a daily job counts whole days.
             greatest(totals.last_at, ends_at - interval 1 day) as seen_until,
+            -- Silence counts once it is twice the usual pause. A day or two show no usual pause.
+            epoch(ends_at - totals.last_at) / 86400 > if(
+                active_days < episode_days(),
+                retired_days(),
+                quiet_lulls() * (totals.last_at::date - totals.first_at::date + 1) / active_days
+            ) as is_idle,
             least(
                 worthwhile_share() * bill_usd,
                 greatest(least_share() * bill_usd, large_saving_usd())
@@ -196,6 +203,7 @@ create or replace macro plan_workloads(parts) as table
         coalesce(histories.candidates, []) as candidates,
         coalesce(histories.stopped, []) as stopped,
         histories.gateway_fault,
+        (is_idle and not bool_and(is_idle) over (partition by workload)) is true as has_moved_on,
         -- After a change of setting, only the requests since then could have been cheaper.
         histories.switched_at,
         coalesce(histories.switched_share, 1) as share,

@@ -86,8 +86,7 @@ create or replace macro planned_actions(costs) as table
                 model_doubt,
                 case
                     when fix.requests < few_requests() then 'few'
-                    when facts.ends_at - facts.last_at > to_days(retired_days()::integer)
-                        then 'retired'
+                    when facts.is_idle then 'retired'
                 end
             ) as own_doubt
         from chosen
