@@ -63,7 +63,7 @@ with classified as (
     select
         keyed_requests.*,
         -- With server tools the counts add up several passes over one prompt.
-        least(coalesce(context_tokens, prompt_tokens), 2000000000)::integer as size_tokens,
+        least(coalesce(context_tokens, prompt_tokens), 1000000000)::integer as size_tokens,
         least(coalesce(cache_read_tokens, 0), size_tokens)::integer as read_tokens,
         case
             when cache_read_tokens is null then 'unknown'::caching_state

@@ -28,6 +28,7 @@ select
     if(read_tokens >= tokens, 0, wait_ms) as wait_ms,
     -- Only a body shows where in a prompt the markers are.
     coalesce(depth, 0) as depth,
+    depth <= head_blocks as is_head,
     coalesce(is_marked, true) as is_marked,
     coalesce(is_entry, true) as is_entry,
     coalesce(is_reachable, true) as is_reachable,

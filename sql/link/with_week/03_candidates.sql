@@ -24,8 +24,10 @@ hashed as (
         use_key,
         kind,
         depth,
+        is_head,
         is_reachable,
         started_us,
+        lag(place_key) over by_prefix = place_key as is_here,
         lag(request_key) over by_prefix as previous_key,
         lag(started_us + wait_ms * 1000::bigint) over by_prefix > started_us as is_awaited,
         -- Only a marker makes an entry. A read can but refresh one.
@@ -46,9 +48,22 @@ select * from counted
 union all by name
 
 select
-    * exclude (exact_tokens),
+    * exclude (exact_tokens, is_here),
     exact_tokens is null as is_estimate
-from hashed;
+from hashed
+window run as (partition by request_key, kind, previous_key)
+-- Of a run of blocks with the same past only the deepest matters, unless that one cannot be read
+-- and an older entry for another can.
+qualify
+    depth = max(if(is_head, depth, 0)) over run
+    or depth = max(if(is_entry, depth, 0)) over run
+    or depth = max(depth) over run
+    or (
+        kind = 'block'
+        and is_reachable
+        and was_marked
+        and depth >= max(if(is_entry and is_reachable and is_here, depth, 0)) over run
+    );
 
 -- Where that call's response had yet to begin, the last one within the hour whose had is a
 -- candidate too.

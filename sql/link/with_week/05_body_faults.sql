@@ -30,7 +30,6 @@ compared as (
         paired.*,
         own.prompt.head_hash is not null as is_body,
         own.prompt.marks[-1] as last_mark,
-        own.prompt.head_blocks,
         own.matches_tokens,
         coalesce(own.shape.version = earlier.shape.version and paired.break_cause is null, false)
             as is_comparable,
@@ -56,7 +55,7 @@ select
     * replace (
         case
             when depth = 0 then part
-            when depth <= head_blocks then 'head'
+            when is_head then 'head'
             else 'conversation'
         end::prompt_part as part,
         -- A few tokens past the last marker could never have been read.

@@ -44,7 +44,7 @@ offered as materialized (
     from found
 ),
 
--- Of a run of blocks with the same past, only the deepest matters.
+-- Older entries and other faults have made new runs of blocks.
 runs as (
     select *
     from offered
