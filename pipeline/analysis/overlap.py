@@ -32,7 +32,7 @@ from .scope import SHELF, UNUSED_FILE_SECONDS, Scope
 
 MERGED = "merged-"
 COPIED_DAYS = "select distinct day::varchar from (select distinct day from copies)"
-PARAMETERS = ("copy_seconds", "copy_share")
+PARAMETERS = ("copy_seconds", "copy_share", "copy_close_seconds")
 # Small days are matched together, since each pass has a fixed cost.
 BATCH_ROWS = 500_000
 # The furthest apart that copies can start. A day is matched with twice as much of its neighbours.

@@ -23,7 +23,10 @@ def traffic_days(days: Sequence[TimedDay], read_at: datetime.datetime | None) ->
     kept = list(days)
     if read_at:
         latest = read_at + datetime.timedelta(hours=value("clock_skew_hours"))
-        while len(runs := _runs(kept, 1)) > 1 and runs[-1][0].first_at > latest > kept[0].first_at:
+        while len(runs := _runs(kept, 1)) > 1:
+            limit = read_at if _is_thin(runs[-1], runs[:-1]) else latest
+            if not runs[-1][0].first_at > limit > kept[0].first_at:
+                break
             del kept[-len(runs[-1]) :]
     while len(runs := _runs(kept, value("stray_gap_days"))) > 1 and _is_thin(runs[-1], runs[:-1]):
         del kept[-len(runs[-1]) :]

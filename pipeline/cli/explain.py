@@ -123,11 +123,13 @@ def cell(value: Any) -> str:
 
 def first_difference(explanation: "Explanation") -> Iterator[str]:
     differences, divergence = explanation.differences, explanation.divergence
+    in_prefix = [found for found in differences or () if found.index < explanation.cached_blocks]
     if explanation.previous is None:
         return
     if not (explanation.request["prompt"] and explanation.previous["prompt"]):
         yield "The prompts cannot be compared: log request bodies to see where they differ."
     elif differences:
+        differences = in_prefix or differences[:1]
         for number, difference in enumerate(differences[:SHOWN_DIFFERENCES]):
             opening = "Then" if number else "First difference"
             yield f"{opening}: {difference.kind} at {difference.place}"
@@ -135,6 +137,8 @@ def first_difference(explanation: "Explanation") -> Iterator[str]:
             yield f"  this:    {difference.after}"
         if len(differences) > SHOWN_DIFFERENCES:
             yield f"And {len(differences) - SHOWN_DIFFERENCES:,} more, which --json lists."
+        if in_prefix and any(miss["cause"] == "expired" for miss in explanation.misses):
+            yield say("explain.also_changed")
     elif divergence:
         yield (
             f"First difference: in the {divergence.part}, after "

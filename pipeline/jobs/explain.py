@@ -62,6 +62,8 @@ class Explanation:
     # None where the logs could not be compared. Empty where the request only adds to the other.
     differences: list[Difference] | None = None
     missing_log: str | None = None
+    # A difference past these blocks of the request costs nothing.
+    cached_blocks: int = 0
 
 
 def explain_request(request_id: str, whole_store: Warehouse) -> Explanation:
@@ -102,6 +104,7 @@ def compare_prompts(explanation: Explanation, previous: Row, config: Config) -> 
             return
         outlines.append(outline)
     explanation.differences = differences(*outlines)
+    explanation.cached_blocks = outlines[1].cached_blocks
 
 
 def divergence(earlier: Prompt, later: Prompt) -> Divergence | None:

@@ -59,19 +59,23 @@ described as (
                         else '_dearer'
                     end
             end,
-            if(billed is not null and logged_days > 0, 'totals', null),
+            if(billed is null, null, if(logged_days > 0, 'totals', 'billed_alone')),
+            if(has_other_prices and config_lines is null, 'price_change', null),
             if(logged_days > 0 and unlogged_days > 0, 'unlogged_days', null),
             if(has_untimed(provider) and not has_all_traffic, 'untimed', null),
             if(unpriced_usd > 0 and logged_days > 0, 'unpriced', null),
             if(other_usd >= rounding_usd() and logged_days > 0, 'other', null),
             if(unstated_share > bill_tolerance(), 'unstated', null)
         ] as clauses,
-        percent_text(abs(discount_share)) as discount,
+        -- A report's rounding to the cent can move a whole figure by a tenth.
+        round(100 * abs(discount_share), 1) as points,
+        format('{:g}%', if(points > 1 and abs(points - round(points)) < 0.15, round(points), points))
+            as discount,
         map {
             'provider': provider_title(provider),
             'share': percent_text(logged_share),
             'discount': discount,
-            'a': if(regexp_matches(discount, '^(8|1[18]%)'), 'an', 'a'),
+            'a': if(regexp_matches(discount, '^(8|1[18][.%])'), 'an', 'a'),
             'first_day': strftime(first_day, '%-d %b'),
             'last_day': strftime(last_day, '%-d %b'),
             'billed': usd_text(billed),

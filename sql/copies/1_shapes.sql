@@ -11,6 +11,7 @@ with calls as (
             (started_at + copy_reach())::date
         ) as period,
         layer,
+        provider,
         hash(layer, workload, undated_model(model)) as stream,
         hash(undated_model(model), output_tokens) as answer,
         prompt_tokens,
@@ -60,6 +61,7 @@ select
     calls.started_at,
     calls.period,
     calls.layer,
+    calls.provider,
     calls.stream,
     calls.cache_read_tokens,
     calls.latency_ms,

@@ -43,7 +43,8 @@ numbered as (
             shape,
             burst || ' '
             || row_number() over (partition by shape, burst, layer order by started_at, request_id)
-        )) as call_id
+        )) as call_id,
+        count(*) over (partition by shape, period, layer) = 1 as is_unique
     from bursts
 ),
 
@@ -63,7 +64,14 @@ pairs as (
         own.stream,
         other.stream as other_stream,
         own.layer,
-        other.layer as other_layer
+        other.layer as other_layer,
+        -- A caller may not know who served it, so providers can differ. Calls of one constant size
+        -- pair up by chance, and then only their timing shows them to be the same.
+        (own.provider != other.provider) is not true
+        or (own.is_unique and other.is_unique)
+        or abs(epoch(own.started_at - other.started_at))
+        <= copy_close_seconds() + coalesce(greatest(own.latency_ms, other.latency_ms), 0) / 1000
+            as is_telling
     from numbered as own
     inner join numbered as other on own.call_id = other.call_id and own.layer < other.layer
     -- One layer may miss a read that the other saw, but two reads of different sizes are two calls.
@@ -77,6 +85,7 @@ matches as (
         other_stream,
         count(*) as requests
     from pairs
+    where is_telling
     group by all
 ),
 

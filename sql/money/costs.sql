@@ -102,7 +102,7 @@ select
                 then disagreement(logged_usd, listed_usd, listed_usd * list_multiple)
         end
     ) as doubtful_usd,
-    flag
+    coalesce(flag, if(doubtful_usd > 0, 'the logged cost differs from ours', null)) as flag
 from inputs;
 
 comment on view costs is

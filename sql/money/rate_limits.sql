@@ -26,11 +26,9 @@ select
     minutes.prompt_tokens - coalesce(exempt_tokens, 0)
     + coalesce(minutes.output_tokens * quotas.output_weight, 0) as counted_tokens,
     token_limit(minutes.account, quotas.pool) as limit_tokens,
+    1 - sum(counted_tokens) over in_pool / limit_tokens as headroom_share,
     quotas.pool,
-    sum(counted_tokens) over (
-        partition by minutes.minute, minutes.account, minutes.provider, quotas.pool
-    )::bigint as pool_tokens,
-    1 - pool_tokens / limit_tokens as headroom_share
+    (sum(counted_tokens) over in_pool)::bigint as pool_tokens
 from minutes
 left join quotas
     on
@@ -39,7 +37,8 @@ left join quotas
 left join cache_rules
     on
         minutes.provider is not distinct from cache_rules.provider
-        and minutes.model is not distinct from cache_rules.model;
+        and minutes.model is not distinct from cache_rules.model
+window in_pool as (partition by minutes.minute, minutes.account, minutes.provider, quotas.pool);
 
 comment on view rate_limits is
 'One row per minute, account, provider and model: input tokens against the rate limit.';

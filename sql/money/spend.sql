@@ -5,7 +5,6 @@ select
     provider,
     model,
     workload,
-    team,
     sum(requests)::bigint as requests,
     sum(unpriced_requests)::bigint as unpriced_requests,
     sum(unpriced_tokens)::bigint as unpriced_tokens,
@@ -29,8 +28,9 @@ select
     sum(no_cache_input_usd) as no_cache_input_usd,
     sum(saved_usd) as saved_usd,
     sum(unlogged_write_usd) as unlogged_write_usd,
-    sum(doubtful_usd) as doubtful_usd,
-    sum(logged_usd) as logged_usd
+    sum(logged_usd) as logged_usd,
+    team,
+    sum(doubtful_usd) as doubtful_usd
 from hourly_usage
 group by all;
 

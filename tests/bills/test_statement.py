@@ -63,6 +63,21 @@ def test_with_an_invoice_the_parts_add_up_to_it(cli, statement):
     assert total(statement("--by", "model", "--by", "workload")) == total(rows)
 
 
+def test_use_that_the_invoice_lacks_is_still_charged_to_its_team(cli, statement):
+    elsewhere = [
+        call | {"id": f"{call['id']}-x", "team": "other", "model": "claude-opus-4-5"}
+        for call in CALLS[:40]
+    ]
+    billed = sums(CALLS)
+    replies = [reports.anthropic_usage(billed), reports.anthropic_cost(billed)]
+    cli("ingest", save_logs(CALLS + elsewhere), save("replies.jsonl", replies))
+    rows = {row["team"]: row for row in statement()}
+    charged = float(rows["other"]["total_usd"])
+    assert charged == pytest.approx(float(rows["other"]["computed_usd"]), abs=0.01) != 0
+    remainder = float(rows["(logged, not on the invoice)"]["total_usd"])
+    assert remainder == pytest.approx(-charged, abs=0.02)
+
+
 def test_unpriced_requests_are_counted_and_named(cli):
     unpriced = record(CALLS[0])
     unpriced["response"]["model"] = "house-model"

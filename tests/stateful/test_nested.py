@@ -77,6 +77,12 @@ def test_a_capture_gives_its_stream_with_the_request_beside_it(read, is_base64):
     assert (counts(row), row.started_at, row.markers_sent) == ((7, 2100, 330, 88), NOON_US, 1)
 
 
+def test_a_body_in_base64_is_read_with_no_headers_beside_it(read):
+    text = base64.b64encode(json.dumps(message()).encode()).decode()
+    captured = {"response": {"status": 200, "content": {"text": text, "encoding": "base64"}}}
+    assert counts(read({"log": {"entries": [captured]}}).row) == counts(read(message()).row)
+
+
 def test_converse_in_a_capture_has_its_id_in_a_header_and_its_model_in_the_url(read):
     header = {"name": "x-amzn-RequestId", "value": "5f0c1d7e-2b52-4c0e-9a61-0d3b7a4e8c19"}
     host = "https://bedrock-runtime.eu-west-1.amazonaws.com"

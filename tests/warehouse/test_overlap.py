@@ -153,3 +153,17 @@ def test_one_layer_is_never_searched(tmp_path):
     store = make_store(tmp_path, [logged("gateway", "chat", 0, 900) for _ in range(2)])
     assert warehouse_on(store).rows("from layer_overlaps") == []
     assert list(tmp_path.rglob("copies-*")) == []
+
+
+@pytest.mark.parametrize(("is_same_app", "expected"), [(False, 160), (True, 100)])
+def test_calls_of_one_size_at_two_providers_are_copies_only_if_their_times_agree(
+    tmp_path, is_same_app, expected
+):
+    draw = random.Random(3)
+    served = [draw.uniform(700, 9000) for _ in range(100)]
+    sent = (
+        [at - 0.4 for at in served] if is_same_app else [draw.uniform(700, 9000) for _ in range(60)]
+    )
+    calls = [logged("provider", "role", at, 900, provider="bedrock") for at in served]
+    calls += [logged("application", "shop", at, 900) for at in sent]
+    assert len(requests_in(tmp_path, calls)) == expected

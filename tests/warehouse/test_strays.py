@@ -1,5 +1,7 @@
 """A few wrongly dated records do not move the window."""
 
+import datetime
+
 import pytest
 
 from cachetally.errors import CachetallyError
@@ -42,3 +44,12 @@ def test_a_month_and_a_team_select_their_requests(tmp_path):
 def test_a_selection_that_matches_nothing_is_refused(tmp_path, selection, message):
     with pytest.raises(CachetallyError, match=message):
         warehouse_on(make_store(tmp_path, TRAFFIC), **selection).require_matches()
+
+
+def test_a_record_from_some_hours_ahead_does_not_revive_a_dead_feed(cli, write_log, query):
+    now = datetime.datetime.now(datetime.UTC)
+    hours = [*range(-140, -100), 20]
+    usage = {"input_tokens": 100, "output_tokens": 1}
+    times = (now + datetime.timedelta(hours=offset) for offset in hours)
+    cli("ingest", write_log({"timestamp": at.isoformat(), "usage": usage} for at in times))
+    assert [row["line"] for row in query("from strays")] == [len(hours)]

@@ -33,7 +33,7 @@ ONE_CALL_KEYS = frozenset({"response", "result", "body", "request", "call_type",
 LABELS = OWN_LABELS | SHARED_LABELS
 LABEL_KEYS = frozenset(LABELS)
 SCALARS = (str, int, float)
-SIGNS = USAGE_KEYS | {"type", "headers"}
+SIGNS = USAGE_KEYS | {"type", "headers", "encoding"}
 
 decode = msgspec.json.Decoder().decode
 encode = msgspec.json.Encoder().encode
@@ -138,15 +138,14 @@ class Search:
         elif "headers" in value:
             self.visit_exchange(value)
         elif kind != "tool_result":
+            decode_content(value)
             self.visit_all(value.values())
         return False
 
     def visit_exchange(self, value: Json) -> None:
         """Take a captured HTTP response. Its body may be in base64, and its id in a header."""
         content = member(value, "content")
-        if content.get("encoding") == "base64":
-            with suppress(ValueError, TypeError):
-                content["text"] = base64.b64decode(content.get("text", "")).decode()
+        decode_content(content)
         headers = value["headers"]
         if isinstance(headers, list):
             headers = {str(h.get("name")): h.get("value") for h in headers if isinstance(h, dict)}
@@ -183,6 +182,13 @@ class Search:
             wrapper = self.calls[call_id] = {"response": response}
         self.met.append(wrapper)
         return True
+
+
+def decode_content(content: Json) -> None:
+    """Turn a captured body in base64 to text, in place."""
+    if content.get("encoding") == "base64":
+        with suppress(ValueError, TypeError):
+            content |= {"text": base64.b64decode(content.get("text", "")).decode(), "encoding": ""}
 
 
 def id_elsewhere(response: Json) -> object:

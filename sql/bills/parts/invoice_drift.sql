@@ -49,7 +49,17 @@ select
             'last_day': strftime(last_day, '%-d %b'),
             'share': percent_text(drift_share),
             'missing': usd_text(missing_usd),
-            'price': usd_text(price_usd)
+            'parts': concat_ws(
+                ', and ',
+                if(abs(missing_usd) >= rounding_usd(), say(
+                    if(missing_usd > 0, 'drift.not_logged', 'drift.not_billed'),
+                    map { 'usd': usd_text(abs(missing_usd)) }
+                ), null),
+                if(abs(price_usd) >= rounding_usd(), say(
+                    if(price_usd > 0, 'drift.dearer', 'drift.cheaper'),
+                    map { 'usd': usd_text(abs(price_usd)) }
+                ), null)
+            )
         }
     ) as summary
 from drifts

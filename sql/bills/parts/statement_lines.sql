@@ -6,7 +6,9 @@ with price_shares as (
         day,
         provider,
         model,
-        sum(price_difference_usd) / nullif(sum(computed_usd + missing_traffic_usd), 0) as share
+        sum(computed_usd + missing_traffic_usd) as expected_usd,
+        -- Where nothing was billed, the two cancel but for the dust of floats.
+        if(expected_usd >= rounding_usd(), sum(price_difference_usd) / expected_usd, 0) as share
     from bill_rows
     where is_priced and is_tokens
     group by all
@@ -56,7 +58,11 @@ gaps as (
 select * from logged
 union all by name
 select
-    sentence(if(gaps.is_traffic, 'statement.not_logged', 'statement.unsplit')) as team,
+    sentence(case
+        when not gaps.is_traffic then 'statement.unsplit'
+        when gaps.gap < coalesce(sum(logged.adjustment), 0) then 'statement.not_billed'
+        else 'statement.not_logged'
+    end) as team,
     provider,
     0 as usd,
     gaps.gap - coalesce(sum(logged.adjustment), 0) as adjustment

@@ -13,7 +13,6 @@ select
     count(cache_read_tokens) as known_requests,
     count(nullif(cache_read_tokens, 0)) as hit_requests,
     count(nullif(cache_write_tokens, 0)) as write_requests,
-    count(flag) as flagged_requests,
     count(*) - count(input_usd) as unpriced_requests,
     sum(if(cache_read_tokens is null, 0, prompt_tokens))::bigint as known_prompt_tokens,
     sum(if(input_usd is null, prompt_tokens, 0))::bigint as unpriced_tokens,
@@ -37,9 +36,10 @@ select
     sum(no_cache_input_usd) as no_cache_input_usd,
     sum(saved_usd) as saved_usd,
     sum(unlogged_write_usd) as unlogged_write_usd,
-    sum(doubtful_usd) as doubtful_usd,
     sum(logged_usd) as logged_usd,
     min(started_at) as first_at,
-    max(started_at) as last_at
+    max(started_at) as last_at,
+    count(flag) as flagged_requests,
+    sum(doubtful_usd) as doubtful_usd
 from costs
 group by all;
