@@ -224,7 +224,12 @@ class Reading:
 
     def run_pass(self, records: Records, depth: int) -> None:
         may_open = depth < MAX_WRAPPERS
-        counted = self.passes.count(records, self.config.mapping, may_open)
+        counted = self.passes.count(
+            records, self.config.mapping, self.source_of if may_open else None
+        )
+        for file, line, record, others in counted.deeper:
+            self.routes[file].log.records += len(others)
+            self.add(self.routes[file], [line] * len(others), others, outer=record)
         for name, path in self.paths.items():
             starts = (f"{fold(path.replace('[*]', '[0]'))}.", f"mapped.{fold(name)}.")
             if any(f"{found}.".startswith(starts) for found in counted.paths):
@@ -239,11 +244,14 @@ class Reading:
         for file in left["file"].unique():
             self.drain(self.routes[file])
 
+    def source_of(self, file: int) -> str:
+        return self.routes[file].piece.source
+
     def hand_on(self, counted: Counted) -> None:
         outcome, calls = self.outcome, counted.calls
         outcome.skipped.update(reason for _, _, reason in counted.skips)
         for file, line, reason in counted.rejects:
-            self.rejects.append((self.routes[file].piece.source, line, reason))
+            self.rejects.append((self.source_of(file), line, reason))
         if calls.is_empty():
             return
         if self.bodies is not None:

@@ -11,7 +11,7 @@ from .formats.companions import is_body_file
 from .formats.nested import responses_in
 from .formats.stateful import Log, Reader, Skipped, Unreadable, Unrecognised
 from .formats.stateful_formats import READERS
-from .formats.strangers import NO_FORMAT, judge
+from .formats.strangers import NO_FORMAT, judge, responses_beside
 from .formats.usage_reports import is_report
 from .outcome import Piece
 from .paths import members
@@ -135,6 +135,8 @@ class Route:
         verdict = judge(record)
         is_unknown = isinstance(verdict, Unrecognised)
         inside = unwrap(record) if may_open and is_unknown else None
+        if inside and record.count(b"usage") > (taken := b"".join(inside)).count(b"usage"):
+            inside += responses_beside(record, taken, self.piece.source)
         if may_open and not inside and (nested := responses_in(record, self.piece.source)):
             inside, self.has_other_records = nested, True
         if inside:

@@ -124,10 +124,11 @@ def test_a_record_that_lost_its_beginning_is_rejected_and_not_read_in_part(read)
     assert (result.calls, len(result.rejects)) == ([], 1)
 
 
-def test_an_array_that_ends_early_says_so(read):
-    result = read(pretty([chat(0), chat(1)])[:-2])
-    assert result.calls == expected(2)
-    assert "not closed" in result.rejects[0].reason
+@pytest.mark.parametrize("encode", [pretty, json.dumps])
+@pytest.mark.parametrize(("cut", "whole"), [(1, 2), (60, 1)])
+def test_an_array_that_ends_early_is_an_incomplete_file(read, encode, cut, whole):
+    result = read(encode([chat(0), chat(1)])[:-cut])
+    assert (result.calls, "not closed" in result.error) == (expected(whole), True)
 
 
 def test_a_half_written_last_line_is_skipped_and_named(read):

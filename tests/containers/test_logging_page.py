@@ -23,7 +23,7 @@ EXAMPLES = {
 LOGGER = EXAMPLES.pop("The logger")
 
 CLAUDE, GPT = "claude-sonnet-5", "gpt-5.6-terra"
-TURN = [{"role": "user", "content": "Where is my parcel?"}]
+TURN = [{"role": "user", "content": "Where is my parcel?" * 600}]
 CONVERSE_USAGE = {
     "usage": {
         "inputTokens": 10,
@@ -138,9 +138,9 @@ def test_each_example_logs_a_line_that_is_read_in_full(title, url, tmp_path, mon
     exec(LOGGER + EXAMPLES[title], {"client": client, "request": request, "conversation_id": "c1"})
     client.close()
 
-    [row], rejects, _ = read_file(tmp_path / "llm-calls.jsonl")
+    row = read_file(tmp_path / "llm-calls.jsonl").row
     provider = {"Claude": "anthropic", "OpenAI": "openai", "Bedroc": "bedrock"}[title[:6]]
-    assert (counts(row), rejects, row.flag) == ((10, 2000, 300, 40), [], None)
+    assert (counts(row), row.flag) == ((10, 2000, 300, 40), None)
     assert (row.provider, row.model) == (provider, GPT if provider == "openai" else CLAUDE)
     assert before - 0.001 <= row.started_at / 1e6 <= time.time()
     assert (row.workload, bool(row.prompt), bool(row.latency_ms)) == ("support", True, True)

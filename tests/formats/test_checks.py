@@ -111,7 +111,8 @@ def test_a_mapped_count_means_what_the_mapping_says(read):
 
 def test_a_response_is_a_call_whatever_else_its_record_holds(read):
     own = {"id": message("b")["id"], "usage": usage(), "request_count": 17}
-    assert read(own | {"history": [message("a")]}).row.request_id == own["id"]
+    rows = read(own | {"history": [message("a")]}).rows
+    assert sorted(row.request_id[-1] for row in rows) == ["a", "b"]
 
 
 def test_an_impossible_time_gives_way_to_the_providers(read):
@@ -121,3 +122,32 @@ def test_an_impossible_time_gives_way_to_the_providers(read):
 def test_milliseconds_since_a_start_are_no_spreadsheet_days(read):
     rows = read(*(message() | {"timestamp": ms} for ms in (900, 46_329))).rows
     assert [row.started_at for row in rows] == [None, None]
+
+
+@pytest.mark.parametrize(("uncached", "doubt"), [(110, None), (9110, None), (5000, 9000)])
+def test_the_logged_cost_chooses_the_reading_that_gives_it(read, uncached, doubt):
+    dollars = (uncached * 2 + 9000 * 0.2 + 10 * 10) / 1e6
+    row = read(flat(9110, 9000, logged_usd=dollars)).row
+    assert (row.uncached_tokens, row.doubtful_tokens) == (9110 if doubt else uncached, doubt)
+
+
+@pytest.mark.parametrize(("total", "prompt"), [(None, 900), (19, 1500)])
+def test_a_total_prevails_unless_its_producer_adds_up_blindly(read, total, prompt):
+    rows = read(flat(900, 600, total_tokens=910), flat(9, 600, total_tokens=total)).rows
+    assert (rows[0].prompt_tokens, rows[0].doubtful_tokens) == (prompt, None)
+
+
+def test_geminis_thoughts_show_in_the_total_of_its_imitation_of_openai(read):
+    assert read(chat(model="gemini-2.5-pro", total_tokens=2631 + 62)).row.output_tokens == 31 + 62
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"response": [message(name) for name in "abc"]},
+        {"response": message("a"), "retries": [message("b")], "judge": {"raw": message("c")}},
+        {"results": [{"response": message(name)} for name in "ab"], "grader": message("c")},
+    ],
+)
+def test_no_response_hides_beside_another(read, record):
+    assert sorted(row.request_id[-1] for row in read(record).rows) == ["a", "b", "c"]

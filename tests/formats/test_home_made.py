@@ -64,6 +64,11 @@ def test_fields_of_the_applications_own_do_not_reject_a_call(read):
         ({"uncached_tokens": 90, "cache_read_tokens": 64, "write_1h_tokens": 5}, (90, 64, 5, None)),
         ({"Input Tokens": 90, "OUTPUT_TOKENS": 3}, (90, None, None, 3)),
         ({"input_tokens": 90, "input_token_details": {"cache_read": 64}}, (26, 64, None, None)),
+        (
+            {"InputTokenCount": 90, "InputTokenDetails": {"CachedTokenCount": 64}},
+            (26, 64, None, None),
+        ),
+        ({"input_tokens": 9, "cache_read": 64, "cache_write": 5}, (9, 64, 5, None)),
         ({"inputTokens": 90, "inputTokenDetails": {"cacheReadTokens": 64}}, (26, 64, None, None)),
     ],
 )
@@ -108,6 +113,9 @@ def test_bodies_logged_as_strings_read_the_same(read):
         "20261103T120000Z",
         "03.11.2026 12:00:00",
         "3 Nov 2026 12:00",
+        "03/Nov/2026:13:00:00 +0100",
+        "2026-11-03 07:00:00.0 -0500 EST",
+        20261103120000,
         "Tue, 03 Nov 2026 12:00:00 GMT",
         *(NOON_EPOCH * 1000**power for power in range(4)),
         *(str(NOON_EPOCH * 1000**power) for power in range(4)),
@@ -119,7 +127,9 @@ def test_spellings_of_a_time(read, spelled):
     assert read(message() | {"timestamp": spelled}).row.started_at == NOON_US
 
 
-@pytest.mark.parametrize("spelled", [0, -5, 1e300, "1970-01-01T00:00:00Z", "2099-01-01", "soon"])
+@pytest.mark.parametrize(
+    "spelled", [0, -5, 1e300, "1970-01-01T00:00:00Z", "2099-01-01", "soon", "1.79371E+12"]
+)
 def test_an_impossible_time_is_flagged_and_the_call_still_counts(read, spelled):
     reading = read(message() | {"timestamp": spelled})
     assert (reading.row.started_at, reading.outcome.flagged) == (None, {reading.row.flag: 1})

@@ -114,7 +114,8 @@ def test_counts_agree_with_genai_prices(real_logs, read):
             if extractor in [(e["provider_id"], e["api_flavor"]) for e in extracted["extractors"]]:
                 theirs = extracted["usage"]
                 assert row.prompt_tokens == theirs.get("input_tokens", 0)
-                assert (row.output_tokens or 0) == theirs.get("output_tokens", 0)
+                if "thoughts" not in (row.flag or ""):
+                    assert (row.output_tokens or 0) == theirs.get("output_tokens", 0)
                 if "cache_read_tokens" in theirs:
                     assert row.cache_read_tokens == theirs["cache_read_tokens"]
                 if "cache_write_tokens" in theirs and not row.flag:

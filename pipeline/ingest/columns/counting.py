@@ -17,7 +17,6 @@ AMBIGUOUS = (
     f"{DOUBT}ambiguous input count, which may or may not hold the cache: "
     "log it as prompt_tokens if it does, else as uncached_tokens"
 )
-OUTSIDE = f"{DOUBT}the cache counts do not fit in the input count: read as lying outside it"
 UNKNOWN = f"{DOUBT}unknown"
 
 
@@ -63,7 +62,11 @@ def gather(calls: Plan) -> Plan:
             pl.sum_horizontal("output_tokens", "thought_tokens")
         ),
         is_named_whole=has("prompt_tokens", "gemini_tokens") & ~has("uncached_tokens"),
-        omits_zeros=pl.coalesce("omits_zeros", pl.when(is_gemini & has("total_tokens")).then(True)),
+        omits_zeros=pl.coalesce(
+            pl.when(col("unknown_tokens") > 0).then(False),
+            "omits_zeros",
+            pl.when(is_gemini & has("total_tokens")).then(True),
+        ),
     )
     return calls.with_columns(
         cached=col("read").fill_null(0) + col("write").fill_null(0),
@@ -82,8 +85,17 @@ def place_reasoning(calls: Plan) -> Plan:
         | ((rest == reasoning) & (col("is_named_whole") | (rest != cached))),
         reasoning > col("output_tokens"),
     )
-    added = pl.when(is_outside).then(reasoning).fill_null(0)
-    return calls.with_columns(output_tokens=col("output_tokens") + added, rest=rest - added)
+    # Through its imitation of OpenAI's API, Gemini's thoughts show in the total alone.
+    is_gemini = col("model").str.starts_with("gemini") & has("prompt_tokens") & reasoning.is_null()
+    thoughts = pl.when(is_gemini & (rest > 0)).then(rest)
+    added = pl.coalesce(pl.when(is_outside).then(reasoning), thoughts, 0)
+    return calls.with_columns(
+        (thoughts * 0).alias(
+            f"{DOUBT}the total has tokens that Gemini did not list: read as thoughts"
+        ),
+        output_tokens=col("output_tokens") + added,
+        rest=rest - added,
+    )
 
 
 def choose_reading(calls: Plan) -> Plan:
@@ -135,6 +147,7 @@ def choose_reading(calls: Plan) -> Plan:
     holds = ~col("is_proved_outside") & pl.coalesce(by_name, guess)
     return calls.with_columns(
         holds=holds,
+        has_plain_total=rest.eq_missing(0),
         is_doubtful=is_doubtful,
         is_open=(cached <= given) & (is_doubtful | (could_be_either & holds & is_assumed)),
     )
@@ -181,7 +194,7 @@ def check(calls: Plan) -> Plan:
     is_mended = col("holds_cache_twice") | col("lacks_writes")
     doubts = {
         AMBIGUOUS: pl.when("is_doubtful").then(cached),
-        OUTSIDE: pl.when(
+        "the cache counts do not fit in the input count: read as lying outside it": pl.when(
             col("is_proved_outside") & col("by_name") & ~is_mended & rest.ne_missing(cached)
         ).then(0),
         "the gateway's input count held the cache twice: taken out once": pl.when(

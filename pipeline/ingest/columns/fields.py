@@ -24,6 +24,7 @@ SHARED = (
     *(name for name in Call.__struct_fields__ if name not in ("usage", "line", "record")),
     *(*KIND_OF, *ROLES, *AMOUNTS, *TEXTS),
     *("geo", "skip", "fault", "arn", "unknown_tokens", "unknown_name"),
+    *("nested_id", "own_id", "aws_id"),
     *("day_first_shift", "is_day_first", "is_bare", "is_nested", "has_details"),
 )
 HELPER_KINDS = dict.fromkeys(("is_day_first", "is_bare", "is_nested", "has_details"), "truth")

@@ -8,7 +8,8 @@ import polars as pl
 
 from ... import parameters
 from ...schema import Request
-from .counting import AMBIGUOUS, DOUBT, OUTSIDE, UNKNOWN
+from .counting import AMBIGUOUS, DOUBT, UNKNOWN
+from .logged_cost import with_verdict_of_cost
 from .times import SECOND
 
 col = pl.col
@@ -16,8 +17,17 @@ AMBIGUOUS_DATES = (
     "its dates could have the day or the month first. "
     "Set mapping.date_order, or give --map date_order=day_first or --map date_order=month_first"
 )
+TURNED = f"{DOUBT}the producer's other records count the cache outside the input: read likewise"
 # What settling needs of a row, besides its doubts and the schema's columns.
-HELD = ("producer_key", "file_key", "other_uncached", "holds", "omits_zeros", "day_first_shift")
+HELD = (
+    "producer_key",
+    "file_key",
+    "other_uncached",
+    "holds",
+    "omits_zeros",
+    "day_first_shift",
+    "has_plain_total",
+)
 KEPT = (*Request.__struct_fields__, *HELD, "writes_for_free", "unknown_name", "record")
 read, write = col("cache_read_tokens"), col("cache_write_tokens")
 
@@ -36,6 +46,7 @@ def evidence(calls: pl.DataFrame) -> pl.DataFrame:
         writes=(write > 0).sum(),
         zeros=((read == 0) | (write == 0)).sum(),
         outside=(col("is_proved_outside") & (read > 0)).sum(),
+        plain_totals=(col("is_proved_outside") & col("has_plain_total")).sum(),
         first_cached_at=pl.when(is_cached).then("started_at").min(),
         days_first=col("is_day_first").sum(),
         months_first=(~col("is_day_first")).sum(),
@@ -60,8 +71,10 @@ def kept(calls: pl.DataFrame) -> pl.DataFrame:
 def habits_of(seen: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return what all the evidence shows of each producer, and of each file."""
     reads, writes, outside = (col(name).sum() for name in ("reads", "writes", "outside"))
+    counts_outside = (outside > 0) & (outside >= parameters.value("min_witness_share") * reads)
     producers = seen.group_by("producer_key").agg(
-        counts_outside=(outside > 0) & (outside >= parameters.value("min_witness_share") * reads),
+        counts_outside=counts_outside,
+        adds_plainly=counts_outside & (col("plain_totals").sum() > 0),
         leaves_out_zeros=(col("zeros").sum() == 0)
         & (reads + writes >= parameters.value("min_counts_without_a_zero")),
         logs_writes=writes > 0,
@@ -73,19 +86,23 @@ def habits_of(seen: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def settle(calls: pl.DataFrame, producers: pl.DataFrame, files: pl.DataFrame) -> pl.DataFrame:
     """Apply the habits. `is_undated` marks the rows whose day nothing settles."""
-    calls = calls.join(producers, "producer_key", "left", maintain_order="left")
+    calls = with_verdict_of_cost(calls).join(
+        producers, "producer_key", "left", maintain_order="left"
+    )
     calls = calls.join(files, "file_key", "left", maintain_order="left")
     shift = col("day_first_shift").fill_null(0)
     # A logger that began to log cache counts on some day had left out more than zeros before it.
     since = col("first_cached_at") - parameters.value("zero_omission_lead_seconds") * SECOND
     is_zero = col("leaves_out_zeros") & col("omits_zeros").is_null()
     is_zero &= (col("started_at") >= since).fill_null(True)
-    is_outside = col("counts_outside") & col("other_uncached").is_not_null()
-    is_turned = is_outside & col("holds")
+    # A record's own total prevails, unless the producer adds up its totals whatever they hold.
+    is_outside = pl.when("has_plain_total").then("adds_plainly").otherwise("counts_outside")
+    is_outside = is_outside & col("other_uncached").is_not_null() & col("is_other_priced").is_null()
+    is_turned = (is_outside & col("holds")) | col("is_other_priced").fill_null(False)
     uncached = pl.when(is_turned).then("other_uncached").otherwise("uncached_tokens")
     return calls.with_columns(
-        pl.when(~is_outside).then(AMBIGUOUS),
-        pl.when(is_turned).then(0).otherwise(OUTSIDE).alias(OUTSIDE),
+        pl.when(~is_outside & col("is_other_priced").is_null()).then(AMBIGUOUS),
+        pl.when(is_outside & col("holds")).then(0).alias(TURNED),
         uncached_tokens=uncached,
         prompt_tokens=col("prompt_tokens") + uncached - col("uncached_tokens"),
         cache_read_tokens=pl.coalesce(read, pl.when(is_zero).then(0)),

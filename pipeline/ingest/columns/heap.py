@@ -7,11 +7,10 @@ from io import BytesIO
 import polars as pl
 import pyarrow as pa
 
-from ...prompts import Body
 from ..containers.batch import Lines, Rows
 from ..containers.rows import as_records
 from .hashing import Sent
-from .layout import Layout, Wanted
+from .layout import Aside, Layout, Wanted
 from .parsing import DECODED_RECORDS, Columns, Gathered, Parser, plain
 
 # Smaller blocks, as of one-record files, are decoded together.
@@ -25,7 +24,7 @@ class Heap:
 
     def __init__(self, wanted: Wanted) -> None:
         self.gathered = Gathered(Layout(wanted, ""))
-        self.bodies = self.gathered.bodies
+        self.aside = self.gathered.aside
         self.count = self.size = 0
         # Each run of records, by its file's number and its lines, and as a list or as one text.
         self.runs: list[tuple[int, Sequence[int]]] = []
@@ -96,7 +95,7 @@ class TableRows:
         self.runs: list[tuple[int, Sequence[int]]] = []
         self.tables: list[pa.Table] = []
         self.delimiter: str | None = None
-        self.bodies: dict[int, Body] = {}
+        self.aside = Aside()
         self.requests: dict[int, Sent] = {}
 
     def fits(self, block: Rows) -> bool:

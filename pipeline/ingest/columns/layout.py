@@ -74,6 +74,14 @@ def parents(path: str) -> Iterator[str]:
     return (path[:end] for end, letter in enumerate(path) if letter == ".")
 
 
+class Aside(msgspec.Struct):
+    """What is noted of some records besides their columns, by row."""
+
+    bodies: dict[int, Body] = {}
+    # The records with a usage in a part that was not read, which may be another response.
+    have_more: set[int] = set()
+
+
 class Key:
     """What has been seen under one key of an object."""
 
@@ -113,11 +121,15 @@ class Key:
             return inner, inner()
         return reduce(or_, types, Body | None if self.is_body else type(None)), None
 
-    def columns(self, cells: list[Any], bodies: dict[int, Body]) -> Iterator[tuple[str, pa.Array]]:
+    def columns(self, cells: list[Any], aside: Aside) -> Iterator[tuple[str, pa.Array]]:
+        if (not self.is_wanted or (self.is_large and not self.is_body)) and b"usage" in b"".join(
+            cells
+        ):
+            aside.have_more.update(at for at, cell in enumerate(cells) if b"usage" in bytes(cell))
         types = frozenset(self.types - {None})
         if self.is_large:
             if self.is_body:
-                bodies |= {at: cell for at, cell in enumerate(cells) if type(cell) is Body}
+                aside.bodies |= {at: cell for at, cell in enumerate(cells) if type(cell) is Body}
             are_there = (
                 [cell and cell != NO_BODY for cell in cells]
                 if self.is_body
@@ -125,11 +137,11 @@ class Key:
             )
             cells, types = ["logged" if each else None for each in are_there], frozenset([str])
         elif self.inner and self.types == {Layout}:
-            yield from self.inner.columns(cells, bodies)
+            yield from self.inner.columns(cells, aside)
             return
         elif self.inner and Layout in types:
             kind, blank = self.inner.type, self.inner.type()
-            yield from self.inner.columns([c if type(c) is kind else blank for c in cells], bodies)
+            yield from self.inner.columns([c if type(c) is kind else blank for c in cells], aside)
             cells, types = [None if type(c) is kind else c for c in cells], types - {Layout}
         if types:
             yield self.logged, as_column(cells, types)
@@ -197,15 +209,12 @@ class Layout:
             return b"{}"
         return known
 
-    def columns(
-        self, objects: list[Any], bodies: dict[int, Body]
-    ) -> Iterator[tuple[str, pa.Array]]:
-        """Yield the wanted columns by their logged paths, and note the requests by their rows."""
+    def columns(self, objects: list[Any], aside: Aside) -> Iterator[tuple[str, pa.Array]]:
+        """Yield the wanted columns by their logged paths."""
         width = len(self.type.__struct_fields__)
         table: list[Any] = reduce(iadd, map(astuple, objects), [])
         for at, key in zip(range(width), self.keys.values(), strict=False):
-            if key.is_wanted:
-                yield from key.columns(table[at::width], bodies)
+            yield from key.columns(table[at::width], aside)
 
 
 def as_column(cells: list[Any], types: frozenset[Any] = frozenset()) -> pa.Array:

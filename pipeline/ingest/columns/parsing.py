@@ -9,12 +9,11 @@ import msgspec
 import polars as pl
 import pyarrow as pa
 
-from ...prompts import Body
 from ..containers.rows import embedded
 from ..containers.syntax import NOT_JSON
 from ..formats.event_streams import assemble
 from ..paths import encode, fold, members
-from .layout import Layout, Wanted, as_column
+from .layout import Aside, Layout, Wanted, as_column
 
 # For each folded path, its columns by the paths as logged.
 Columns = dict[str, dict[str, pl.Series]]
@@ -31,14 +30,14 @@ class Gathered:
         self.layout = layout
         self.count = 0
         self.parts: dict[str, dict[int, pa.Array]] = {}
-        # The requests that were split on the way, by row.
-        self.bodies: dict[int, Body] = {}
+        self.aside = Aside()
 
     def add(self, objects: list[Any]) -> None:
-        bodies: dict[int, Body] = {}
-        for logged, column in self.layout.columns(objects, bodies):
+        aside = Aside()
+        for logged, column in self.layout.columns(objects, aside):
             self.parts.setdefault(logged, {})[self.count] = column
-        self.bodies.update((self.count + at, body) for at, body in bodies.items())
+        self.aside.bodies.update((self.count + at, body) for at, body in aside.bodies.items())
+        self.aside.have_more.update(self.count + at for at in aside.have_more)
         self.count += len(objects)
 
     def add_records(self, records: Sequence[bytes | str]) -> None:
@@ -119,7 +118,14 @@ class Parser:
     def as_object(self, text: str, path: str) -> bytes:
         """Return the response of a stream, or the elements of a list under their numbers."""
         if path in self.wanted.streams:
-            return encode(assemble(events_in(text)))
+            events = events_in(text)
+            # Several whole responses are no stream, and are left to the search at any depth.
+            ids = {
+                str(each.get("id"))
+                for each in events
+                if type(each) is dict and each.get("usage") and each.get("id")
+            }
+            return encode(assemble(events) if len(ids) < 2 else {})
         return encode(members(text.encode()))
 
 

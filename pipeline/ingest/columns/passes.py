@@ -1,6 +1,6 @@
 """One pass over a batch of records: from the formats' fields to rows, skips and rejects."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import Any
@@ -10,17 +10,18 @@ import polars as pl
 from ...config import Mapping
 from ..formats.flat import Format
 from ..formats.flat_formats import CALLS, flat_formats
-from ..formats.nested import responses_in
+from ..formats.strangers import responses_beside
 from ..ids import NO_ID
 from ..paths import members
 from . import context, habits, hashing
 from .counting import count
 from .fields import logged_calls, wanted_by
-from .heap import Heap, Records, places_of
+from .heap import Records, places_of
 from .iterations import with_iterations
 from .values import Values
 
 col = pl.col
+IDS = ("nested_id", "own_id", "aws_id")
 
 
 @dataclass
@@ -32,6 +33,8 @@ class Counted:
     # The folded paths that have a value in some record.
     paths: set[str]
     requests: dict[int, hashing.Sent]
+    # The file, line and record that hold further responses, and those.
+    deeper: list[tuple[int, int, bytes, list[bytes]]] = field(default_factory=list)
     skips: list[tuple[Any, ...]] = field(default_factory=list)
     rejects: list[tuple[Any, ...]] = field(default_factory=list)
     calls: pl.DataFrame = field(default_factory=pl.DataFrame)
@@ -44,15 +47,17 @@ class Passes:
         self.formats = formats
         self.wanted = wanted_by(formats)
 
-    def count(self, records: Records, mapping: Mapping, may_open: bool = False) -> Counted:
-        """`may_open` leaves alone the records whose calls stand deeper inside them."""
+    def count(
+        self, records: Records, mapping: Mapping, source_of: Callable[[int], str] | None = None
+    ) -> Counted:
+        """With `source_of`, which names a file by its number, look inside the records too."""
         places = places_of(records)
         values = Values(records.parse(), len(places), records.delimiter)
         counted = Counted(places, set(values.columns), records.requests)
         frames = []
         for format, calls in logged_calls(values, self.formats, mapping):
-            if may_open and isinstance(records, Heap):
-                calls = without_totals(calls, records)
+            if source_of and not format.known_by:
+                calls = with_deeper_calls(calls, records, counted, source_of)
             counted.requests |= logged_requests(calls, format, records)
             frames.append(calls)
         if not any(map(len, frames)):
@@ -94,11 +99,28 @@ def without(calls: pl.DataFrame, reason: str) -> tuple[pl.DataFrame, list[tuple[
     return calls.filter(~has_reason), calls["file", "line", reason].filter(has_reason).rows()
 
 
-def without_totals(calls: pl.DataFrame, heap: Heap) -> pl.DataFrame:
-    """Leave out a bare usage that only restates the responses deeper in its record."""
-    rows = calls["row"].filter(calls["is_bare"])
-    pairs = zip(rows.to_list(), heap.texts(rows), strict=True)
-    totals = [row for row, text in pairs if text.count(b"usage") > 1 and responses_in(text, "")]
+def with_deeper_calls(
+    calls: pl.DataFrame, records: Records, counted: Counted, source_of: Callable[[int], str]
+) -> pl.DataFrame:
+    """Note other responses in a call's record. A bare usage only restates them, and is left out."""
+    has_more = col("row").is_in(list(records.aside.have_more)) | col("items").str.contains(
+        '"usage"'
+    )
+    suspects = calls["row", "items", "is_bare", *IDS].filter(has_more)
+    suspects = suspects.with_columns(ids=pl.concat_str(IDS, separator=" ", ignore_nulls=True))
+    places, totals = counted.left[suspects["row"]], []
+    for (row, file, line), text, is_bare, own_ids in zip(
+        places.rows(),
+        records.texts(suspects["row"]),
+        suspects["is_bare"],
+        suspects["ids"],
+        strict=True,
+    ):
+        if others := responses_beside(text, own_ids.encode(), source_of(file)):
+            if is_bare:
+                totals.append(row)
+            else:
+                counted.deeper.append((file, line, text, others))
     return calls.filter(~col("row").is_in(totals)) if totals else calls
 
 
@@ -110,7 +132,7 @@ def logged_requests(
     found = {
         row: hashing.Sent(body)
         for row in rows
-        if (body := records.bodies.get(row)) and body.is_whole
+        if (body := records.aside.bodies.get(row)) and body.is_whole
     }
     if rows := [row for row in rows if row not in found]:
         for row, text in zip(rows, records.texts(pl.Series(rows)), strict=True):

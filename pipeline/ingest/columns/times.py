@@ -32,7 +32,8 @@ def read_times(column: pl.Series, zone: str, day_first: bool = False) -> pl.Seri
     """Read a column of times. `zone` is that of those with no offset."""
     if column.dtype == pl.String:
         numbers = column.cast(pl.Float64, strict=False) if is_numeric(column) else column
-        if numbers.dtype != pl.String and numbers.null_count() == column.null_count():
+        is_plain = numbers.dtype != pl.String and not column.str.contains("[eE]").any()
+        if is_plain and numbers.null_count() == column.null_count():
             return from_numbers(numbers, zone)
         # Arrow is many times as fast as any other reader, and takes ISO 8601 alone.
         for kind in pa.timestamp("ns", "UTC"), pa.timestamp("ns"):
@@ -63,13 +64,19 @@ def in_zone(clock_times: pl.Series, zone: str) -> pl.Series:
 
 
 def from_numbers(numbers: pl.Series, zone: str) -> pl.Series:
-    """Tell days, seconds, milli-, micro- and nanoseconds apart by their size."""
+    """Tell days, seconds, milli-, micro- and nanoseconds and 20261214 apart by their size."""
     number = pl.first()
     scale = (
         pl.when(number < 1e11).then(1e6).when(number < 1e14).then(1e3).when(number < 1e17).then(1)
     ).otherwise(1e-3)
     epoch = (number * scale).clip(0, 2 * LATEST).round().cast(pl.Int64, strict=False)
     times = numbers.to_frame().select(epoch).to_series()
+    if (is_compact := numbers.is_between(2e7, 2.1e7) | numbers.is_between(2e13, 2.1e13)).any():
+        digits = numbers.cast(pl.Int64, strict=False).cast(pl.String).str.pad_end(14, "0")
+        compact = in_zone(
+            digits.str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False), zone
+        )
+        times = compact.zip_with(is_compact.fill_null(False) & compact.is_not_null(), times)
     is_serial = numbers.is_between(*SERIAL_DAYS)
     # Among other small numbers, such as milliseconds since a start, they are no days.
     if is_serial.any() and (is_serial | (numbers > EARLIEST / SECOND)).all():
@@ -84,7 +91,8 @@ def from_text(zone: tzinfo, day_first: bool, logged: str | None) -> int | None:
     text = (logged or "").strip()
     if text.lower() in NOTHING:
         return None
-    if re.fullmatch(r"-?\d+([.,]\d+)?([eE][+-]?\d+)?", text):
+    # A spreadsheet rounds an epoch number to 1.79726E+12, which is hours off.
+    if re.fullmatch(r"-?\d+([.,]\d+)?|\d[.,]\d{9,}[eE]\+?\d+", text):
         return int(from_numbers(pl.Series([float(text.replace(",", "."))]), str(zone)).item())
     try:
         moment = datetime.fromisoformat(as_iso(text.upper(), day_first))
@@ -95,7 +103,7 @@ def from_text(zone: tzinfo, day_first: bool, logged: str | None) -> int | None:
 
 def as_iso(text: str, day_first: bool) -> str:
     """Respell a date, a time of day and an offset. What is not understood is left as it is."""
-    found = clock.search(text)
+    found = clock.search(text := re.sub(r"(/\d{4}):", r"\1 ", text))
     date = text[: found.start() if found else None].removesuffix("T").strip(" ,:")
     # Dots mean day first everywhere, but 03/04/2026 is a different day in different countries.
     if parts := re.fullmatch(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)", date):
@@ -114,5 +122,5 @@ def as_iso(text: str, day_first: bool) -> str:
     if not found:
         return date
     hour = int(found[1]) % 12 + 12 * (found[3] == "PM") if found[3] else int(found[1])
-    offset = re.sub(r"^(UTC|GMT)(?=[+-])|(?<=\d) UTC$", "", found[4])
+    offset = re.sub(r"^(UTC|GMT)(?=[+-])|(?<=\d) [A-Z]+( M=\S+)?$", "", found[4])
     return f"{date}T{hour:02}:{found[2]}{'Z' if offset in ('UTC', 'GMT') else offset}"

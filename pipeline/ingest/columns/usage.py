@@ -8,6 +8,7 @@ import polars as pl
 
 from ..formats.flat import Format
 from ..formats.usage_names import AMOUNTS, INPUTS, RESTATING, ROLES, TEXTS
+from ..labels import safe_label
 from ..paths import fold
 from .layout import parents
 from .values import Values, first_known
@@ -21,11 +22,13 @@ def role_of(name: str, place: str, format: Format) -> str | None:
     """Say what a folded name means inside a usage. The place of one at the top level is empty."""
     if format.parts:
         return next((role for role, fit in format.parts.items() if re.search(fit, name)), UNKNOWN)
-    if not place and not ("token" in name or name.startswith("cachecreation.")):
+    if not place and not ("token" in name or name.startswith("cache")):
         return None
     if name in ROLE_OF:
         return ROLE_OF[name]
-    is_count = re.search("token|cach" if place else r"^\w*(tokens$|cach)", name)
+    is_count = re.search(
+        "token|cach" if place else r"^(tokens|\w*tokens$|\w*token\w*cach|\w*cach\w*token)", name
+    )
     return UNKNOWN if is_count and not re.search(RESTATING, name) else None
 
 
@@ -97,7 +100,7 @@ def usage_at(values: Values, place: str, format: Format) -> dict[str, pl.Series]
         elif role == UNKNOWN:
             column = values.amount(column).cast(pl.Int64)
             name = logged[len(place) :].lstrip(".")
-            found.setdefault("unknown_name", []).append(where(column > 0, name[:60]))
+            found.setdefault("unknown_name", []).append(where(column > 0, safe_label(name)[:60]))
         else:
             column, faults = values.count(column, logged)
             if faults is not None and (format.parts or "token" in logged.lower()):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
-from .batch import Batch, Block, Lines, Rows, UnreadableError
+from .batch import CUT_ARRAY, Batch, Block, Lines, Rows, UnreadableError
 from .chunks import HEAD_BYTES, Content
 from .lines import as_batches, is_json_lines, range_chunks, text_blocks
 from .split_lines import is_container_log, rejoin
@@ -29,6 +29,8 @@ def read_blocks(stream: BinaryIO, start: int = 0, stop: int | None = None) -> It
     content = Content(stream)
     records = 0
     for block in content_blocks(content):
+        if isinstance(block, Batch) and block.damaged and block.damaged[-1][1] == CUT_ARRAY:
+            block.damaged, content.failure = block.damaged[:-1], content.failure or CUT_ARRAY
         if content.is_compressed:
             records += len(block.records) if isinstance(block, Batch) else 0
             content.check_records(max(records, block.last_line))

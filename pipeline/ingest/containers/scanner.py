@@ -8,6 +8,7 @@ from collections.abc import Generator, Iterator
 
 from .batch import (
     BLOCK_BYTES,
+    CUT_ARRAY,
     HALF_WRITTEN,
     MAX_DEPTH,
     MAX_RECORD_BYTES,
@@ -99,7 +100,7 @@ class Scanner:
                     continue
                 element = self._value()
                 yield line, element
-                if isinstance(element, str):
+                if isinstance(element, str) and self._seek_token(across_blocks=True):
                     return  # any elements left are found as documents of their own
             elif token := scalar(self.data, self.position):
                 yield line, token[0]
@@ -107,7 +108,7 @@ class Scanner:
             else:
                 self.position += self.data.startswith(b"]", self.position)
                 return
-        yield self.line - 1, "the JSON array is not closed: the file is incomplete"
+        yield self.line - 1, CUT_ARRAY
 
     def _run(self, in_array: bool) -> Generator[Item | Batch, None, bool]:
         """Yield the valid values from here on, if the parser can take many at once."""

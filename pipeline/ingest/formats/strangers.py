@@ -1,4 +1,4 @@
-"""Why a record that no format takes holds no call."""
+"""What the formats leave: other responses in a record, and why a record holds no call."""
 
 from typing import Any
 
@@ -6,9 +6,12 @@ import msgspec
 
 from ..containers.envelopes import why_unreadable
 from ..containers.syntax import NOT_JSON
+from ..paths import follow, members
+from .nested import responses_in
 from .stateful import Skipped, Unreadable, Unrecognised
 
 NO_FORMAT = "no known format has this shape. For a home-made log, name its fields with --map"
+ID_PATHS = ("id", "responseId", "ResponseMetadata.RequestId")
 STREAM_EVENT = "stream event without usage"
 FAILURES = ("error", "errored", "canceled", "expired", "failed", "cancelled")
 EVENT_TYPES = ("ping", "response.", "keepalive")
@@ -16,6 +19,16 @@ EVENT_KEYS = {
     *("messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop", "messageStop"),
     *("candidates", "prompt_filter_results"),
 }
+
+
+def responses_beside(record: bytes, taken: bytes, source: str) -> list[bytes]:
+    """Return the responses at any depth of a record, but those whose ids are in what was taken."""
+
+    def is_taken(wrapper: bytes) -> bool:
+        ids = (follow(members(wrapper), f"response.{path}") for path in ID_PATHS)
+        return any(bytes(found)[1:-1] in taken for found in ids if found and len(found) > len('""'))
+
+    return [each for each in responses_in(record, source) if not is_taken(each)]
 
 
 def judge(record: bytes) -> Exception:

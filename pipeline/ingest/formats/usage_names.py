@@ -21,7 +21,7 @@ ROLES: dict[str, tuple[str, ...]] = {
     "tool_input_tokens": ("tool_use_prompt_token_count", "total_tool_use_tokens"),
     # The names of APIs whose input count holds the cache, of those whose does not, and of neither.
     "read_inside": (
-        *under(("", *INPUT_DETAILS), "cached_tokens"),
+        *under(("", *INPUT_DETAILS), "cached_tokens", "cached_token_count"),
         *under(INPUT_DETAILS, "cache_read", "cache_read_tokens"),
         *under(INPUT_DETAILS, "flex_cache_read", "priority_cache_read"),
         *("prompt_cache_hit_tokens", "num_cached_tokens", "cached_prompt_tokens"),
@@ -57,7 +57,7 @@ ROLES: dict[str, tuple[str, ...]] = {
     # Reasoning lies inside the output count unless the total shows otherwise. Thoughts never do.
     "reasoning_tokens": (
         *under(("", *OUTPUT_DETAILS), "reasoning_tokens", "thinking_tokens", "reasoning"),
-        "reasoning_output_tokens",
+        *("reasoning_output_tokens", *under(OUTPUT_DETAILS, "reasoning_token_count")),
     ),
     "thought_tokens": ("thoughts_token_count", "total_thought_tokens"),
     "total_tokens": ("total_tokens", "total_token_count"),
@@ -65,7 +65,7 @@ ROLES: dict[str, tuple[str, ...]] = {
     **{
         f"{medium}_{side}_tokens": (
             *(f"{medium}_{side}_tokens", f"{side}_{medium}_tokens"),
-            *under(details, f"{medium}_tokens", medium),
+            *under(details, f"{medium}_tokens", f"{medium}_token_count", medium),
         )
         for medium in ("audio", "image")
         for side, details in (("input", INPUT_DETAILS), ("output", OUTPUT_DETAILS))
@@ -100,7 +100,7 @@ TEXTS = {
 }
 # Folded names with "token" in them that restate a part of a count above, or are no count of a call.
 RESTATING = (
-    r"(text|video|prediction|cachemiss|nocache|prefix|billed)tokens$"
+    r"(text|video|prediction|cachemiss|nocache|prefix|billed)token(s|count)$|^tokens(total|used)?$"
     r"|^(max|min|budget|context|remaining|estimated)|limit|budget|per(sec|min)|first|cost|price"
     r"|usd|discount|percent|(ratio|rate|ttl|key|id|hit)$"
 )
