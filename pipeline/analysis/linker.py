@@ -23,6 +23,8 @@ LINK_TABLES = ("links", "nearer_parts", "states", "losses")
 SUM_TABLES = ("link_sums",)
 # A request's key is its day, the file within that day, and its row there.
 ROW_BITS, FILE_BITS = 28, 12
+# Copying this many requests is quicker than opening their files again for each step.
+COPIED_ROWS = 30_000
 SHARED_MACROS = (
     "written_at",
     "with_write_ttls",
@@ -81,7 +83,9 @@ def _own_day(task: Task, lanes: int) -> duckdb.DuckDBPyConnection:
     connection.execute(f"set checkpoint_threshold = '1TB'; {terms()} {task.setup}")
     if task.wanted & {LAST_USES, *LINK_TABLES}:
         requests = select_keyed(task.store, task.days)
-        connection.execute(f"create view batch_requests as {requests}; {steps('own_day')}")
+        is_small = sum(day.rows for day in task.days.values()) <= COPIED_ROWS
+        kind = "table" if is_small else "view"
+        connection.execute(f"create {kind} batch_requests as {requests}; {steps('own_day')}")
         _keep(task, connection, [LAST_USES])
     return connection
 

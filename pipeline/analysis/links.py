@@ -114,7 +114,9 @@ class Links:
     def request_ids(self) -> str:
         """Return a query for the id of every request that a link of the scope can point to."""
         numbers = {n for batch in self._batches for n in (*self._week_before(batch), *batch)}
-        requests = select_keyed(self.store, {number: self._days[number] for number in sorted(numbers)})
+        requests = select_keyed(
+            self.store, {number: self._days[number] for number in sorted(numbers)}
+        )
         return f"select request_key, request_id from ({requests})"
 
     @cached_property

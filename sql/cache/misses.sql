@@ -13,7 +13,7 @@ select
     request_id,
     cause,
     detail,
-    lost_tokens,
+    lost_tokens::bigint as lost_tokens,
     lost_usd,
     if(evidence = 'provider' and cause = 'expired', 'session', evidence) as evidence,
     sign,

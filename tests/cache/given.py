@@ -14,7 +14,7 @@ from cachetally.schema import Request, arrow_schema
 from cachetally.store.engine import open_duckdb
 from tests.warehouse.stores import call
 
-START = datetime.datetime(2026, 11, 2, 9)
+START = datetime.datetime.fromisoformat("2026-11-02T09:00")
 MINUTE, HOUR, DAY = 60, 3600, 86400
 BLOCK_TOKENS = 1000
 

@@ -73,6 +73,10 @@ def test_a_window_that_cuts_a_day_sums_only_its_own_requests(tmp_path):
 def test_sums_keep_requests_apart_that_have_different_rates(tmp_path):
     """Sonnet 4.5 costs $3 a million, and $6 in prompts over 200,000 tokens."""
     sizes = (150_000, 250_000)
-    requests = [at(n * DAY / 9, uncached=size, model="claude-sonnet-4-5") for n, size in enumerate(sizes)]
-    [row] = warehouse_on(make_store(tmp_path, requests)).rows("select sum(input_usd) from link_totals")
+    requests = [
+        at(n * DAY / 9, uncached=size, model="claude-sonnet-4-5") for n, size in enumerate(sizes)
+    ]
+    [row] = warehouse_on(make_store(tmp_path, requests)).rows(
+        "select sum(input_usd) from link_totals"
+    )
     assert [*row.values()] == [pytest.approx(0.15 * 3 + 0.25 * 6)]

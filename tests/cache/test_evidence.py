@@ -63,6 +63,14 @@ def test_a_name_links_at_its_stated_size():
     ]
 
 
+def test_a_name_whose_writes_vary_is_a_guess_until_its_size_is_read():
+    named = {"prefix_id": "manual", "prefix_tokens": 4000}
+    late = [at(0, write=4100, **named), at(20 * MINUTE, write=4300, **named)]
+    query = "select is_guess from picked where request_key = 1"
+    assert step(query, *late) == [(True,)]
+    assert step(query, *late, at(21 * MINUTE, read=4000, write=200, **named)) == [(False,)]
+
+
 def test_equal_sizes_under_different_names_or_workloads_are_not_linked():
     named = [at(0.1 * n, write=5000, prefix_id=f"doc-{n}") for n in range(3)]
     apart = [at(0.1 * n, write=6000, workload=f"app-{n}") for n in range(3)]

@@ -18,7 +18,13 @@ def pairs(count, gap, hits, second=None, **fields):
         for n in range(count)
         for request in (
             gpt(n, SIZE, 0, session_id=f"{name} {n}", **fields),
-            gpt(n + gap, SIZE + GROWTH, SIZE * (n * hits % count < hits), session_id=f"{name} {n}", **fields)
+            gpt(
+                n + gap,
+                SIZE + GROWTH,
+                SIZE * (n * hits % count < hits),
+                session_id=f"{name} {n}",
+                **fields,
+            )
             | (second or {}),
         )
     ]

@@ -57,7 +57,9 @@ def test_bodies_name_what_changed_between_turns(changed, detail):
 def test_bodies_name_the_marker_that_hid_a_repeat(first, second, fault):
     def sent(seconds, prompt):
         cached = prompt["block_tokens"][prompt["marks"][-1] - 1]
-        return at(seconds, write=cached, uncached=prompt["block_tokens"][-1] - cached, prompt=prompt)
+        return at(
+            seconds, write=cached, uncached=prompt["block_tokens"][-1] - cached, prompt=prompt
+        )
 
     assert step(FAULTS, sent(0, first), sent(20, second)) == [(1, None, fault, None, False, None)]
 

@@ -11,7 +11,9 @@ from tests.cache import public_logs
 def store_of(real_logs, tmp_path_factory):
     @functools.cache
     def ingest(name):
-        return public_logs.ingested(real_logs / public_logs.MEASURED[name], tmp_path_factory.mktemp("store"))
+        return public_logs.ingested(
+            real_logs / public_logs.MEASURED[name], tmp_path_factory.mktemp("store")
+        )
 
     return ingest
 

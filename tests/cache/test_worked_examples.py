@@ -191,7 +191,9 @@ def rows(tmp_path_factory):
     arguments = ["ingest", str(folder / "log.jsonl"), "--store", str(folder / "store")]
     assert CliRunner().invoke(main, arguments, catch_exceptions=False).exit_code == 0
     warehouse = open_warehouse(str(folder / "store"), None, Selection())
-    warehouse.materialize("link_totals", "misses", "policies", "findings", "ttl_coverage", "checklist")
+    warehouse.materialize(
+        "link_totals", "misses", "policies", "findings", "ttl_coverage", "checklist"
+    )
 
     def select(columns, view, workload):
         sql = f"select {columns} from {view} where workload = ? order by all"

@@ -1,94 +1,82 @@
--- One row per request, reduced to what decides whether it shares a cache with another.
-create view keyed_requests as
-with named as (
-    select
-        * replace (model_name(model) as model),
-        epoch_us(started_at) as started_us
-    from batch_requests
-)
-
-select
-    timed.*,
-    cache_rules.* exclude (provider, model),
-    (timed.started_us // 86400000000)::integer as day_number,
-    hash(cache_rules.undated_model) as model_key,
-    -- A gateway may send one prompt to several providers. Two layers never repeat each other.
-    hash(timed.layer, timed.account, model_key, if(timed.layer = 'gateway', null, timed.provider))
-        as scope_key,
-    hash(scope_key, timed.workload, timed.agent_id is null) as stream_key,
-    if(
-        timed.session_id is null,
-        null,
-        hash(timed.layer, timed.workload, timed.session_id, timed.agent_id)
-    ) as thread_key
-from with_write_ttls(named) as timed
-inner join cache_rules
-    on
-        timed.provider is not distinct from cache_rules.provider
-        and timed.model is not distinct from cache_rules.model
-where timed.started_at is not null;
-
--- Some logs give every write as 0. Reads that grow with nothing written show it, and a coding
--- agent always caches.
+-- Some logs give every write as 0. Reads that grow with nothing written show it.
 create table unlogged_writes as
-with silent_streams as (
+with counts as not materialized (
     select
-        day_number,
-        stream_key
-    from keyed_requests
-    group by all
+        hash(started_at::date, layer, workload, provider, model) as logger_key,
+        session_id,
+        agent_id,
+        nullif(cache_read_tokens, 0) as read_tokens,
+        cache_write_tokens
+    from batch_requests
+),
+
+silent as (
+    select logger_key from counts
+    group by logger_key
     having max(cache_write_tokens) = 0
 ),
 
 threads as (
     select
-        day_number,
-        stream_key,
-        bool_or(layer = 'agent' and mechanism != 'marked')
-        or count(distinct nullif(cache_read_tokens, 0))
-        >= if(thread_key is null, unlogged_write_sizes(), 2) as is_growing
-    from keyed_requests
-    semi join silent_streams using (day_number, stream_key)
-    group by day_number, stream_key, thread_key
+        logger_key,
+        count(distinct read_tokens) >= if(session_id is null, unlogged_write_sizes(), 2) as has_grown
+    from counts
+    semi join silent using (logger_key)
+    group by logger_key, session_id, agent_id
 )
 
-select distinct
-    day_number,
-    stream_key
+select
+    logger_key,
+    bool_or(has_grown) as has_grown
 from threads
-where is_growing;
+group by logger_key;
 
+-- One row per timed request, reduced to what decides whether it shares a cache with another.
 create view lone_calls as
-with classified as (
+with named as (
     select
-        keyed_requests.*,
+        * replace (model_name(model) as model),
+        hash(started_at::date, layer, workload, provider, batch_requests.model) as logger_key,
+        epoch_us(started_at) as started_us
+    from batch_requests
+    where started_at is not null
+),
+
+classified as (
+    select
+        timed.*,
+        cache_rules.* exclude (provider, model),
         -- With server tools the counts add up several passes over one prompt.
         least(coalesce(context_tokens, prompt_tokens), 1000000000)::integer as size_tokens,
         least(coalesce(cache_read_tokens, 0), size_tokens)::integer as read_tokens,
+        cache_write_tokens is null
+        or mechanism = 'automatic'
+        -- A coding agent always caches.
+        or unlogged.has_grown
+        or (unlogged.logger_key is not null and layer = 'agent' and mechanism != 'marked')
+            as hides_writes,
         case
             when cache_read_tokens is null then 'unknown'::caching_state
             when cache_write_tokens > 0 then 'on'::caching_state
             when cache_write_tokens is null and mechanism = 'marked' and read_tokens = 0
                 then 'unknown'::caching_state
-            when
-                (
-                    cache_write_tokens is null
-                    or mechanism = 'automatic'
-                    or unlogged_writes.stream_key is not null
-                )
-                and (read_tokens > 0 or size_tokens >= min_tokens)
+            when hides_writes and (read_tokens > 0 or size_tokens >= min_tokens)
                 then 'automatic'::caching_state
             when read_tokens > 0 then 'on'::caching_state
             else 'off'::caching_state
         end as caching,
         coalesce(write_1h_tokens + write_12h_tokens, 0) as long_write_tokens
-    from keyed_requests
-    left join unlogged_writes using (day_number, stream_key)
+    from with_write_ttls(named) as timed
+    inner join cache_rules
+        on
+            timed.provider is not distinct from cache_rules.provider
+            and timed.model is not distinct from cache_rules.model
+    left join unlogged_writes as unlogged using (logger_key)
 )
 
 select
     request_key,
-    day_number,
+    (started_us // 86400000000)::integer as day_number,
     started_us,
     -- Within one tick of the log's clock, a writer comes before its readers.
     (least(read_tokens, 8000000)::bigint << 40) + (least(size_tokens, 8000000)::bigint << 16)
@@ -97,10 +85,11 @@ select
     least(greatest(coalesce(ttft_ms, latency_ms, assumed_first_token_ms()), 0), 86400000)::integer
         as wait_ms,
     ttft_ms is not null as is_wait_logged,
-    model_key,
-    scope_key,
-    stream_key,
-    thread_key,
+    hash(undated_model) as model_key,
+    -- A gateway may send one prompt to several providers. Two layers never repeat each other.
+    hash(layer, account, model_key, if(layer = 'gateway', null, provider)) as scope_key,
+    hash(scope_key, workload, agent_id is null) as stream_key,
+    if(session_id is null, null, hash(layer, workload, session_id, agent_id)) as thread_key,
     place_of(hash(provider, account, model), hash(deployment), hash(region), hash(upstream))
         as place_key,
     if(prefix_id is null, null, hash(prefix_id)) as prefix_key,

@@ -52,5 +52,12 @@ select
     hash('key', scope_key, prefix_key) as use_key,
     'key'::link_kind as kind,
     not is_plain as is_ask,
+    -- Until a workload reads a prefix of the stated size, nothing bears its names out.
+    caching = 'on'
+    and prefix_tokens is not null
+    and not is_conversation
+    and stream_key not in (
+        select proven.stream_key from named as proven where proven.read_tokens >= proven.prefix_tokens
+    ) as is_guess,
     ttl_written(tokens, written_from, long_to, short_ttl, long_ttl) as ttl_seconds
 from sized;

@@ -3,8 +3,6 @@ create table bodies as
 select
     request_key,
     prompt,
-    lookback_blocks,
-    mechanism = 'automatic' as matches_tokens,
     coalesce(prompt.version, 1) as hash_version,
     len(prompt.block_hashes) as block_count,
     -- What a later call needs to tell how its own prompt differs from this one.
@@ -25,14 +23,14 @@ select
         'cached_blocks': coalesce(prompt.marks[-1], block_count),
         'cached': prompt.block_hashes[coalesce(prompt.marks[-1], block_count)]
     } as shape
-from keyed_requests
+from batch_requests
 where prompt is not null;
 
 create view block_uses as
 with prompts as (
     select
         calls.*,
-        bodies.* exclude (request_key, lookback_blocks, shape),
+        bodies.* exclude (request_key, shape),
         xor(bodies.shape.head, bodies.shape.settings) as head_key,
         min(head_key) over same_but_for_details != max(head_key) over same_but_for_details
             as has_varying_head

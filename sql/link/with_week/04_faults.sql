@@ -12,6 +12,7 @@ with joined as (
         own.cached_tokens,
         own.caching,
         own.has_blocks,
+        own.lookback_blocks,
         own.is_conversation or candidates.kind = 'turn' as is_conversation,
         own.stated_change,
         gap_ms(earlier.started_us, own.started_us) as gap_ms,
@@ -69,18 +70,12 @@ with joined as (
             as is_too_short,
         own.version_key != earlier.version_key as has_new_version,
         own.prefix_key != earlier.prefix_key as has_new_key,
-        case candidates.kind
-            when 'size' then candidates.is_guess and earlier.read_tokens != candidates.tokens
+        candidates.is_guess
+        and case candidates.kind
+            when 'size' then earlier.read_tokens != candidates.tokens
             -- Two writes of different size under one name may not be the prefix that it says.
-            when 'key'
-                then
-                    own.caching = 'on'
-                    and own.prefix_tokens is not null
-                    and not own.is_conversation
-                    and own.cached_tokens != earlier.cached_tokens
-                    and greatest(own.read_tokens, earlier.read_tokens) = 0
-                    and gap_ms > ttl * 1000
-            else candidates.is_guess
+            when 'key' then own.cached_tokens != earlier.cached_tokens and gap_ms > ttl * 1000
+            else true
         end as is_guess,
         case
             -- A small side call on another model continues nothing.

@@ -30,7 +30,6 @@ compared as (
         paired.*,
         own.prompt.head_hash is not null as is_body,
         own.prompt.marks[-1] as last_mark,
-        own.matches_tokens,
         coalesce(own.shape.version = earlier.shape.version and paired.break_cause is null, false)
             as is_comparable,
         if(is_comparable, head_change(own.shape, earlier.shape), null) as head_change,
@@ -41,7 +40,7 @@ compared as (
         and own.shape.blocks = earlier.shape.blocks
         and own.shape.before_last is not distinct from earlier.shape.before_last as has_new_ending,
         list_min(list_filter(own.prompt.marks, lambda mark: mark >= earlier.shape.cached_blocks))
-        >= earlier.shape.cached_blocks + own.lookback_blocks as has_outrun,
+        >= earlier.shape.cached_blocks + paired.lookback_blocks as has_outrun,
         has_new_ending
         and own.shape.last_opening = earlier.shape.last_opening
         and paired.growth_tokens > 0 as has_grown
@@ -70,7 +69,7 @@ select
         when is_comparable and not has_new_ending then 'history'
     end::change_kind as body_change,
     case
-        when kind = 'turn' and is_comparable and has_grown and not matches_tokens
+        when kind = 'turn' and is_comparable and has_grown and last_mark is not null
             then 'growing_message'
         when kind = 'turn' and head_change is not null and has_outrun then 'beyond_lookback'
         when depth = 0 or (is_entry and is_reachable) then null
