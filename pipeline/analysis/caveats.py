@@ -24,7 +24,7 @@ def selection_caveats(warehouse: Warehouse) -> Iterator[str]:
         if name not in (known := warehouse.settings.workload_names.values()):
             yield f"No workload is called '{name}'. {suggestion(name, known)}"
     if (untimed := warehouse.snapshot.days.get(UNTIMED)) and not warehouse.window.has_untimed:
-        yield f"--since and --until leave out {untimed.rows:,} requests that have no time."
+        yield f"The chosen dates leave out {untimed.rows:,} requests that have no time."
     if "rates" in warehouse.created:
         yield from _unused_terms(warehouse)
 

@@ -14,6 +14,7 @@ from .output import format_option, print_rows
 
 IGNORABLE = (
     "hit_rate_drop",
+    "fault_returned",
     "writes_without_reads",
     "below_break_even",
     "silent_feed",

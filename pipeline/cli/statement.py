@@ -93,7 +93,7 @@ def statement(
     if not (selection.month or selection.since or selection.until):
         selection = replace(selection, month=_last_whole_month(chosen))
     if chosen.snapshot.bills:  # providers' months are in UTC
-        selection = replace(selection, timezone=selection.timezone or "UTC")
+        selection = replace(selection, timezone="UTC")
     chosen.narrowed(selection).require_matches()
     # A team's figures are the same on its own statement as on the whole one.
     warehouse = chosen.narrowed(replace(selection, teams=(), workloads=()))

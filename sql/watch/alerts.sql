@@ -12,7 +12,7 @@ comment on column alerts.day is
 comment on column alerts.workload is 'The application. Null if the alert is about all of them.';
 comment on column alerts.kind is
 'hit_rate_drop, writes_without_reads, below_break_even, silent_feed, unpriced_model, '
-'doubtful_usd, invoice_drift, rejects or stray_record.';
+'fault_returned, doubtful_usd, invoice_drift, rejects or stray_record.';
 comment on column alerts.message is 'What happened, in words.';
 comment on column alerts.began_at is 'When the episode began, in UTC.';
 comment on column alerts.cause is 'For a drop, the cause of misses that grew most.';

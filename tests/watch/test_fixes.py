@@ -144,6 +144,12 @@ def test_a_fault_that_comes_back_reopens_and_stops_the_count(fixes):
     assert "the fault came back on 16 Mar 2026" in fix["message"]
 
 
+def test_a_fault_that_is_back_is_an_open_alert_until_it_is_fixed_again(store):
+    sql = "select workload, began_at from alerts where kind = 'fault_returned' and is_open"
+    rows = Warehouse(store, Config()).rows(sql)
+    assert rows == [{"workload": "relapse", "began_at": utc(BACK)}]
+
+
 def test_a_second_fix_of_one_fault_is_a_row_of_its_own(fixes):
     rows = fixes("twice")
     assert [row["fixed_at"] for row in rows] == [utc(BACK + 2 * DAY), utc(FIX)]

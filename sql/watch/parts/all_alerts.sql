@@ -29,6 +29,21 @@ kinds as (
     from invoice_drift
     having count(*) > 0
     union all by name
+    -- The weeks before a relapse may hold the first fault, and then it is no drop against them.
+    select
+        local_day(least(settings.data_until, settings.until)) as day,
+        fixes.workload,
+        'fault_returned' as kind,
+        fixes.reopened_at as began_at,
+        fixes.cause,
+        true as is_open,
+        ['fault_returned'] as sentences
+    from fixes
+    cross join settings
+    qualify
+        fixes.reopened_at is not null
+        and fixes.fixed_at = max(fixes.fixed_at) over (partition by fixes.workload, fixes.cause)
+    union all by name
     -- A stray steers nothing, so it is shown and needs no action.
     select
         workload,
