@@ -2,9 +2,10 @@ create or replace view policies as
 with costs as (
     select
         *,
-        max(mended) filter (is_planned) over (partition by workload, provider, model) as plan_bits
+        max(mended) filter (is_planned) over own as plan_bits
     from plan_costs
     where input_usd is not null
+    window own as (partition by workload, provider, model)
 ),
 
 compared as (
@@ -19,7 +20,8 @@ compared as (
         any_value(facts.evidence) as evidence,
         any_value(reliability) as reliability,
         any_value(input_usd) filter (mended = plan_bits) as mended_usd,
-        bool_or(is_planned) as is_planned
+        bool_or(is_planned) as is_chosen,
+        policy = any_value(facts.base_policy) as is_in_force
     from costs
     group by workload, provider, model, policy, position
 ),
@@ -48,11 +50,19 @@ select
     ) = 1 as is_best,
     evidence,
     reliability,
-    bill_usd - listed_usd + mended_usd as planned_input_usd,
-    is_planned,
+    -- A setting that changed inside the window is the current one from now on.
+    bill_usd - listed_usd + if(
+        policy = 'current', any_value(mended_usd) filter (is_in_force) over own, mended_usd
+    ) as planned_input_usd,
+    if(
+        policy = 'current',
+        bool_or(is_chosen and is_in_force) over own,
+        is_chosen and not is_in_force
+    ) as is_planned,
     sentence('policy.' || policy) as description
 from compared
 inner join bills using (workload, provider, model)
+window own as (partition by workload, provider, model)
 order by workload, provider, model, position;
 
 comment on view policies is
@@ -73,5 +83,5 @@ comment on column policies.reliability is
 'Share of readable tokens that were read. Newly warm tokens are credited at this rate.';
 comment on column policies.planned_input_usd is
 'Input cost under the policy once the plan''s fixes to prompts and routing are made.';
-comment on column policies.is_planned is 'True for the policy that the plan ends with.';
+comment on column policies.is_planned is 'True for the policy that the plan ends with, or for current.';
 comment on column policies.description is 'The policy in plain words.';

@@ -180,6 +180,22 @@ def test_policies_after_the_plan_agree_with_the_findings(views):
     )
 
 
+def test_a_setting_that_has_been_changed_is_the_current_one(views):
+    policies = {row["policy"]: row for row in views["policies"]["switched"]}
+
+    assert [name for name, row in policies.items() if row["is_planned"]] == ["current"]
+    assert policies["current"]["planned_input_usd"] == policies["1h"]["planned_input_usd"]
+
+
+def test_requests_with_no_time_cost_the_same_under_every_ttl(tmp_path):
+    ingest_records(tmp_path, map(logs.claude_batch_result, simulate(job("batch", days=[0]))))
+
+    rows = read_views(tmp_path, "policies")["policies"]["unlabelled"]
+
+    savings = {row["policy"]: row["saving_usd"] for row in rows if row["policy"] != "off"}
+    assert savings == pytest.approx({"current": 0, "5m": 0, "1h": 0})
+
+
 def test_the_checklist_agrees_with_the_findings(views):
     def checks(workload):
         [row] = views["checklist"][workload]

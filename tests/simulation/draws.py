@@ -20,6 +20,7 @@ from tests.simulation.calls import (
     TERRA,
 )
 from tests.simulation.logs import DETAILS, wrapped
+from tests.simulation.measure import plan_error
 from tests.simulation.policies import bill_under
 from tests.simulation.product import ingest_records, read_views
 from tests.simulation.traffic import START, Application
@@ -167,10 +168,7 @@ class Draw:
         return self.bill - bill_under(policy, self.calls(followed))
 
     def error(self, followed):
-        """Return the promise less a re-run's saving, over that or its bill, whichever is more."""
-        saving = self.real_saving(followed)
-        promise = sum(row["saving_usd"] for row in followed)
-        return (promise - saving) / max(saving, self.bill - saving)
+        return plan_error(followed, self.bill, self.real_saving(followed))
 
     def wrong_findings(self):
         """Return the firm findings that name a fault which the traffic does not have."""

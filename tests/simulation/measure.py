@@ -122,11 +122,20 @@ class Trial:
     def plan(self):
         return [row for row in self.rows["findings"] if row["saving_usd"] is not None]
 
+    def error(self, followed):
+        return plan_error(followed, self.bill, self.real_saving(followed))
+
     def real_saving(self, followed):
         """Return what following findings saves, taking any fix to be the planted fault's cure."""
         policy = next((row["policy"] for row in followed if row["policy"]), "current")
         is_cured = any(row["policy"] is None for row in followed)
         return self.bill - (bill_under(policy, self.cured) if is_cured else self.bill_under(policy))
+
+
+def plan_error(followed, bill_before, saving):
+    """Return the promise less a re-run's saving, over that or its bill, whichever is more."""
+    promise = sum(row["saving_usd"] for row in followed)
+    return (promise - saving) / max(saving, bill_before - saving)
 
 
 def losses(traffic, cured):

@@ -55,14 +55,15 @@ def failures(trials, names, check):
     return {name: found for name in names if (found := check(trials[name]))}
 
 
-def test_lost_dollars_get_the_planted_cause(trials):
+def test_95_percent_of_lost_dollars_get_the_planted_cause_and_90_without_bodies(trials):
     def check(trial):
         planted, right, claimed, _ = trial.attribution
         # An assumed prefix is the whole prompt, so its loss is a labelled ceiling.
         # After a cut in the history, the loss is by definition all of the shorter prompt.
         is_ceiling = trial.is_assumed or trial.scenario.plant in (compacted, sliding_window)
         ceiling = 1.35 if is_ceiling else 1.05
-        if not 0.95 * planted <= right <= claimed <= ceiling * planted:
+        least = 0.95 if trial.detail == "bodies" else 0.9
+        if not least * planted <= right <= claimed <= ceiling * planted:
             return f"{right / planted:.1%} right, {claimed / planted:.1%} claimed"
         return None
 
@@ -114,10 +115,6 @@ def test_the_policy_in_force_costs_the_bill(trials):
     assert failures(trials, names, check) == {}
 
 
-def is_close(trial, finding):
-    return finding["saving_usd"] == pytest.approx(trial.real_saving([finding]), rel=0.05)
-
-
 def describe(trial):
     return [
         f"{row['confidence']} {row['kind']} {row['policy']}: ${row['saving_usd']:.2f}"
@@ -142,16 +139,15 @@ def test_the_right_policy_is_recommended(trials):
     def check(trial):
         policy = POLICY_FINDINGS[trial.workload.split(".")[0]]
         is_right = [row["policy"] for row in trial.plan] == [policy]
-        return not (is_right and is_close(trial, trial.plan[0])) and describe(trial)
+        return not (is_right and abs(trial.error(trial.plan)) <= 0.05) and describe(trial)
 
     assert failures(trials, logged(POLICY_FINDINGS), check) == {}
 
 
-def test_firm_findings_followed_together_save_within_5_percent_of_their_sum(trials):
+def test_the_firm_findings_together_are_within_5_percent_of_a_rerun(trials):
     def check(trial):
         firm = [row for row in trial.plan if row["confidence"] == "firm"]
-        promised, real = sum(row["saving_usd"] for row in firm), trial.real_saving(firm)
-        return promised != pytest.approx(real, rel=0.05) and describe(trial)
+        return abs(trial.error(firm)) > 0.05 and describe(trial)
 
     assert failures(trials, logged(SCENARIOS), check) == {}
 

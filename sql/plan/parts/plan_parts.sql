@@ -99,11 +99,11 @@ select
     is_link and is_renewal and not is_too_short as is_renewed,
     if(part in ('new', 'tail'), 0, tokens - read_tokens) as unread_tokens,
     case
-        when caching != 'on' then input_rate
         when write_tokens > 0
             then
                 (short_write_tokens * short_write_rate + long_write_tokens * long_write_rate)
                 / write_tokens
+        when caching != 'on' then input_rate
         when ruled.ttl_seconds >= 3600 then long_write_rate
         else short_write_rate
     end as miss_rate,

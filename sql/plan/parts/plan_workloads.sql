@@ -32,7 +32,8 @@ create or replace macro plan_workloads(parts) as table
             -- A few uncached requests among cached ones were left out on purpose, and stay so.
             sum(if(caching in ('off', 'unknown') and not is_too_short, tokens, 0))
             > sum(if(caching = 'on', tokens, 0)) as is_mostly_off,
-            sum(long_write_tokens) = 0 and sum(if(is_overdue, read_tokens, 0))
+            sum(long_write_tokens) = 0 and sum(short_write_tokens) > 0
+            and sum(if(is_overdue, read_tokens, 0))
             >= overdue_hit_share() * sum(if(is_overdue, tokens, 0))
             and sum(if(is_overdue, requests, 0)) >= quiet_faults() as has_unlogged_ttl,
             any_value(tail_seconds) as tail_seconds,
