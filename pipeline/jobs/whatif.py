@@ -45,8 +45,7 @@ def price_move(
     rates = _target_rates(warehouse, keys, model, provider)
     rule = cache_rule(rates[0].provider, rates[0].model)
     plan = warehouse.rows(PLAN)[0] if after_plan else {"ended": [], "plan_saving_usd": None}
-    target = {"provider": rule.provider, "model": rule.model, "geo": rates[0].geo}
-    target |= {"token_ratio": token_ratio, **plan}
+    target = [rule.provider, rule.model, rates[0].geo, token_ratio, *plan.values()]
 
     # Today's bill is read before the rates and rules of the other model go in.
     warehouse.materialize("hourly_usage")
@@ -54,7 +53,7 @@ def price_move(
     _replace(warehouse, "rates", rule, map(msgspec.structs.astuple, rates))
     _replace(warehouse, "cache_rules", rule, [[getattr(rule, name) for name in RULE_TYPES]])
     warehouse.connection.execute(f"""
-        {create_table("target", TARGET_TYPES, [target.values()])}
+        {create_table("target", TARGET_TYPES, [target])}
         create table moved as select * from moved_totals(link_totals, target);
         create or replace view link_totals as select * from moved;
         create table move_costs as select * from move_costs(moved, target);

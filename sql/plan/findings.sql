@@ -91,8 +91,8 @@ qualify
 order by all_stake_usd desc nulls last, workload asc, model asc, step asc;
 
 comment on view findings is
-'One row per change to make, largest first. Each is priced after those above, so savings add.';
-comment on column findings.workload is 'The application. Null for one change to many: see workloads.';
+'One row per change, largest first. Each is priced after those above, so savings add up.';
+comment on column findings.workload is 'The application. Null for many: see workloads.';
 comment on column findings.provider is 'Who bills the calls.';
 comment on column findings.model is 'The serving model.';
 comment on column findings.kind is
@@ -114,7 +114,8 @@ comment on column findings.caveat is 'What to know before acting.';
 comment on column findings.team is 'The team that sends most of the workload''s input.';
 comment on column findings.workloads is 'Every workload that the change is for.';
 comment on column findings.step is 'Its place in the plan for this workload and model, from 1.';
-comment on column findings.low_30d_usd is 'The low end of a rough 90% range. Null for a day or less.';
+comment on column findings.low_30d_usd is
+'The low end of a rough 90% range. Null for a day or less.';
 comment on column findings.high_30d_usd is 'The high end of that range.';
 comment on column findings.began_at is 'When the fault began. Null if it is as old as the window.';
 comment on column findings.days is 'The days that the 30-day figure is projected from.';

@@ -15,6 +15,7 @@ compared as (
         model,
         policy,
         position,
+        [workload, provider, model] as traffic,
         any_value(input_usd) filter (mended = 0) as today_usd,
         any_value(facts.bill_usd) as listed_usd,
         any_value(facts.evidence) as evidence,
@@ -29,9 +30,7 @@ compared as (
 -- Media rates and an aggregator's own prices are in the bill, and no policy changes them.
 bills as (
     select
-        workload,
-        provider,
-        model,
+        [workload, provider, model] as traffic,
         sum(input_usd) as bill_usd
     from hourly_usage
     group by all
@@ -61,7 +60,7 @@ select
     ) as is_planned,
     sentence('policy.' || policy) as description
 from compared
-inner join bills using (workload, provider, model)
+inner join bills using (traffic)
 window own as (partition by workload, provider, model)
 order by workload, provider, model, position;
 
@@ -83,5 +82,6 @@ comment on column policies.reliability is
 'Share of readable tokens that were read. Newly warm tokens are credited at this rate.';
 comment on column policies.planned_input_usd is
 'Input cost under the policy once the plan''s fixes to prompts and routing are made.';
-comment on column policies.is_planned is 'True for the policy that the plan ends with, or for current.';
+comment on column policies.is_planned is
+'True for the policy that the plan ends with, or for current.';
 comment on column policies.description is 'The policy in plain words.';

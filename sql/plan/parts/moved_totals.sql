@@ -60,6 +60,7 @@ create or replace macro moved_totals(totals_table, target_table) as table
                     nullif(cause, 'prefix_changed'),
                     cause
                 ) as cause,
+                nullif(break_cause, 'model_switched') as break_cause,
                 is_rerouted and 'rerouted' not in target.ended as is_rerouted,
                 is_concurrent and 'concurrent' not in target.ended as is_concurrent,
                 if(link_seconds > to_seconds, link_seconds, to_seconds)

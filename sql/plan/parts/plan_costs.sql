@@ -90,8 +90,8 @@ priced as (
 
 select
     workload,
-    provider,
-    model,
+    nullif(provider, '') as provider,
+    nullif(model, '') as model,
     facts,
     mended,
     mends,

@@ -3,7 +3,10 @@
 create or replace view plan_parts as
 with totals as (
     select
-        link_totals.*,
+        -- Joins further on need names, also where the log has none.
+        link_totals.* replace (
+            coalesce(link_totals.provider, '') as provider, coalesce(link_totals.model, '') as model
+        ),
         cache_rules.min_tokens,
         cache_rules.max_tokens,
         cache_rules.default_ttl_seconds,
@@ -25,7 +28,10 @@ with totals as (
         or (cache_rules.mechanism in ('automatic', 'unknown') and caching in ('off', 'moved'))
             as is_automatic
     from link_totals
-    left join cache_rules using (provider, model)
+    left join cache_rules
+        on
+            link_totals.provider is not distinct from cache_rules.provider
+            and link_totals.model is not distinct from cache_rules.model
 ),
 
 habits as (

@@ -41,7 +41,12 @@ steps as (
     select
         * exclude (reason),
         if(starts_with(action_name, 'log_'), null, reason) as note,
-        if(note is null, 'none', facts.evidence) as evidence
+        if(note is null, 'none', facts.evidence) as evidence,
+        if(
+            action_name in ('unknown', 'after_varying_content') and facts.evidence != 'body',
+            'guessed',
+            null
+        ) as doubt
     from notices
     where action_name is not null
 ),

@@ -6,6 +6,7 @@ create or replace macro plan_workloads(parts) as table
             workload,
             provider,
             model,
+            any_value(mechanism) as mechanism,
             min(first_at) as first_at,
             max(last_at) as last_at,
             count(distinct utc_day) as active_days,
@@ -83,11 +84,10 @@ create or replace macro plan_workloads(parts) as table
         select
             totals.*,
             leaders.* exclude (workload, provider, model),
-            cache_rules.mechanism,
             cache_rules.ttl_choices,
             cache_rules.can_prewarm,
             case
-                when cache_rules.mechanism != 'marked'
+                when totals.mechanism != 'marked'
                     then
                         case
                             when totals.model like '%gemini%' and caller.gateway is null
