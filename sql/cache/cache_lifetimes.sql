@@ -22,7 +22,8 @@ bands as (
     from in_force
 ),
 
--- A workload that misses far more than the best has a fault of its own, which the log does not show.
+-- A workload that misses far more than the best has a fault of its own, which the log does not
+-- show.
 faulty as (
     select
         workload,
@@ -34,7 +35,8 @@ faulty as (
     group by workload, provider, model
     qualify
         hit_rate + aged_miss_rate()
-        < max(hit_rate) filter (sum(requests) >= cleared_turns()) over (partition by provider, model)
+        < max(hit_rate) filter (sum(requests) >= cleared_turns())
+            over (partition by provider, model)
 ),
 
 observed as (
@@ -60,7 +62,8 @@ select
     coalesce(observed.requests, 0)::bigint as requests,
     (bands.to_seconds <= bands.ttl_seconds)::double as published_hit_rate,
     leaning(published_hit_rate, rule_weight(), observed.hit_rate, observed.requests) as hit_rate,
-    leaning(published_hit_rate, rule_weight(), observed.read_share, observed.requests) as read_share,
+    leaning(published_hit_rate, rule_weight(), observed.read_share, observed.requests)
+        as read_share,
     bands.ttl_seconds
 from bands
 left join observed
@@ -81,7 +84,8 @@ comment on column cache_lifetimes.requests is
 'Requests that repeated a prefix after such a gap, with no known fault in the way.';
 comment on column cache_lifetimes.published_hit_rate is '1 within the TTL, and 0 beyond it.';
 comment on column cache_lifetimes.hit_rate is
-'The share of them that read at least half of it. With few requests it leans on the published rate.';
+'The share of them that read at least half of it. With few requests it leans on the published '
+'rate.';
 comment on column cache_lifetimes.read_share is 'The same as a share of the repeated tokens.';
 comment on column cache_lifetimes.ttl_seconds is
 'The TTL that the prefix was written with, or the provider''s usual lifetime.';

@@ -73,7 +73,8 @@ comment on column miss_factors.factor is
 '`requests.preceded_by`.';
 comment on column miss_factors.turns is
 'Requests that followed it. One that followed several counts under the likeliest.';
-comment on column miss_factors.miss_rate is 'The share of them that read under half of what they repeated.';
+comment on column miss_factors.miss_rate is
+'The share of them that read under half of what they repeated.';
 comment on column miss_factors.miss_rate_without is 'The same for requests that followed none.';
 comment on column miss_factors.excess_usd is
 'What their misses cost, less what the rate without it would have cost.';

@@ -48,4 +48,5 @@ comment on column reuse.prompt_tokens is 'All input.';
 comment on column reuse.cache_read_tokens is 'Input read from the cache.';
 comment on column reuse.cache_write_tokens is 'Input written to the cache.';
 comment on column reuse.expected_tokens is 'Tokens that a cache with no limits would have held.';
-comment on column reuse.predicted_read_tokens is 'Tokens that the published rules say were readable.';
+comment on column reuse.predicted_read_tokens is
+'Tokens that the published rules say were readable.';

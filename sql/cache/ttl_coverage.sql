@@ -2,8 +2,10 @@ create or replace view ttl_coverage as
 with chosen as (
     select
         *,
-        if(caching = 'on', read_tokens + long_write_tokens + short_write_tokens, if(part = 'tail', 0, tokens))
-            as cached_tokens,
+        case
+            when caching = 'on' then read_tokens + long_write_tokens + short_write_tokens
+            else if(part = 'tail', 0, tokens)
+        end as cached_tokens,
         is_sent and to_seconds is not null as is_repeat
     from link_sums
     where

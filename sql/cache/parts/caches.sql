@@ -4,11 +4,12 @@ create or replace view caches as
 with bands as (
     select
         *,
-        first_value(1 - hit_rate) over (partition by provider, model, ttl_seconds order by to_seconds)
+        arg_min(1 - hit_rate, to_seconds) over (partition by provider, model, ttl_seconds)
             as fresh_miss_rate,
         from_seconds > 0
         and 1 - hit_rate >= aged_miss_rate()
-        and (1 - hit_rate >= aged_miss_ratio() * fresh_miss_rate or published_hit_rate = 0) as is_aged
+        and (1 - hit_rate >= aged_miss_ratio() * fresh_miss_rate or published_hit_rate = 0)
+            as is_aged
     from cache_lifetimes
 )
 

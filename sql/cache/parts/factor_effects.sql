@@ -50,7 +50,8 @@ tested as (
         *,
         sum(turns) over same_factor as all_turns,
         sum(misses) over same_factor as all_misses,
-        -- The misses that chance would give. Half a miss keeps a short control from looking perfect.
+        -- The misses that chance would give. Half a miss keeps a short control from looking
+        -- perfect.
         sum(turns * (misses_without + 0.5) / (turns_without + 1)) over same_factor as chance_misses
     from led
     window same_factor as (partition by provider, factor)
@@ -76,7 +77,8 @@ select
         when factor in ('provider', 'deployment', 'region', 'upstream', 'cache_key') then 'rerouted'
         when
             factor in (
-                'version', 'tools_loaded', 'tools_changed', 'microcompact', 'effort_changed', 'rewound'
+                'version', 'tools_loaded', 'tools_changed', 'microcompact', 'effort_changed',
+                'rewound'
             )
             then 'prefix_changed'
     end as factor_cause,

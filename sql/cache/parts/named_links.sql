@@ -1,6 +1,7 @@
 -- The chosen rows of a table of links or parts, renamed, with names for their prefixes.
 create or replace macro named_links(table_name) as table
-    -- Grouping tells DuckDB that keys are unique, so it drops the join where the id is not asked for.
+    -- Grouping tells DuckDB that keys are unique, so it drops the join where the id is not asked
+    -- for.
     with ids as (
         select
             request_key as previous_key,

@@ -1,6 +1,6 @@
 -- One row per workload, model, fold and situation: the share of its tokens that the other folds say
--- is read. The published rule is corrected by like requests of the same cache, that by those with the
--- same gap and factor, and that by the workload's own, each as far as it has requests to show.
+-- is read. The published rule is corrected by like requests of the same cache, that by those with
+-- the same gap and factor, and that by the workload's own, each as far as it has requests to show.
 create or replace view predictions as
 with trials as (
     select * from with_caches(priced_trials)
@@ -14,22 +14,23 @@ situations as (
         trials.model,
         trials.fold,
         -- A provider that promises hits treats its models alike.
-        hash(trials.provider, if(trials.promises_hits, null, trials.model), trials.caching) as cache,
+        hash(trials.provider, if(trials.promises_hits, null, trials.model), trials.caching)
+            as cache,
         -- A link that a request's own read suggested would give the answer away.
         trials.to_seconds is not null and not trials.is_first_sight as is_repeat,
         (is_repeat and trials.clear_gap_seconds <= trials.ttl_seconds and not trials.is_too_short)
         is true as is_readable,
         -- What is read of a lost or unseen prefix is some shared head: a size, and not a share.
         not is_readable
-        and not (is_repeat and trials.to_seconds <= trials.life_seconds and trials.change_detail is null)
+        and (not is_repeat or trials.to_seconds > trials.life_seconds or change_detail is not null)
             as is_lost,
         if(
             is_repeat,
             [
                 trials.part = 'head', trials.to_seconds <= trials.life_seconds, is_readable,
-                trials.change_detail is null, trials.marker_fault is null, trials.break_cause is null,
-                trials.is_rerouted, trials.is_concurrent, trials.is_too_short,
-                trials.evidence = 'body'
+                trials.change_detail is null, trials.marker_fault is null,
+                trials.break_cause is null, trials.is_rerouted, trials.is_concurrent,
+                trials.is_too_short, trials.evidence = 'body'
             ],
             [trials.part = 'tail', trials.is_first_sight]
         ) as situation,

@@ -1,5 +1,5 @@
--- One row per provider and model: how far short of its link a healthy read may fall, in a cache that
--- fills itself. The log can widen the published figure.
+-- One row per provider and model: how far short of its link a healthy read may fall, in a cache
+-- that fills itself. The log can widen the published figure.
 create or replace view read_steps as
 with near_reads as (
     select

@@ -1,5 +1,5 @@
--- Every row of a table of renamed sums or losses, with the cause of what it failed to read. Evidence
--- comes first, then a factor that the log shows to matter, then a guess from the counts.
+-- Every row of a table of renamed sums or losses, with the cause of what it failed to read.
+-- Evidence comes first, then a factor that the log shows to matter, then a guess from the counts.
 create or replace macro with_causes(table_name) as table
     with ruled as (
         select
@@ -9,7 +9,7 @@ create or replace macro with_causes(table_name) as table
             effects.factor_detail,
             ruled_cause(
                 -- Nobody knows whether an unlisted model has a switch, but no cache reads a change.
-                if(sums.mechanism = 'unknown' and sums.change_detail is not null, 'on', sums.caching),
+                if(mechanism = 'unknown' and change_detail is not null, 'on', sums.caching),
                 sums.gap_seconds,
                 sums.clear_gap_seconds,
                 if(sums.caching = 'off', sums.ttl_seconds, sums.life_seconds),
@@ -37,7 +37,8 @@ create or replace macro with_causes(table_name) as table
                 when not (is_missed or (is_too_short and caching = 'off')) or mechanism = 'none'
                     then null
                 -- The sizes may be equal by chance.
-                when is_guess and evidence = 'tokens' and gap_seconds > ttl_seconds then 'unexplained'
+                when is_guess and evidence = 'tokens' and gap_seconds > ttl_seconds
+                    then 'unexplained'
                 when not is_open then coalesce(ruled_cause, factor_cause)
                 when sign = 'marked_too_late' then 'breakpoint'
                 when sign is not null and shown_factor is null then 'prefix_changed'
@@ -68,6 +69,8 @@ create or replace macro with_causes(table_name) as table
             when 'breakpoint' then coalesce(marker_fault, 'after_varying_content')
             when 'not_enabled' then if(has_markers, 'markers_dropped', null)
         end as detail,
-        if(cause in ('rerouted', 'prefix_changed', 'best_effort', 'unexplained'), shown_factor, null)
-            as factor
+        case
+            when cause in ('rerouted', 'prefix_changed', 'best_effort', 'unexplained')
+                then shown_factor
+        end as factor
     from caused;

@@ -17,7 +17,9 @@ create type marker_fault_kind as enum(
     'after_varying_content', 'beyond_lookback', 'unmarked', 'growing_message'
 );
 create type sign_kind as enum('shrank', 'fell_back', 'always_rewritten', 'marked_too_late');
-create type evidence_kind as enum('none', 'assumed', 'tokens', 'session', 'key', 'body', 'provider');
+create type evidence_kind as enum(
+    'none', 'assumed', 'tokens', 'session', 'key', 'body', 'provider'
+);
 
 create macro is_caching(caching) as caching >= 'automatic'::caching_state;
 

@@ -19,7 +19,8 @@ silent as (
 threads as (
     select
         logger_key,
-        count(distinct read_tokens) >= if(session_id is null, unlogged_write_sizes(), 2) as has_grown
+        count(distinct read_tokens) >= if(session_id is null, unlogged_write_sizes(), 2)
+            as has_grown
     from counts
     semi join silent using (logger_key)
     group by logger_key, session_id, agent_id

@@ -67,5 +67,8 @@ where
     and (
         is_opener
         or not has_next_turn
-        or thread_key in (select moved.thread_key from calls as moved where moved.has_new_setup)
+        or thread_key in (
+            select moved.thread_key from calls as moved
+            where moved.has_new_setup
+        )
     );

@@ -57,7 +57,8 @@ select
     and prefix_tokens is not null
     and not is_conversation
     and stream_key not in (
-        select proven.stream_key from named as proven where proven.read_tokens >= proven.prefix_tokens
+        select proven.stream_key from named as proven
+        where proven.read_tokens >= proven.prefix_tokens
     ) as is_guess,
     ttl_written(tokens, written_from, long_to, short_ttl, long_ttl) as ttl_seconds
 from sized;

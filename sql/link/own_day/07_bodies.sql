@@ -67,7 +67,7 @@ marked as not materialized (
             as tokens,
         if(
             has_marks,
-            len(list_filter(marks, lambda mark: mark - depth between 0 and lookback_blocks - 1)) > 0,
+            list_filter(marks, lambda mark: mark - depth between 0 and lookback_blocks - 1) != [],
             is_marked
         ) as is_reachable,
         -- Reading an entry refreshes it, also when the look-back found it.

@@ -65,7 +65,7 @@ with latest as (
         is_entry,
         is_exact,
         ttl_seconds,
-        unnest(arg_max(
+        unnest(arg_max( -- noqa: AL03
             { 'request_key': request_key, 'kind': kind, 'tokens': tokens, 'wait_ms': wait_ms },
             (started_us::hugeint << 64) + tick_order
         ))

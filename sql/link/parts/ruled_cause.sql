@@ -1,6 +1,6 @@
 -- Why a part could not be read from a cache that keeps it for `life_seconds`. Null if it could.
--- Expiry and faults are judged on the last sender with the fewest faults, so a cause whose fix alone
--- would have restored the read wins. Where no single fix would, the first that fits does.
+-- Expiry and faults are judged on the last sender with the fewest faults, so a cause whose fix
+-- alone would have restored the read wins. Where no single fix would, the first that fits does.
 create or replace macro ruled_cause(
     caching,
     gap_seconds,

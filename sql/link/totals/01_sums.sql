@@ -97,8 +97,8 @@ grouped as (
     from banded
     group by
         utc_day, price_band, workload, team, provider, model, geo, tier, preceded_by, state_key,
-        caching, is_conversation, kind, evidence, part, is_sent, ttl_seconds, is_link, clear_seconds,
-        shortfall_tokens,
+        caching, is_conversation, kind, evidence, part, is_sent, ttl_seconds, is_link,
+        clear_seconds, shortfall_tokens,
         grouping sets (
             (
                 layer, format, gateway, is_subagent, has_markers, asked_ttl_seconds, has_place,

@@ -28,7 +28,7 @@ select
 from carried_uses;
 
 create view carried_senders as
-select distinct on (request_key)
+select distinct on (request_key) -- noqa: LT09
     * exclude (use_key, kind, tokens, ttl_seconds, wait_ms, is_marked, is_entry, is_exact)
 from carried_uses;
 

@@ -50,7 +50,9 @@ with joined as (
             when part != 'conversation' then null
             when earlier.model_key != own.model_key then 'model_switched'::break_kind
             when own.stated_break is not null then own.stated_break
-            when own.size_tokens < earlier.size_tokens * compacted_share() and is_caching(own.caching)
+            when
+                is_caching(own.caching)
+                and own.size_tokens < earlier.size_tokens * compacted_share()
                 then 'compacted'::break_kind
         end as break_cause,
         -- Reasoning models drop their last thoughts, which spares an automatic cache.

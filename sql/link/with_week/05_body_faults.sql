@@ -33,7 +33,7 @@ compared as (
         coalesce(own.shape.version = earlier.shape.version and paired.break_cause is null, false)
             as is_comparable,
         if(is_comparable, head_change(own.shape, earlier.shape), null) as head_change,
-        min(head_change) filter (paired.kind = 'loose' and head_change in ('timestamp', 'random_id'))
+        min(head_change) filter (kind = 'loose' and head_change in ('timestamp', 'random_id'))
             over (partition by paired.request_key) as volatile_change,
         own.prompt.block_hashes[earlier.shape.cached_blocks] = earlier.shape.cached as is_extension,
         own.shape.blocks = earlier.shape.cached_blocks
@@ -98,7 +98,21 @@ with both_kinds as (
 )
 
 select
-    *,
+    * exclude (
+        is_turn, is_awaited, is_head, is_body, is_comparable, last_mark, head_change,
+        volatile_change, is_extension, has_new_ending, has_outrun, has_grown, body_change,
+        stated_change
+    ) replace (
+        is_concurrent is true as is_concurrent,
+        is_guess is true as is_guess,
+        has_shrunk and coalesce(body_change, stated_change) is null as has_shrunk
+    ),
     coalesce(body_change, stated_change, if(has_shrunk, 'unknown'::change_kind, null))
-        as change_detail
+        as change_detail,
+    body_change is null and stated_change is not null as is_stated,
+    is_body and (depth > 0 or is_comparable) as is_from_body,
+    -- A changed or broken link says what was expected, and not what was sent again.
+    coalesce(body_change::varchar, break_cause::varchar) is null
+    and marker_fault is distinct from 'growing_message'
+    and gap_ms is not null as is_sent
 from both_kinds;

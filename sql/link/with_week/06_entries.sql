@@ -45,7 +45,8 @@ select
         null as marker_fault,
         null as break_cause,
         doubts.is_too_short and doubts.break_cause is null as is_too_short,
-        true as is_plausible
+        true as is_plausible,
+        true as is_sent
     )
 from doubts
 asof inner join entries

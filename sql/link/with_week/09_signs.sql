@@ -9,7 +9,6 @@ with linked as not materialized (
         calls.started_us,
         calls.started_us // 3600000000 as hour_number,
         calls.promises_hits,
-        calls.has_blocks,
         calls.cached_tokens - calls.prefix_tokens as past_prefix_tokens,
         calls.read_tokens + calls.slack_tokens <= parts.link_tokens as is_missed,
         -- A turn that adds many blocks outruns the look-back, and falls back to the head too.
@@ -70,7 +69,8 @@ hours as (
         count(*) filter (is_missed) as failures,
         (reads >= failing_reads() and failures >= reads * failing_share())
         or (
-            sum(reads) over whole_day >= if(promises_hits, failing_promised_reads(), failing_reads())
+            sum(reads) over whole_day
+            >= if(promises_hits, failing_promised_reads(), failing_reads())
             and sum(failures) over whole_day >= sum(reads) over whole_day * failing_share()
         ) as is_failing,
         -- Some turns that cannot have outrun the look-back speak for the others.

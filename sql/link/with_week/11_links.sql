@@ -23,7 +23,7 @@ from every_part;
 create view states as
 select distinct
     state_key,
-    unnest(state)
+    unnest(state) -- noqa: AL03
 from keyed_parts
 
 -- Of a plain turn, or of a request with no link.
@@ -57,13 +57,14 @@ from keyed_parts;
 create view nearer_parts as
 select
     requests.*,
-    unnest(nearer.stored),
+    unnest(nearer.stored), -- noqa: AL03
     link.caching,
     link.is_conversation,
     link.to_tokens - link.read_tokens as link_unread_tokens,
     link.gap_ms::integer as link_gap_ms
 from without_prompt(batch_requests) as requests
-inner join stored_parts as nearer on requests.request_key = nearer.request_key and not nearer.is_link
+inner join stored_parts as nearer
+    on requests.request_key = nearer.request_key and not nearer.is_link
 inner join keyed_parts as link on requests.request_key = link.request_key and link.is_link
 order by requests.request_key, nearer.is_priced, nearer.to_tokens;
 
@@ -98,7 +99,7 @@ turn_gaps as (
 every_request as (
     select
         calls.request_key,
-        unnest(link.stored),
+        unnest(link.stored), -- noqa: AL03
         calls.caching,
         coalesce(link.is_conversation, calls.is_conversation) as is_conversation,
         -- Null for a first turn, and -1 where it is the gap of the link.
@@ -164,7 +165,6 @@ every_request as (
     where started_at is null
 )
 
-select
-    * replace (coalesce(state_key, 0) as state_key, coalesce(evidence, 'none') as evidence)
+select * replace (coalesce(state_key, 0) as state_key, coalesce(evidence, 'none') as evidence)
 from every_request
 order by request_key;

@@ -1,5 +1,5 @@
--- What was sent again is not always what could be read: the best candidate may be a changed prompt or
--- an older entry. Such a call has further parts, each with the last call that sent it unchanged.
+-- What was sent again is not always what could be read: the best candidate may be a changed prompt
+-- or an older entry. Such a call has further parts, each with the last call that sent it unchanged.
 -- They show in gaps and coverage, and hold no dollars.
 create table intricate as
 select distinct request_key
@@ -49,7 +49,8 @@ select
     true as is_sent,
     -- The part whose gap is the request's. A sliver that is as good as rounding does not count.
     row_number() over (
-        partition by request_key order by to_tokens - from_tokens >= rounding_tokens() desc, to_tokens desc
+        partition by request_key
+        order by to_tokens - from_tokens >= rounding_tokens() desc, to_tokens desc
     ) = 1 as is_last_sent,
     false as is_priced
 from sent;
