@@ -13,9 +13,9 @@ from ..locations import open_source
 from ..prompts import Body
 from ..schema import Reject, arrow_schema
 from .columns.hashing import sent_in
-from .columns.heap import Heap, Records, TableRows
 from .columns.keeping import Keep, keep_calls
 from .columns.passes import Counted, call_passes, flat_passes
+from .columns.piles import Calls, JsonRecords, Pile, TableRows
 from .containers import read_blocks, records_of
 from .containers.batch import MIB, Block, Lines, Rows, UnreadableError
 from .containers.lines import as_batches
@@ -51,8 +51,8 @@ class Reading:
         self.passes = flat_passes(tuple(self.paths.items()))
         # The pieces with records on their way. The last may still be being read.
         self.routes: list[Route] = []
-        self.heap = Heap(self.passes.wanted)
-        self.calls = Heap(call_passes().wanted)
+        self.records = JsonRecords(self.passes.wanted)
+        self.calls = Calls(call_passes().wanted)
         self.rows = TableRows(self.passes.wanted)
         self.rejects: list[tuple[str, int, str]] = []
         self.spans: list[tuple[int, int | None, str | None]] = []
@@ -128,7 +128,7 @@ class Reading:
         elif (
             isinstance(block, Lines)
             and not self.list_path
-            and self.heap.add_lines(route.number, block)
+            and self.records.add_lines(route.number, block)
         ):
             route.log.records += block.last_line - block.first_line + 1
         else:
@@ -140,27 +140,26 @@ class Reading:
         self, route: Route, lines: Sequence[int], records: Sequence[bytes], outer: bytes = b""
     ) -> None:
         """Queue records for the flat formats. `outer` is the record that held them."""
-        heap = self.heap
+        pile = self.records
         labels = mapped_labels(outer, self.paths) if outer and self.paths else None
         if not labels and not self.list_path:
-            heap.add(route.number, lines, records)
+            pile.add(route.number, lines, records)
             return
         for line, record in zip(lines, records, strict=True):
             copies = (self.list_path and one_for_each(record, self.list_path)) or [record]
             if labels and record.startswith(b"{"):
                 copies = [b'{"mapped":%b,%b' % (encode(labels), copy[1:]) for copy in copies]
-            heap.originals |= dict.fromkeys(range(heap.count, heap.count + len(copies)), record)
-            heap.add(route.number, [line] * len(copies), copies)
+            pile.originals |= dict.fromkeys(range(pile.count, pile.count + len(copies)), record)
+            pile.add(route.number, [line] * len(copies), copies)
             route.log.records += len(copies) - 1
 
     def drain(self, route: Route) -> None:
         """Move on what the stateful formats have handed over."""
-        log, heap = route.log, self.calls
+        log, pile = route.log, self.calls
         if log.calls:
-            lines = [call.line for call in log.calls]
-            for row, call in enumerate(log.calls, heap.count):
+            for row, call in enumerate(log.calls, pile.count):
                 record, body = call.record, call.body
-                call.line, call.record, call.body = 0, None, None
+                call.record = call.body = None
                 if record and not call.request_id:
                     call.request_id = derived_id(record)
                 if record and self.paths:
@@ -168,9 +167,9 @@ class Reading:
                         setattr(call, name, label)
                         self.mapped.add(name)
                 if body and (sent := sent_in(body, call.markers_known)):
-                    heap.requests[row] = sent
-                    heap.size += len(body)
-            heap.add(route.number, lines, list(map(encode, log.calls)))
+                    pile.requests[row] = sent
+                    pile.size += len(body)
+            pile.add(route.number, log.calls)
             log.calls.clear()
         if log.passed_on:
             self.add(route, *zip(*log.passed_on, strict=True))  # type: ignore[arg-type]
@@ -183,21 +182,21 @@ class Reading:
             log.spans.clear()
 
     def is_full(self) -> bool:
-        count = self.heap.count + self.calls.count + self.rows.count
-        size = self.heap.size + self.calls.size + self.rows.size
+        count = self.records.count + self.calls.count + self.rows.count
+        size = self.records.size + self.calls.size + self.rows.size
         return count + len(self.rejects) + len(self.spans) >= PASS_RECORDS or size >= PASS_BYTES
 
     def flush(self, is_reading: bool) -> None:
         """Count all that is queued, and close the account of the pieces that have been read."""
         self.run_rows()
-        self.run_heap()
+        self.run_pile()
         for route in self.routes[: -1 if is_reading else None]:
             if route.readers:
                 route.finish()
                 self.drain(route)
-        self.run_heap()
+        self.run_pile()
         if self.calls.count:
-            calls, self.calls = self.calls, Heap(call_passes().wanted)
+            calls, self.calls = self.calls, Calls(call_passes().wanted)
             self.hand_on(call_passes().count(calls, self.config.mapping))
         for route in self.routes:
             if route.unknown:
@@ -215,14 +214,14 @@ class Reading:
         if rows.count:
             self.run_pass(rows, depth=0)
 
-    def run_heap(self) -> None:
+    def run_pile(self) -> None:
         depth = 0
-        while self.heap.count:
-            records, self.heap = self.heap, Heap(self.passes.wanted)
+        while self.records.count:
+            records, self.records = self.records, JsonRecords(self.passes.wanted)
             self.run_pass(records, depth)
             depth += 1
 
-    def run_pass(self, records: Records, depth: int) -> None:
+    def run_pass(self, records: Pile, depth: int) -> None:
         may_open = depth < MAX_WRAPPERS
         counted = self.passes.count(
             records, self.config.mapping, self.source_of if may_open else None

@@ -26,11 +26,11 @@ event_data = re.compile(r"^data: ?(\{.*\})\s*$", re.MULTILINE).findall
 class Gathered:
     """The members of consecutive objects, as columns in parts."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, aside: Aside) -> None:
         self.layout = layout
         self.count = 0
         self.parts: dict[str, dict[int, pa.Array]] = {}
-        self.aside = Aside()
+        self.aside = aside
 
     def add(self, objects: list[Any]) -> None:
         aside = Aside()
@@ -54,7 +54,8 @@ class Gathered:
 
     def columns(self) -> Iterator[tuple[str, pl.Series]]:
         # Keys and types are only ever added, so a column runs to the end and widens on the way.
-        for logged, parts in self.parts.items():
+        for logged in list(self.parts):
+            parts = self.parts.pop(logged)
             types = {part.type for part in parts.values()}
             kind = pa.string() if pa.string() in types else parts[max(parts)].type
             before = pa.nulls(min(parts), kind)
@@ -76,7 +77,7 @@ class Parser:
         self.columns: Columns = {}
 
     def take_json(self, records: Sequence[bytes | str], prefix: str = "") -> None:
-        gathered = Gathered(Layout(self.wanted, prefix))
+        gathered = Gathered(Layout(self.wanted, prefix), Aside())
         gathered.add_records(records)
         self.take_all(gathered)
 

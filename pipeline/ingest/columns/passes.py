@@ -16,8 +16,9 @@ from ..paths import members
 from . import context, habits, hashing
 from .counting import count
 from .fields import logged_calls, wanted_by
-from .heap import Records, places_of
 from .iterations import with_iterations
+from .parsing import Parser
+from .piles import Pile
 from .values import Values
 
 col = pl.col
@@ -48,11 +49,12 @@ class Passes:
         self.wanted = wanted_by(formats)
 
     def count(
-        self, records: Records, mapping: Mapping, source_of: Callable[[int], str] | None = None
+        self, records: Pile, mapping: Mapping, source_of: Callable[[int], str] | None = None
     ) -> Counted:
         """With `source_of`, which names a file by its number, look inside the records too."""
-        places = places_of(records)
-        values = Values(records.parse(), len(places), records.delimiter)
+        places, parser = records.places(), Parser(self.wanted)
+        records.fill(parser)
+        values = Values(parser.columns, len(places), records.delimiter)
         counted = Counted(places, set(values.columns), records.requests)
         frames = []
         for format, calls in logged_calls(values, self.formats, mapping):
@@ -100,7 +102,7 @@ def without(calls: pl.DataFrame, reason: str) -> tuple[pl.DataFrame, list[tuple[
 
 
 def with_deeper_calls(
-    calls: pl.DataFrame, records: Records, counted: Counted, source_of: Callable[[int], str]
+    calls: pl.DataFrame, records: Pile, counted: Counted, source_of: Callable[[int], str]
 ) -> pl.DataFrame:
     """Note other responses in a call's record. A bare usage only restates them, and is left out."""
     has_more = col("row").is_in(list(records.aside.have_more)) | col("items").str.contains(
@@ -124,9 +126,7 @@ def with_deeper_calls(
     return calls.filter(~col("row").is_in(totals)) if totals else calls
 
 
-def logged_requests(
-    calls: pl.DataFrame, format: Format, records: Records
-) -> dict[int, hashing.Sent]:
+def logged_requests(calls: pl.DataFrame, format: Format, records: Pile) -> dict[int, hashing.Sent]:
     has_body = pl.max_horizontal(col("body", "body_parts").str.len_bytes()) > len("null")
     rows = calls.select(col("row").filter(has_body & col("skip").is_null())).to_series().to_list()
     found = {
@@ -141,7 +141,7 @@ def logged_requests(
     return found
 
 
-def with_contents(calls: pl.DataFrame, records: Records) -> pl.DataFrame:
+def with_contents(calls: pl.DataFrame, records: Pile) -> pl.DataFrame:
     """Give the store the record of each call that has no id."""
     ids = calls["request_id"]
     has_none = ids.str.contains(NO_ID).fill_null(True)

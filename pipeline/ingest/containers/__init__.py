@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from io import FileIO
 from typing import BinaryIO
 
 from .batch import CUT_ARRAY, Batch, Block, Lines, Rows, UnreadableError
@@ -60,6 +61,9 @@ def content_blocks(content: Content) -> Iterable[Block]:
         content.layers.append("JSON")
         if len(head) < HEAD_BYTES and is_one_record(line := head.removesuffix(b"\n")):
             return [Lines(1, line + b"\n", 1)]
+        is_plain = isinstance(content.stream, FileIO) and not content.is_compressed
+        if is_plain and len(head) >= HEAD_BYTES and content.stream.seekable():
+            return text_blocks(range_chunks(content.stream))
         return text_blocks(content.chunks)
     if head.startswith(b"PAR1"):
         from .parquet import parquet_rows

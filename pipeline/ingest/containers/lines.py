@@ -1,7 +1,7 @@
 """Text as blocks of whole lines. Ordinary JSON Lines pass through with no step per line."""
 
 from collections.abc import Iterator
-from io import SEEK_CUR, BytesIO
+from io import SEEK_END, BytesIO
 from operator import itemgetter
 from typing import BinaryIO
 
@@ -9,6 +9,7 @@ from .batch import BLOCK_BYTES, Batch, Lines, batched
 from .scanner import LONG_LINE_BYTES, Scanner
 from .syntax import is_half_written
 
+PROBE_BYTES = 1 << 13
 first_byte = itemgetter(0)
 
 
@@ -72,26 +73,28 @@ def line_blocks(chunks: Iterator[bytes]) -> Iterator[bytes]:
         yield rest if is_half_written(rest) else rest + b"\n"
 
 
-def range_chunks(stream: BinaryIO, start: int, stop: int | None) -> Iterator[bytes]:
-    """Yield the bytes of the lines that begin at or after `start` and before `stop`."""
-    stream.seek(max(start - 1, 0))
-    position = start - 1 + sum(map(len, rest_of_line(stream))) if start else 0
-    chunk = b"\n"
-    while stop is None or position < stop:
-        chunk = stream.read(BLOCK_BYTES if stop is None else min(BLOCK_BYTES, stop - position))
-        if not chunk:
+def range_chunks(stream: BinaryIO, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
+    """Yield the lines that begin in a range. Chunks end with a line, so that none is copied."""
+    size = stream.seek(0, SEEK_END)
+    position = line_start(stream, start, size)
+    end = size if stop is None else line_start(stream, stop, size)
+    while position < end:
+        cut = line_start(stream, position + BLOCK_BYTES, min(end, position + 2 * BLOCK_BYTES))
+        stream.seek(position)
+        if not (chunk := stream.read(cut - position)):
             return
         position += len(chunk)
         yield chunk
-    if not chunk.endswith(b"\n"):
-        yield from rest_of_line(stream)
 
 
-def rest_of_line(stream: BinaryIO) -> Iterator[bytes]:
+def line_start(stream: BinaryIO, position: int, limit: int) -> int:
+    """Return where the first line at or after a position begins, or else the limit."""
+    if not 0 < position < limit:
+        return min(position, limit)
     # Not `readline`, which reads an unbuffered file a byte at a time.
-    while part := stream.read(BLOCK_BYTES):
+    position = stream.seek(position - 1)
+    while position < limit and (part := stream.read(PROBE_BYTES)):
         if end := part.find(b"\n") + 1:
-            stream.seek(end - len(part), SEEK_CUR)
-            yield part[:end]
-            return
-        yield part
+            return min(position + end, limit)
+        position += len(part)
+    return limit
