@@ -29,6 +29,7 @@ PLAN = """
     where is_planned
 """
 
+
 def price_move(
     warehouse: Warehouse, model: str, provider: str | None, token_ratio: float, after_plan: bool
 ) -> list[str]:
@@ -58,7 +59,7 @@ def price_move(
         create or replace view link_totals as select * from moved;
         create table move_costs as select * from move_costs(moved, target);
     """)
-    return list(_caveats(warehouse, rule, token_ratio))
+    return list(_caveats(warehouse, rule, rates[0].geo, token_ratio))
 
 
 def _target_rates(
@@ -67,6 +68,9 @@ def _target_rates(
     """Return the model's rates in every tier in use. A cloud's customer stays there if it can."""
     config, own = warehouse.config, keys[0]
     named = served(config.model_name(model), provider, None)
+    maker = served(named.model, None, None).provider
+    if named.provider in API_SHAPES and maker not in (None, named.provider):
+        raise CachetallyError(f"{named.provider} does not sell {named.model}. Check --provider.")
     is_free = not provider and not named.geo and own["provider"] not in API_SHAPES
     for seller in (own["provider"], named.provider) if is_free else (named.provider,):
         usual_geo = "global" if seller == "bedrock" else None
@@ -99,7 +103,9 @@ def _is_target(rule: CacheRule) -> str:
     return f"provider = {literal(rule.provider)} and model = {literal(rule.model)}"
 
 
-def _caveats(warehouse: Warehouse, rule: CacheRule, token_ratio: float) -> Iterator[str]:
+def _caveats(
+    warehouse: Warehouse, rule: CacheRule, geo: str | None, token_ratio: float
+) -> Iterator[str]:
     (today,) = warehouse.rows(f"""
         select
             exists (from cache_lifetimes where {_is_target(rule)} and requests > 0) as is_measured,
@@ -108,6 +114,7 @@ def _caveats(warehouse: Warehouse, rule: CacheRule, token_ratio: float) -> Itera
     """)
     applies = {
         "model": True,
+        "geo": rule.provider == "bedrock" and geo is not None,
         "quality": True,
         "tokens": token_ratio == 1,
         "no_rules": rule.mechanism == "unknown",
@@ -118,4 +125,4 @@ def _caveats(warehouse: Warehouse, rule: CacheRule, token_ratio: float) -> Itera
     }
     for name, is_true in applies.items():
         if is_true:
-            yield say(f"whatif.{name}", model=rule.model, provider=rule.provider)
+            yield say(f"whatif.{name}", model=rule.model, provider=rule.provider, geo=geo)

@@ -98,7 +98,7 @@ comment on column findings.model is 'The serving model.';
 comment on column findings.kind is
 'change_ttl, turn_on, turn_off, keep_alive, move_volatile_value, sort_tools, sort_keys, '
 'stabilise_prefix, move_marker, route_by_prefix, warm_before_fan_out, fix_gateway, '
-'shorten_pauses, log_cache_fields, log_requests or too_small.';
+'shorten_pauses, lengthen_prefix, log_cache_fields, log_requests or too_small.';
 comment on column findings.policy is 'The policy to adopt. Null for a fix to prompts or routing.';
 comment on column findings.headline is 'The change, in a few words.';
 comment on column findings.saving_usd is 'What it would have saved in the window.';

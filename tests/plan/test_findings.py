@@ -72,6 +72,7 @@ def traffic():
             for call in slow_job("migrated")
         ],
         "retired": slow_job("retired", days=range(8)),
+        "short": job("short", model=HAIKU, head_tokens=3500),
         "switched": faults.since(slow_job("switched"), day(DAYS - 2), one_hour),
         "switched-back": faults.until(slow_job("switched-back"), day(DAYS - 2), one_hour),
         "turned-on": faults.until(job("turned-on"), day(DAYS - 2), faults.not_enabled),
@@ -232,6 +233,25 @@ def test_the_gateway_is_not_blamed_for_what_the_markers_explain(views, workload)
 
 def test_a_marker_that_stands_before_the_minimum_is_to_be_moved(views):
     assert kinds(views, "marked-too-early") == [("move_marker", None)]
+
+
+def test_a_prefix_just_under_the_minimum_is_to_be_lengthened(views):
+    [finding] = views["findings"]["short"]
+
+    assert finding["kind"] == "lengthen_prefix"
+    assert "4096" in finding["action"]
+
+
+def test_a_change_that_only_counts_show_is_mended_before_a_longer_ttl(tmp_path):
+    calls = faults.timestamp(job("app", pause=(100, 900), runs=40))
+    ingest_records(tmp_path, map(logs.wrapped, simulate(calls)))
+
+    findings = read_views(tmp_path, "findings")["findings"]["app"]
+
+    assert [(row["kind"], row["confidence"]) for row in findings] == [
+        ("stabilise_prefix", "weak"),
+        ("change_ttl", "weak"),
+    ]
 
 
 def test_one_small_change_in_many_workloads_is_one_finding(tmp_path):

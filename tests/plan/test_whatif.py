@@ -85,7 +85,7 @@ def reruns(policies, calls):
 def test_every_policy_is_within_5_percent_of_a_rerun(whatif, workload, model, offered):
     costs = input_costs(whatif(workload, model.name, "--provider", model.provider))
 
-    assert costs.keys() > offered
+    assert costs.keys() >= offered
     assert costs == pytest.approx(reruns(costs, moved(TRAFFIC[workload][0], model)), rel=0.05)
 
 
@@ -123,3 +123,7 @@ def test_output_and_todays_bill_stand_beside_each_policy(whatif):
 )
 def test_an_unknown_name_is_an_error(whatif, workload, model, message):
     assert message in whatif(workload, model, status=1).stderr
+
+
+def test_a_maker_does_not_sell_another_makers_model(whatif):
+    assert "does not sell" in whatif("chat", HAIKU.name, "--provider", "openai", status=1).stderr

@@ -18,7 +18,7 @@ create or replace macro move_costs(moved_table, target_table) as table
             position,
             sum(input_usd) as input_usd
         from plan_costs
-        where mended = 0 and (policy != 'current' or facts.mechanism = 'automatic')
+        where mended = 0 and (policy = 'current') = (facts.mechanism = 'automatic')
         group by all
     )
 
@@ -28,7 +28,7 @@ create or replace macro move_costs(moved_table, target_table) as table
         today.output_tokens * target.token_ratio * answers.output_rate as output_usd,
         offered.input_usd + coalesce(output_usd, 0) as total_usd,
         today.today_usd,
-        today_usd - total_usd as saving_usd,
+        round(today_usd - total_usd, 9) as saving_usd,
         today_usd - target.plan_saving_usd as planned_usd,
         row_number() over (order by round(total_usd, 9), offered.position) = 1 as is_best
     from offered

@@ -54,8 +54,8 @@ create or replace macro part_classes(parts) as table
         select
             *,
             (caching in ('on', 'automatic') or (caching = 'moved' and promises_hits))
-            and is_link and faults = [] and cacheable_tokens > 0
-            and to_seconds <= ttl_seconds as is_due,
+            and is_link and cacheable_tokens > 0 and to_seconds <= ttl_seconds as is_in_time,
+            is_in_time and faults = [] as is_due,
             caching = 'automatic' and is_link and not is_missed and seen_read_tokens > 0
                 as is_rounded
         from classes
@@ -69,6 +69,12 @@ create or replace macro part_classes(parts) as table
         / nullif(sum(if(is_due, part_tokens * usual_reliability, 0)) over alike, 0) as record,
         coalesce((trials * record + 1) / (trials + 1), 1) as fitness,
         least(usual_reliability * fitness, 1) as reliability,
+        -- Counts show a changing prefix only inside the TTL. It spoils later reads just as often.
+        coalesce(
+            sum(if(is_in_time and faults = ['unknown'], missed_tokens, 0)) over alike
+            / nullif(sum(if(is_in_time and faults <@ ['unknown'], part_tokens, 0)) over alike, 0),
+            0
+        ) as changing_share,
         -- Reads in steps fall a little short, and no fix changes that.
         if(is_link, part_requests, 0) * coalesce(
             sum(if(is_rounded, part_tokens - seen_read_tokens, 0)) over own

@@ -25,6 +25,14 @@ notices as (
                     'log_requests',
                     null
                 ),
+                if(
+                    facts.short_tokens >= near_minimum_share() * facts.least_tokens
+                    and facts.short_usd > unexplained_share() * facts.bill_usd
+                    and facts.short_usd * 30 / facts.days >= settings.min_saving_usd
+                    and 'lengthen_prefix' in facts.action_names,
+                    'lengthen_prefix',
+                    null
+                ),
                 if(policy in (facts.base_policy, 'off'), facts.gateway_fault, null),
                 if(input_usd is null, facts.candidates[1].fault, null)
             ]
@@ -40,7 +48,7 @@ steps as (
     union all by name
     select
         * exclude (reason),
-        if(starts_with(action_name, 'log_'), null, reason) as note,
+        if(regexp_matches(action_name, '^(log|lengthen)_'), null, reason) as note,
         if(note is null, 'none', facts.evidence) as evidence,
         if(
             action_name in ('unknown', 'after_varying_content') and facts.evidence != 'body',
@@ -78,6 +86,7 @@ named as (
             when title = 'markers_dropped' or starts_with(title, 'on_') then 'not_enabled'
             when steps.policy not in ('off', '5m', '30m') then 'expired'
             when title = 'log_requests' then 'unexplained'
+            when title = 'lengthen_prefix' then 'too_short'
             else fault_kinds.cause
         end as cause,
         facts.is_unread and doubt is null and title != 'off' and saving_usd > 0 as is_unproven,
@@ -127,7 +136,12 @@ select
     saving_usd / nullif(facts.bill_usd, 0) as share_of_input,
     fill(
         concat_ws(' ', own_action, next_action),
-        map { 'seconds': ping_seconds(), 'minutes': settings.keepalive_minutes }
+        map {
+            'seconds': ping_seconds(),
+            'minutes': settings.keepalive_minutes,
+            'tokens': round(facts.short_tokens, -1)::bigint,
+            'least': facts.least_tokens
+        }
     ) as action,
     fill(
         replace(words['confirm.' || proof], '{field}', field_name),

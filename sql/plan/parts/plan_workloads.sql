@@ -24,6 +24,10 @@ create or replace macro plan_workloads(parts) as table
             sum(if(part = 'conversation' and evidence = 'tokens', tokens, 0))
             > worthwhile_share() * all_tokens as has_counted_turns,
             sum(read_tokens) = 0 and not bool_or(evidence = 'body') as is_unread,
+            sum(lost_usd) filter (cause = 'too_short') as short_usd,
+            weighted_mean(link_tokens, if(cause = 'too_short' and is_link, requests, 0))
+                as short_tokens,
+            any_value(min_tokens) as least_tokens,
             bool_or(has_place) as has_place,
             coalesce(bool_or(tier = 'batch'), false) as is_batch,
             max(end_tokens) filter (part in ('conversation', 'prefix'))

@@ -64,7 +64,9 @@ create or replace macro planned_actions(costs) as table
                     then
                         case
                             when facts.evidence in ('tokens', 'none') then 'unlinked'
-                            when facts.unexplained_usd > unexplained_share() * facts.bill_usd
+                            when
+                                fitness < 1 - unfit_error()
+                                or (facts.has_faults and facts.evidence != 'body')
                                 then 'unexplained'
                         end
                 when is_policy and facts.uncounted_share > 0.5 then 'no_counts'

@@ -8,6 +8,7 @@ create or replace macro scenario_costs(parts, scenario_table) as table
             scenarios.policy,
             scenarios.head_seconds > scenarios.tail_seconds as is_split,
             list_has_all(scenarios.ended, classes.faults) as is_clear,
+            if('unknown' in scenarios.ended, 1, 1 - classes.changing_share) as unchanged_share,
             case
                 when classes.is_automatic or classes.caching = 'untimed' then null
                 when classes.is_subagent and scenarios.subagent_seconds is not null
@@ -46,7 +47,8 @@ create or replace macro scenario_costs(parts, scenario_table) as table
                 when age_seconds <= kept_seconds and is_touched
                     then
                         greatest(
-                            least(marked_tokens, cacheable_tokens) * reliability - rounded_tokens,
+                            least(marked_tokens, cacheable_tokens) * reliability * unchanged_share
+                            - rounded_tokens,
                             if(promises_hits, seen_read_tokens, 0)
                         )
                 -- A late hit under the TTL in force would also come about under a longer one.
