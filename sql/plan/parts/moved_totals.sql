@@ -38,8 +38,6 @@ create or replace macro moved_totals(totals_table, target_table) as table
                 target.provider as provider,
                 target.model as model,
                 target.geo as geo,
-                target.mechanism as mechanism,
-                target.promises_hits as promises_hits,
                 'moved' as caching,
                 'application' as layer,
                 case

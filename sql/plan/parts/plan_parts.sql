@@ -5,13 +5,16 @@ with totals as (
     select
         -- Joins further on need names, also where the log has none.
         link_totals.* replace (
-            coalesce(link_totals.provider, '') as provider, coalesce(link_totals.model, '') as model
+            coalesce(link_totals.provider, '') as provider,
+            coalesce(link_totals.model, '') as model,
+            cache_rules.mechanism as mechanism, -- noqa: AL09
+            cache_rules.promises_hits as promises_hits -- noqa: AL09
         ),
         cache_rules.min_tokens,
         cache_rules.max_tokens,
         cache_rules.default_ttl_seconds,
         short_write_tokens + long_write_tokens as write_tokens,
-        caching = 'off' and has_markers and link_totals.mechanism in ('marked', 'implicit')
+        caching = 'off' and has_markers and cache_rules.mechanism in ('marked', 'implicit')
             as is_ignored,
         is_ignored and to_seconds is not null and marker_fault is null and not is_too_short
             as is_dropped,
