@@ -35,8 +35,33 @@ or (old.is_misread and regexp_matches(old.request_id, '^otel-|^[0-9a-f]{32}-[0-9
 or is_made_up(new.request_id)
 or starts_with(new.request_id, logged_id(old.request_id));
 
+-- What a call keeps when its values are corrected (the first), or when it is read better.
+create macro marks(sighting) as [
+    hash(sighting.key, sighting.started_at),
+    hash(sighting.line, sighting.started_at),
+    hash(sighting.line, sighting.prompt_tokens)
+];
+
 create table editions as
-with signs as (
+with old_marks as (
+    select
+        *,
+        unnest(list_where(marks(vanished), [
+            started_at is not null,
+            is_misread and started_at is not null,
+            is_misread and started_at is null
+        ])) as mark
+    from vanished
+),
+
+new_marks as (
+    select
+        *,
+        unnest(marks(newcomers)) as mark
+    from newcomers
+),
+
+signs as (
     select
         old.log as old_log,
         new.log as new_log,
@@ -50,48 +75,26 @@ with signs as (
         or (old.line = new.line and old.layer = new.layer)
     union all
     select
-        old.log as old_log,
-        new.log as new_log,
-        old.call as sign,
-        true as is_same_id,
-        old.line = new.line as is_in_place
-    from vanished as old
-    inner join newcomers as new using (key, started_at)
-    where old.log = new.log or old.line = new.line
+        old.log,
+        new.log,
+        old.call,
+        old.key = new.key,
+        old.line = new.line
+    from old_marks as old
+    inner join new_marks as new using (mark)
+    where (old.log = new.log or old.line = new.line) and may_be_one_call(old, new)
     union all
+    -- A time counts once, however many calls have it.
     select
-        log as old_log,
-        log as new_log,
-        hash(old.started_at) as sign,
-        false as is_same_id,
-        min(old.line) = min(new.line) as is_in_place
+        log,
+        log,
+        hash(old.started_at),
+        false,
+        min(old.line) = min(new.line)
     from (from vanished qualify line = min(line) over (partition by log, started_at)) as old
     inner join newcomers as new using (log, started_at)
     where old.is_read_again and old.key != new.key and may_be_one_call(old, new)
     group by log, old.started_at
-    union all
-    select
-        old.log as old_log,
-        new.log as new_log,
-        old.call as sign,
-        false as is_same_id,
-        true as is_in_place
-    from vanished as old
-    inner join newcomers as new
-        on
-            old.line = new.line
-            and old.started_at = new.started_at
-    where old.is_misread and may_be_one_call(old, new)
-    union all
-    select
-        old.log as old_log,
-        new.log as new_log,
-        old.call as sign,
-        false as is_same_id,
-        true as is_in_place
-    from vanished as old
-    inner join newcomers as new using (line, prompt_tokens)
-    where old.is_misread and old.started_at is null and may_be_one_call(old, new)
 ),
 
 sizes as (
