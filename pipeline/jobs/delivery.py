@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ..errors import CachetallyError
 from ..ingest.labels import without_credentials
-from ..locations import is_remote
+from ..locations import STDIN, is_remote
 from ..store import Snapshot, ledger
 from ..store.engine import open_duckdb
 from ..store.identity import OldLog
@@ -142,6 +142,8 @@ class Delivery:
         summary = self.survey.summary(after)
         summary.unrecognised += [name for name, at in self.entries.items() if not at.is_recognised]
         summary.unreadable = staged.errors
+        if STDIN in self.entries and not staged.records:
+            summary.empty_paths = [*summary.empty_paths, "standard input"]
         summary.rejects_by_source = staged.rejects_by_source
         summary.flags = staged.flagged
         summary.reports = len(self.bills)

@@ -29,8 +29,7 @@ class IngestSummary:
         tally = self.tally
         return (
             tally.new_rejected > max_reject_share * tally.new_records
-            or bool(self.unreadable or self.empty_paths)
-            or (self.is_store_empty and not tally.records)
+            or bool(self.unreadable or self.empty_paths or self.is_store_empty)
             or 0 < len(self.unrecognised) == tally.files + tally.unchanged_files
         )
 
@@ -54,7 +53,7 @@ class IngestSummary:
 
     def _warnings(self) -> Iterator[str]:
         yield from _first([f"Found no log files in {path}" for path in self.empty_paths])
-        if self.is_store_empty and not self.tally.records:
+        if self.is_store_empty:
             yield "The logs hold no requests."
         yield from _first(
             [f"Could not read {name}: {why}" for name, why in self.unreadable.items()]

@@ -26,14 +26,22 @@ where
         where is_stored
     );
 
--- Two ids that the logs themselves gave are two calls, unless one is the other cut short.
 create macro may_be_one_call(old, new) as
-(old.has_other_ids and (getvariable('clue') in ('size', 'line')) is not true)
-or is_made_up(old.request_id)
--- A span's own ids stand in for the call's only until a better reading finds that.
-or (old.is_misread and regexp_matches(old.request_id, '^otel-|^[0-9a-f]{32}-[0-9a-f]{16}$|=-'))
-or is_made_up(new.request_id)
-or starts_with(new.request_id, logged_id(old.request_id));
+-- Two ids that the logs themselves gave are two calls, unless one is the other cut short.
+(
+    starts_with(new.request_id, logged_id(old.request_id))
+    or is_made_up(old.request_id)
+    or is_made_up(new.request_id)
+    or (old.has_other_ids and (getvariable('clue') in ('size', 'line')) is not true)
+    -- A span's own ids stand in for the call's only until a better reading finds that.
+    or (old.is_misread and regexp_matches(old.request_id, '^otel-|^[0-9a-f]{32}-[0-9a-f]{16}$|=-'))
+)
+-- A correction changes a call's names or its size. With both changed, it is another call.
+and (
+    old.is_misread
+    or old.prompt_tokens = new.prompt_tokens
+    or (old.workload != new.workload or old.model != new.model) is not true
+);
 
 -- What a call keeps when its values are corrected (the first), or when it is read better.
 create macro marks(sighting) as [
@@ -75,22 +83,22 @@ signs as (
         or (old.line = new.line and old.layer = new.layer)
     union all
     select
-        old.log,
-        new.log,
-        old.call,
-        old.key = new.key,
-        old.line = new.line
+        old.log as old_log,
+        new.log as new_log,
+        old.call as sign,
+        old.key = new.key as is_same_id,
+        old.line = new.line as is_in_place
     from old_marks as old
     inner join new_marks as new using (mark)
     where (old.log = new.log or old.line = new.line) and may_be_one_call(old, new)
     union all
     -- A time counts once, however many calls have it.
     select
-        log,
-        log,
-        hash(old.started_at),
-        false,
-        min(old.line) = min(new.line)
+        log as old_log,
+        log as new_log,
+        hash(old.started_at) as sign,
+        false as is_same_id,
+        min(old.line) = min(new.line) as is_in_place
     from (from vanished qualify line = min(line) over (partition by log, started_at)) as old
     inner join newcomers as new using (log, started_at)
     where old.is_read_again and old.key != new.key and may_be_one_call(old, new)

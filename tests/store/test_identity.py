@@ -165,6 +165,13 @@ class TestEditions:
             cli("ingest", logs)
         assert column("output_tokens") == list(range(14))
 
+    def test_nor_does_another_workloads_export_with_the_same_times(self, cli, logs):
+        for workload, read in ("chat", 900), ("sync", 400):
+            records = [call(n, n, id=None, workload=workload, read=read) for n in range(3)]
+            (logs / "export.jsonl").write_bytes(lines(records))
+            cli("ingest", logs)
+        assert column("workload") == ["chat"] * 3 + ["sync"] * 3
+
     def test_calls_with_ids_of_their_own_are_never_taken_for_each_other(self, cli, logs):
         for numbers in (1, 2, 3), (1, 2, 4):
             (logs / "a.jsonl").write_bytes(lines(map(call, numbers)))

@@ -92,6 +92,7 @@ def test_missing_input_is_no_success(cli, logs, tmp_path):
     (logs / "a.jsonl").write_bytes(lines(calls(0, 2)))
     (tmp_path / "other").mkdir()
     assert "Found no log files in other" in cli("ingest", logs, "other", status=3).stderr
+    assert "standard input" in cli("ingest", "-", stdin=b"", status=3).stderr
     assert len(stored()) == 2
 
 
