@@ -223,6 +223,7 @@ class Links:
         rates = [rate for rate in self.pricing._rates if rate.model in models]
         minute = "epoch_us(started_at) // 60000000 % 1440"
         edges = {f"tokens >= {rate.from_tokens}" for rate in rates if rate.from_tokens}
+        edges |= {f"tokens > {edge}" for edge in parameters.value("long_prompt_edges")}
         edges |= {f"{minute} >= {rate.from_minute}" for rate in rates if rate.from_minute}
         return create_macro("is_in_cut(started_at)", " and ".join(tests) or "true") + create_macro(
             "price_band(started_at, tokens)", f"hash({', '.join(sorted(edges)) or 0})"
