@@ -18,7 +18,7 @@ WIDTH = 1200
 def as_example(text, folder):
     """Return the text without this machine's paths, or the age that the logs have today."""
     text = text.replace(sysconfig.get_path("scripts"), "/usr/local/bin").replace(folder, "/srv/llm")
-    return re.sub(r".*The newest usage is from.*\n", "", text)
+    return re.sub(r"(?m)^.*The newest usage is from.*\n", "", text)
 
 
 def photograph(page, name, last_part, scale):
