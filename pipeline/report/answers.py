@@ -1,5 +1,6 @@
 """The report's answers as finished sentences, which the page, the summary and the digest print."""
 
+import datetime
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from ..wording import UNKNOWN, percent_text, plural, say, sentences, usd_text
 from .caveats import Note, blind_spot, caveats
 from .frames import Report, Row, total
 from .phrasing import cell, continued, day_range, joined, phrase
+
+DAY_SECONDS = 86_400
 
 
 class Stat(NamedTuple):
@@ -82,11 +85,17 @@ class Answers:
 def answer(report: Report) -> Answers:
     totals, commands = report.totals, report.commands
     unseen, next_step = blind_spot(report)
-    keys = ["workload", "cause"]
+    if next_step and totals["firm_findings"]:  # the headline is about those, so say why here
+        next_step = Note(joined(unseen, next_step.text))
+    keys = ["workload", "provider", "model", "cause"]
     examples = report.worst_misses.group_by(keys).agg(pl.first("request_id"))
-    worthwhile = report.findings.filter(pl.col("standing") != "small").join(
-        examples, keys, "left", maintain_order="left"
+    worthwhile = (
+        report.findings.filter(pl.col("standing") != "small")
+        .join(examples, keys, "left", maintain_order="left", nulls_equal=True)
+        .with_columns(is_repeated=pl.len().over("workload", "headline") > 1)
     )
+    told_from = (totals["last_day"] or datetime.date.max) - datetime.timedelta(value("told_days"))
+    alerts = report.alerts.filter(pl.col("is_open") | (pl.col("day") > told_from))
     return Answers(
         report=report,
         headline=headline(totals),
@@ -97,7 +106,7 @@ def answer(report: Report) -> Answers:
         filters=[f"{name}: {given}" for name, given in commands.filters + commands.dates],
         notice=_notice(totals),
         stats=stats(totals, is_blind=bool(unseen)),
-        change=_change(report.change) if report.change else None,
+        change=_change(report.change) if report.change and not _is_brief(totals) else None,
         caveats=[*caveats(totals), *_store_caveats(report)],
         next_step=next_step,
         findings=[
@@ -114,7 +123,7 @@ def answer(report: Report) -> Answers:
                 commands.completed(cell("message", row["message"])),
                 row["is_open"],
             )
-            for row in report.alerts.rows(named=True)
+            for row in alerts.rows(named=True)
         ],
         losses_title=phrase(
             "losses.unpriced" if totals["lost_usd"] is None else "losses.title", totals
@@ -139,7 +148,16 @@ def headline(usage: Row) -> str:
     if (usage["measured_share"] or 0) < most:
         return phrase("headline.in_part", usage, words=words)
     is_dated = usage.get("days") and 1 - usage["untimed_share"] >= most
-    return phrase("headline.in_days", usage, words=words) if is_dated else words
+    if not is_dated:
+        return words
+    return phrase(
+        "headline.in_hours" if _is_brief(usage) else "headline.in_days", usage, words=words
+    )
+
+
+def _is_brief(totals: Row) -> bool:
+    """A few hours on both sides of midnight are not two days."""
+    return bool(totals["days"] == 2 and totals["span_seconds"] < DAY_SECONDS)
 
 
 def stats(usage: Row, is_blind: bool = False) -> list[Stat]:
@@ -190,23 +208,25 @@ def advice(finding: Row, command: str | None) -> Advice:
         is_projected = abs(finding["days"] / 30 - 1) > value("notable_share")
         spread = (finding["high_30d_usd"] or 0) - (finding["low_30d_usd"] or 0)
         saving = joined(
-            phrase(f"finding.{key}", finding),
-            is_projected and phrase("finding.projected", span_seconds=finding["days"] * 86400),
+            (is_projected or key == "began") and phrase(f"finding.{key}", finding),
+            is_projected
+            and phrase("finding.projected", span_seconds=finding["days"] * DAY_SECONDS),
             is_firm
             and spread > value("notable_share") * finding["saving_30d_usd"]
             and phrase("finding.range", finding),
         )
     share = finding["share_of_input"]
-    evidence = finding["evidence"] and continued(say(f"evidence.{finding['evidence']}"))
+    evidence = amount and finding["evidence"] and say(f"evidence_meaning.{finding['evidence']}")
+    title = phrase("finding.on_model", finding) if finding["is_repeated"] else finding["headline"]
     return Advice(
         finding["workload"],
-        continued(finding["headline"]) if finding["workload"] else finding["headline"],
+        continued(title) if finding["workload"] else title,
         amount,
         saving,
         joined(
             finding["model"]
             and phrase(f"finding.{'share' if share else 'model'}", finding, share=share),
-            amount and evidence and say("finding.evidence", evidence=evidence),
+            is_firm and evidence,
             # `saving` has said what the figure is projected from.
             (finding["caveat"] or "").removesuffix(say("plan.note.short")).strip(),
         ),
@@ -279,9 +299,11 @@ def _change(change: Row) -> str:
 def _store_caveats(report: Report) -> Iterator[Note]:
     totals, commands = report.totals, report.commands
     if totals["earliest_day"]:
-        key = "earlier_unpriced" if totals["earlier_saved_usd"] is None else "earlier"
+        saved = totals["earlier_saved_usd"]
+        key = "unpriced" if saved is None else "cost" if saved < 0 else "saved"
+        held = phrase(f"earlier.{'requests' if totals['requests'] else 'usage'}", totals)
         command = commands.report("since", ("since", str(totals["earliest_day"])))
-        yield Note(phrase(f"caveat.{key}", totals), command)
+        yield Note(phrase(f"earlier.{key}", held=held, size_usd=abs(saved or 0)), command)
     if totals["rejected_records"]:
         yield Note(phrase("caveat.rejected", totals), commands.query("from rejects"))
     if totals["stray_requests"]:

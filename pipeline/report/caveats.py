@@ -43,14 +43,13 @@ def blind_spot(report: Report) -> tuple[str | None, Note | None]:
     """Return why a saving cannot be ruled out, and the step that would show it. Else two Nones."""
     totals = report.totals
     shares = {kind: totals[f"{kind}_share"] or 0 for kind in ("unknown", "unpriced", "untimed")}
-    unexplained = totals["unexplained_usd"] or 0
     kind = max(shares, key=lambda kind: shares[kind])
     if not totals["requests"]:
         kind = "only_invoices" if totals["prompt_tokens"] else "empty"
     elif shares[kind] <= value("blind_share"):
         if totals["requests"] < value("few_requests"):
             kind = "few"
-        elif unexplained > value("blind_share") * (totals["input_usd"] or 0):
+        elif totals["is_much_unexplained"]:
             kind = "unexplained"
         else:
             return None, None

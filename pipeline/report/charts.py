@@ -138,9 +138,9 @@ def losses(report: Report) -> Figure | None:
 def gaps(rows: pl.DataFrame, details: Details, workload: str | None = None) -> Figure | None:
     if rows.is_empty():
         return None
-    ends = details.overall["gaps"]["within_seconds"].to_list()
+    ends = details.overall["gaps"]["to_seconds"].to_list()
     ticks = {end: _short(end) for end in ends}
-    names = [ticks[end] for end in rows["within_seconds"]]
+    names = [ticks[end] for end in rows["to_seconds"]]
     tip = {"hovertemplate": "%{y:.1%}"}
     data = [
         bars(names, shares.round(4).to_list(), colour, name=say(f"gaps.{part}"), **tip)
@@ -149,15 +149,15 @@ def gaps(rows: pl.DataFrame, details: Details, workload: str | None = None) -> F
     ]
 
     def within(seconds: int) -> float:
-        return max([0.0, *rows.filter(pl.col("within_seconds") <= seconds)["covered_share"]])
+        return max([0.0, *rows.filter(pl.col("to_seconds") <= seconds)["covered_share"]])
 
     is_guessed = rows["guessed_share"][0] > value("blind_share")
     return Figure(
         phrase("gaps.title", short_share=within(300), long_share=within(3600)),
         joined(say("gaps.note"), is_guessed and phrase("gaps.guessed", rows.row(0, named=True))),
-        "select within_seconds, sum(read_tokens) / sum(sum(sent_tokens)) over () as read_share, "
+        "select to_seconds, sum(read_tokens) / sum(sum(sent_tokens)) over () as read_share, "
         "sum(unread_tokens) / sum(sum(sent_tokens)) over () as unread_share "
-        f"{of_workload(QUERIES['gaps'], workload)} group by within_seconds order by within_seconds",
+        f"{of_workload(QUERIES['gaps'], workload)} group by to_seconds order by to_seconds",
         260,
         data,
         {

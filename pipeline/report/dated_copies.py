@@ -8,6 +8,7 @@ import msgspec
 import xxhash
 
 from ..config import Config
+from ..errors import CachetallyError
 from ..locations import absolute, list_names, open_source, write_bytes
 from ..selection import Selection
 from ..wording import say
@@ -20,6 +21,7 @@ UNDATED = "undated"
 DATED_PAGE = re.compile(rf"((?:\d{{4}}-\d\d-\d\d|{UNDATED})(-[0-9a-f]{{6}})?)\.html")
 # A page that travels by e-mail keeps this comment, and so has no link to files that stay behind.
 LINKS = "<!--links-->"
+OPENING_BYTES = 2000
 CLAIM = re.compile(rb"<!--claim (\d)-->")
 
 
@@ -75,15 +77,25 @@ def keep(page: str, last_day: datetime.date | None, entry: Entry, out: str, conf
 
 
 def _claim_of_index(out: str, copies: dict[str, bool], config: Config) -> Claim:
-    try:
-        with open_source(absolute(f"{out}/{INDEX}"), config) as file:
-            stated = CLAIM.search(file.read(100))
-    except FileNotFoundError:
+    _opening(f"{out}/{HISTORY}/{INDEX}", config)  # the list is replaced too, so must be ours
+    if not (opening := _opening(f"{out}/{INDEX}", config)):
         return Claim.ONE_OFF
-    if stated:
+    if stated := CLAIM.search(opening[:100]):
         return Claim(int(stated[1]))
     # A page of the first release states no claim. Only a narrow report's copies have a suffix.
     return Claim.ONE_OFF if copies and all(copies.values()) else Claim.NIGHTLY
+
+
+def _opening(location: str, config: Config) -> bytes:
+    """Return the start of a page that we wrote, or nothing. Refuse to replace anyone else's."""
+    try:
+        with open_source(absolute(location), config) as file:
+            opening = file.read(OPENING_BYTES)
+    except FileNotFoundError:
+        return b""
+    if opening and b"cachetally</title>" not in opening:
+        raise CachetallyError(f"{location} is not a cachetally report. Give another --out.")
+    return opening
 
 
 def _linked(page: str, **addresses: str) -> str:

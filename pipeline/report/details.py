@@ -110,7 +110,7 @@ def _busiest(rows: pl.DataFrame, *names: str) -> pl.DataFrame:
 
 
 def _gap_shares(gaps: pl.DataFrame, *keys: str) -> pl.DataFrame:
-    sums = gaps.group_by(*keys, "within_seconds").agg(SUMMED.sum()).sort("within_seconds")
+    sums = gaps.group_by(*keys, "to_seconds").agg(SUMMED.sum()).sort("to_seconds")
     group = keys or pl.lit(0)
     sent = pl.col("sent_tokens")
     everything = sent.sum().over(group)

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from ..analysis import Warehouse
+from ..parameters import value
 from .commands import Commands
 
 Row = dict[str, Any]
@@ -18,7 +19,7 @@ SHARED_VIEWS = (
     *("hourly_usage", "break_even"),
     *("cache_lifetimes", "caches", "factor_effects", "link_totals", "hourly_losses", "backtest"),
     *("ttl_coverage", "plan_costs", "plan_steps", "report_findings"),
-    *("watched_hours", "all_losses", "report_alerts", "fixes"),
+    *("watched_hours", "all_losses", "fixes", "report_alerts"),
     *("report_recent", "report_worst_misses"),
 )
 SUMMED = pl.col("^.*(requests|tokens|usd)$")
@@ -116,6 +117,11 @@ def gather(warehouse: Warehouse, config_path: Path | None, is_stale: bool = Fals
     # No finding means no saving only where the logs could have shown one.
     if not totals["firm_findings"] and totals["lost_usd"] is not None:
         totals |= {"could_save_usd": 0.0, "could_save_30d_usd": 0.0}
+    if totals["lost_usd"] is not None:
+        totals |= {name: totals[name] or 0.0 for name in ("unexplained_usd", "inferred_lost_usd")}
+    saved, unexplained = totals["saved_usd"], totals["unexplained_usd"] or 0
+    totals["is_saving_tiny"] = None if saved is None else abs(saved) < totals["notable_usd"]
+    totals["is_much_unexplained"] = unexplained > value("blind_share") * (totals["input_usd"] or 0)
     daily_losses = losses.drop_nulls("lost_usd").group_by("day", "cause").agg(pl.sum("lost_usd"))
     return Report(
         totals=totals,
@@ -127,7 +133,9 @@ def gather(warehouse: Warehouse, config_path: Path | None, is_stale: bool = Fals
         daily_losses=daily_losses.sort("day", "cause"),
         findings=findings,
         alerts=read(warehouse, "from report_alerts"),
-        fixes=read(warehouse, "from fixes order by realised_usd desc, workload, fixed_at"),
+        fixes=read(
+            warehouse, "from fixes order by reopened_at is null, realised_usd desc, workload"
+        ),
         invoices=read(warehouse, "from invoices") if has_bills else pl.DataFrame(),
         usage=usage,
         losses=losses,
@@ -162,8 +170,8 @@ def _workloads(warehouse: Warehouse, daily: pl.DataFrame, losses: pl.DataFrame) 
     ).with_columns(_unmeasured_shares())
 
 
-def _of(standing: str, column: str) -> pl.Expr:
-    return pl.col(column).filter(pl.col("standing") == standing)
+def _of(standing: str, column: str, **equals: str) -> pl.Expr:
+    return pl.col(column).filter(standing=standing, **equals)
 
 
 def _unmeasured_shares() -> list[pl.Expr]:
@@ -199,6 +207,7 @@ def _plan_totals(findings: pl.DataFrame) -> Row:
         *(_of(kind, "kind").len().alias(f"{kind}_findings") for kind in ("firm", "weak", "small")),
         could_save_usd=total(_of("firm", "saving_usd")),
         could_save_30d_usd=total(_of("firm", "saving_30d_usd")),
+        inferred_saving_usd=total(_of("firm", "saving_usd", evidence="tokens")),
         weak_saving_usd=_of("weak", "saving_usd").sum(),
         small_saving_30d_usd=total(_of("small", "saving_30d_usd")),
     ).row(0, named=True)

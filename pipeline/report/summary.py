@@ -63,9 +63,9 @@ def summary(answers: Answers, width: int) -> Iterator[str]:
         yield click.style(paragraph(item.action, "     "), dim=True)
     yield from _more(len(answers.findings))
     if answers.next_step:
-        yield paragraph(answers.next_step.text, "  ")
+        yield paragraph(answers.next_step.text, "  -  ")
     if answers.small_findings and len(answers.findings) < SHOWN_ITEMS:
-        yield paragraph(answers.small_findings, "  ")
+        yield paragraph(answers.small_findings, "  -  ")
 
     alerts = [
         joined(alert.workload and f"{alert.workload}:", alert.message)

@@ -91,7 +91,7 @@ def test_the_last_day_against_the_one_before(mixed):
 def test_details(mixed):
     details = mixed[1]["details"]
     sync, chat = details["workloads"]["sync"], details["workloads"]["chat"]
-    assert [(row["within_seconds"], row["unread_share"]) for row in sync["gaps"]] == [(1800, 1)]
+    assert [(row["to_seconds"], row["unread_share"]) for row in sync["gaps"]] == [(1800, 1)]
     assert sum(row["misses"] for row in sync["uses"]) == 143
     assert {row["cause"] for row in sync["uses"]} == {"expired"}
     assert [miss["lost_usd"] for miss in sync["worst_misses"]] == pytest.approx([0.23] * 5)
@@ -282,3 +282,18 @@ def test_a_cache_that_dies_early_is_shown_with_its_measured_lifetime(cli, real_l
 def test_what_came_before_misses_is_shown_with_its_rates(sample_store):
     page = (sample_store / "out/index.html").read_text()
     assert re.search(r"After a change of deployment, (99\.\d|100)% of requests missed", page)
+
+
+def test_the_same_change_on_two_models_names_each_and_shows_its_own_miss(tmp_path):
+    run(tmp_path, expiring("app", 72) + expiring("app", 72, model="claude-opus-5", start=1))
+    advised = answer(gather(open_warehouse(str(tmp_path / "store"), None, Selection()), None))
+    minutes = {
+        item.title.rpartition(", on ")[2]: int(re.search(r"msg_app_(\d+)", item.command)[1]) % 20
+        for item in advised.findings
+    }
+    assert minutes == {"claude-sonnet-5": 0, "claude-opus-5": 1}
+
+
+def test_an_hour_across_midnight_is_not_two_days(tmp_path):
+    assert "in 40 minutes" in run(tmp_path, healthy("chat", 41, start=DAY - 20))
+    assert "no earlier period" in first_screen(tmp_path)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from cachetally import CachetallyError
 from cachetally.config import Config
 from cachetally.report.dated_copies import Claim, Entry, claim_of, keep
 from cachetally.selection import Selection
@@ -15,6 +16,7 @@ from tests.report.traffic import expiring, healthy
 from tests.store.test_s3 import bucket, running_server, server  # noqa: F401
 
 DAY = 24 * 60
+TITLE = "<title>Caching saved $1 · cachetally</title>"
 NARROWINGS = [
     {"workloads": ["chat"]},
     {"teams": ["care"]},
@@ -37,7 +39,7 @@ def file_page(tmp_path):
 
     def file(claim, name="a"):
         entry = Entry("", [name], None, None, None, 0, claim)
-        page = f"<!doctype html>\n{claim} {name}"
+        page = f"<!doctype html>\n{TITLE}{claim} {name}"
         address = keep(page, datetime.date(2026, 11, 3), entry, str(tmp_path), Config())
         assert Path(address).read_text().endswith(f"{claim} {name}")
         is_index = (tmp_path / "index.html").read_text().endswith(f"{claim} {name}")
@@ -86,8 +88,17 @@ def test_in_a_folder_with_no_nightly_page_a_narrow_one_is_the_index(file_page):
 def test_a_page_of_the_first_release_is_known_by_its_copies(file_page, tmp_path, copy, is_kept):
     (tmp_path / "history").mkdir()
     for name in ("index", f"history/{copy}"):
-        (tmp_path / f"{name}.html").write_text("old")
+        (tmp_path / f"{name}.html").write_text(TITLE)
     assert file_page(Claim.ONE_OFF) != is_kept
+
+
+@pytest.mark.parametrize("name", ["index.html", "history/index.html"])
+def test_someone_elses_page_is_never_replaced(file_page, tmp_path, name):
+    (tmp_path / "history").mkdir()
+    (tmp_path / name).write_text("<title>Our team</title>")
+    with pytest.raises(CachetallyError, match="not a cachetally report"):
+        file_page(Claim.NIGHTLY)
+    assert [path.read_text() for path in tmp_path.rglob("*.*")] == ["<title>Our team</title>"]
 
 
 def test_a_filter_that_matches_nothing_is_an_error_and_writes_nothing(cli, log, tmp_path):

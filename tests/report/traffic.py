@@ -35,9 +35,9 @@ def call(workload, minute, *, read=0, write=0, model="claude-sonnet-5", request_
     } | wrapper
 
 
-def expiring(workload, calls, **more):
+def expiring(workload, calls, start=0, **more):
     """A prefix that is sent every 20 minutes on the 5-minute TTL, and so written every time."""
-    return [call(workload, 20 * number, write=PREFIX, **more) for number in range(calls)]
+    return [call(workload, start + 20 * n, write=PREFIX, **more) for n in range(calls)]
 
 
 def healthy(workload, calls, start=0, **more):

@@ -1,4 +1,4 @@
--- The median time to the first token of recent hits and misses, where a workload has both.
+-- The median time to the first token of recent hits and misses, where misses are slower.
 create or replace view report_first_tokens as
 select
     workload,
@@ -9,5 +9,5 @@ select
 from requests
 where ttft_ms is not null and started_at >= (select report_recent.requests_since from report_recent)
 group by workload, model
-having hit_seconds + miss_seconds is not null
+having miss_seconds > (1 + slower_share()) * hit_seconds
 order by count(*) desc, workload asc, model asc;

@@ -1,14 +1,22 @@
 -- Repeated tokens by the time since they were last sent. Each TTL ends a bin.
 create or replace view report_gaps as
+with binned as (
+    select
+        * replace (
+            list_filter([60, 300, 1800, 3600, 43200, 604800], lambda edge: edge >= to_seconds)[1]
+                as to_seconds
+        )
+    from link_totals
+    where gap_seconds is not null
+)
+
 select
     workload,
-    list_filter([60, 300, 1800, 3600, 43200, 604800], lambda edge: edge >= to_seconds)[1]
-        as within_seconds,
+    to_seconds,
     sum(tokens) as sent_tokens,
-    coalesce(sum(link_totals.read_tokens) filter (caching != 'unknown'), 0) as read_tokens,
-    coalesce(sum(tokens - link_totals.read_tokens) filter (caching != 'unknown'), 0)
+    coalesce(sum(binned.read_tokens) filter (caching != 'unknown'), 0) as read_tokens,
+    coalesce(sum(tokens - binned.read_tokens) filter (caching != 'unknown'), 0)
         as unread_tokens,
     sum(if(evidence in ('assumed', 'tokens'), tokens, 0)) as guessed_tokens
-from link_totals
-where gap_seconds is not null
+from binned
 group by all;

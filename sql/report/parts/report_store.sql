@@ -1,11 +1,16 @@
 -- One row: what qualifies the report's totals and is in no request of its window.
 create or replace view report_store as
 with newest as (
-    select max(last_at) as last_at from hourly_usage
+    select
+        max(last_at) as last_at,
+        epoch(max(last_at) - min(first_at)) as span_seconds
+    from hourly_usage
 )
 
 select
     settings.timezone,
+    settings.min_saving_usd * settings.window_days / 30 as notable_usd,
+    newest.span_seconds,
     settings.prices_version,
     settings.prices_checked_on,
     local_time(newest.last_at) as newest_at,

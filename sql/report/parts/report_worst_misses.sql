@@ -1,4 +1,4 @@
--- The five costliest recent misses of each workload and cause. Those with no price come last.
+-- The five costliest recent misses of each workload, model and cause. Unpriced ones come last.
 create or replace view report_worst_misses as
 with recent as (
     select
@@ -10,14 +10,16 @@ with recent as (
 
 select
     workload,
+    provider,
+    model,
     cause,
     unnest(
         max_by(
-            struct_pack(request_id, day, detail, gap_seconds, lost_tokens, lost_usd),
+            struct_pack(request_id, started_at, day, detail, gap_seconds, lost_tokens, lost_usd),
             coalesce(lost_usd, -1 / lost_tokens),
             5
         ),
         recursive := true
     ) as worst
 from recent
-group by workload, cause;
+group by workload, provider, model, cause;
