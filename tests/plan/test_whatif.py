@@ -27,11 +27,17 @@ def batch(name, head_tokens):
     return app.batch(app.arrivals(60, (100, 700)))
 
 
+def mixed():
+    large = [replace(call, workload="mixed") for call in batch("large", 150_000)]
+    return batch("mixed", 9000) + large
+
+
 TRAFFIC = {
     "chat": (chat("chat"), "bodies"),
     "chat-by-id": (chat("chat-by-id", head_tokens=6000), "ids"),
     "short": (batch("short", 3000), "ids"),
     "long": (batch("long", 9000), "ids"),
+    "mixed": (mixed(), "ids"),
     "on-openai": (chat("on-openai", GPT_4_1, 6000), "bodies"),
     "stamped": (faults.timestamp(chat("stamped")), "bodies"),
 }
@@ -105,6 +111,14 @@ def test_a_token_ratio_can_lift_a_prefix_over_the_minimum(whatif):
     calls = moved(map(longer, TRAFFIC["short"][0]), HAIKU)
     assert costs == pytest.approx(reruns(costs, calls), rel=0.05)
     assert costs["1h"] < costs["off"] / 2
+
+
+def test_long_prompts_get_the_other_models_long_context_price(whatif):
+    sizes = [call.prompt_tokens for call in TRAFFIC["mixed"][0]]
+
+    # Haiku 5.5 costs $0.10 a million, and five times that above 100,000 tokens.
+    usd = sum(tokens * (0.5 if tokens > 100_000 else 0.1) for tokens in sizes) / 1e6
+    assert input_costs(whatif("mixed", "claude-haiku-5-5"))["off"] == pytest.approx(usd)
 
 
 def test_output_and_todays_bill_stand_beside_each_policy(whatif):

@@ -27,6 +27,7 @@ create or replace macro part_classes(parts) as table
             -- What markers in the right places would take in, within the model's least and most.
             sum(
                 case
+                    when part = 'tail' and keeps_tail then write_tokens
                     when part = 'tail' or is_too_short then 0
                     -- The first request to reach the minimum writes what was too short before.
                     when part = 'new' and link_tokens < min_tokens then end_tokens * requests

@@ -43,6 +43,8 @@ habits as (
         provider,
         model,
         bool_or(is_dropped) as has_drops,
+        bool_or(is_link and part != 'head' and not is_conversation) as has_documents,
+        max(end_tokens) filter (part = 'head') as head_end_tokens,
         sum(long_write_tokens) > 0 as has_long_writes,
         sum(short_write_tokens) > 0 as has_short_writes,
         arg_max(setting_seconds, last_at) filter (part = 'new') as tail_seconds,
@@ -75,6 +77,9 @@ ruled as (
         ),
         habits.tail_seconds,
         habits.head_seconds,
+        -- A moved marker still takes in a document at first sight, and an implicit cache all of it.
+        totals.mechanism = 'implicit' or (has_documents and link_tokens <= head_end_tokens)
+            as keeps_tail,
         coalesce(utc_day > last_early_day, false) as is_recent,
         if(
             asked_ttl_seconds >= 3600,

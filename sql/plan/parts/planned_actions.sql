@@ -114,11 +114,11 @@ create or replace macro planned_actions(costs) as table
             prices[(bits - fix.bit) || if(is_policy, facts.base_policy, policy_so_far)]
                 as before_it,
             before_it['usd'] - after_it['usd'] as step_usd,
-            -- What pays only with other actions is as doubtful as any of them.
-            if(
-                alone_usd < fix.bar_usd, count(own_doubt) over whole, count(own_doubt) over so_far
-            ) > 0 as is_chained,
-            step_usd < fix.bar_usd and step < count(*) over whole as is_enabler
+            step_usd < fix.bar_usd and step < count(*) over whole as is_enabler,
+            -- 90% of a normal distribution, and then the model's own error.
+            1.645 * sqrt(abs(after_it['variance'] - before_it['variance']) * fix.share)
+            + abs(step_usd) * fix.share * greatest(abs(model_error), worthwhile_share())
+                as margin_usd
         from ordered
         window
             whole as (partition by workload, provider, model),
@@ -134,9 +134,7 @@ create or replace macro planned_actions(costs) as table
         fix.fault as action_name,
         if(is_policy, last_policy, null) as policy,
         step_usd * fix.share as saving_usd,
-        -- 90% of a normal distribution, and then the model's own error.
-        1.645 * sqrt(abs(after_it['variance'] - before_it['variance']) * fix.share)
-        + abs(saving_usd) * greatest(abs(model_error), worthwhile_share()) as margin_usd,
+        margin_usd,
         if(
             fix.began_at is null, before_it['recent_usd'] - after_it['recent_usd'], saving_usd
         ) as recent_usd,
@@ -145,10 +143,13 @@ create or replace macro planned_actions(costs) as table
         fix.began_at,
         fix.evidence,
         model_error,
-        case
-            when own_doubt is not null then own_doubt
-            when is_chained then 'chained'
-            when margin_usd > saving_usd and not is_enabler then 'few'
-        end as doubt,
+        coalesce(own_doubt, if(margin_usd > saving_usd and not is_enabler, 'few', null)) as reason,
+        -- What pays only with other actions is as doubtful as any of them.
+        if(alone_usd < fix.bar_usd, count(reason) over whole, count(reason) over so_far) > 0
+            as is_chained,
+        coalesce(reason, if(is_chained, 'chained', null)) as doubt,
         case when is_enabler then 'enables' when step > 1 then 'follows' end as note
-    from stepped;
+    from stepped
+    window
+        whole as (partition by workload, provider, model),
+        so_far as (partition by workload, provider, model order by step);
