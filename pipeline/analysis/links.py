@@ -41,6 +41,7 @@ BATCH_ROWS = 500_000
 ROWS_PER_BODY = 30
 # Two batches run at once if each fits in half of the default memory.
 HALF_MEMORY_ROWS = 600_000
+# Requests and links are read side by side in this many runs of batches, each by one thread.
 SCANS = 4
 
 Batch = tuple[int, ...]
@@ -101,7 +102,6 @@ class Links:
         """Return a query for the requests of the scope's batches, each beside its link."""
         self._build(*LINK_TABLES)
         queries = []
-        # One thread reads each pair of scans.
         size = -(-len(self._batches) // SCANS)
         for start in range(0, len(self._batches), size):
             batches = self._batches[start : start + size]

@@ -21,6 +21,11 @@ select
     + (coalesce(gap_ms, 1 << 30) << 10) + (faults << 5) - enum_code(kind) as demerit
 from offered;
 
+-- The steps that follow need the room.
+drop table own_uses;
+drop table last_senders;
+drop table body_candidates;
+
 create table parts as
 with changed as (
     select request_key from choices
