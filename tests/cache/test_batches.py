@@ -80,3 +80,16 @@ def test_sums_keep_requests_apart_that_have_different_rates(tmp_path):
         "select sum(input_usd) from link_totals"
     )
     assert [*row.values()] == [pytest.approx(0.15 * 3 + 0.25 * 6)]
+
+
+@pytest.mark.parametrize(
+    "requests",
+    [
+        [],
+        [at(0, write=9000) | {"started_at": None}],
+        [at(0, uncached=9, provider=None, model=None)],
+    ],
+)
+def test_a_store_with_nothing_to_link_has_every_view(tmp_path, requests):
+    found = answers(warehouse_on(make_store(tmp_path, requests)))
+    assert [len(found[view]) for view in ("reuse", "gaps", "misses")] == [len(requests), 0, 0]

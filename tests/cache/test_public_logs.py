@@ -35,7 +35,7 @@ def test_turn_to_turn_gaps(transcripts):
 
 @pytest.mark.parametrize(
     ("name", "most_error"),
-    zip(public_logs.MEASURED, (0.03, 0.05, 0.07, 0.02), strict=True),
+    list(zip(public_logs.MEASURED, (0.03, 0.05, 0.07, 0.02), strict=True)),
 )
 def test_the_model_predicts_conversations_that_it_has_not_seen(store_of, name, most_error):
     fit = public_logs.model_fit(store_of(name))
