@@ -28,6 +28,8 @@ FIELDS = (
     *("request", "response", "usage"),
 )
 SETTINGS = {"time_is": ("start", "end"), "date_order": ("day_first", "month_first"), "timezone": ()}
+# Not a field: its value lists the names of counts that only restate others.
+IGNORE = "ignore"
 SYNONYMS = {"started_at": "timestamp", "time": "timestamp"}
 
 
@@ -38,7 +40,7 @@ def with_mappings(config: Config, options: Iterable[str]) -> Config:
         name, _, path = (part.strip() for part in option.partition("="))
         if not path:
             raise CachetallyError(f"--map {option}: write FIELD=PATH, as in timestamp=meta.sent_at")
-        fields[name] = path
+        fields[name] = f"{fields[name]},{path}" if name == IGNORE and name in fields else path
     settings = {name: fields.pop(name, getattr(config.mapping, name)) for name in SETTINGS}
     for name, choices in SETTINGS.items():
         if choices and settings[name] not in (None, *choices):
@@ -53,6 +55,7 @@ def with_mappings(config: Config, options: Iterable[str]) -> Config:
 
 def checked_paths(mapping: Mapping) -> dict[str, str]:
     paths = {SYNONYMS.get(name, name): path for name, path in mapping.fields.items()}
+    paths.pop(IGNORE, None)
     for name in paths:
         if name not in FIELDS:
             raise CachetallyError(f"mapping: unknown field {name!r}. {suggestion(name, FIELDS)}")

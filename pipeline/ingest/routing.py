@@ -81,7 +81,9 @@ class Route:
         """Account for a block's records, and end those that its container could not hand on."""
         self.log.records += len(block.lines) + len(block.damaged)
         for line, reason in block.damaged:
-            if reason in (HALF_WRITTEN, TOTALS):
+            if reason == HALF_WRITTEN and line == 1 and self.piece.is_whole:
+                self.refuse("the file's only line is cut short", line)
+            elif reason in (HALF_WRITTEN, TOTALS):
                 self.log.skip(reason)
             else:
                 self.refuse(reason, line)

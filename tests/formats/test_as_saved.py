@@ -85,3 +85,17 @@ def test_tables_with_other_columns_and_other_marks_are_each_read_by_their_own(tm
         (tmp_path / str(number)).write_text(text)
     rows = read_file(*sorted(tmp_path.iterdir())).rows
     assert [(row.prompt_tokens, row.line) for row in rows] == [(12, 2), (12_000, 2), (5, 2), (6, 2)]
+
+
+@pytest.mark.parametrize(
+    "second", ["output_tokens,model,input_tokens", "note,output_tokens,model,input_tokens"]
+)
+def test_joined_exports_are_each_read_under_their_own_header(read, second):
+    row = ",".join(["x", "4", "m", "30"][-len(second.split(",")) :])
+    rows = read("input_tokens,model,output_tokens", "10,m,2", second, row).rows
+    assert [(row.line, *counts(row)[::3]) for row in rows] == [(2, 10, 2), (4, 30, 4)]
+
+
+def test_a_file_that_is_only_half_a_line_is_rejected(tmp_path):
+    (tmp_path / "report").write_text('{"data": [{"starting_at": "2026-')
+    assert "cut short" in read_file(tmp_path / "report").reason

@@ -151,3 +151,10 @@ def test_geminis_thoughts_show_in_the_total_of_its_imitation_of_openai(read):
 )
 def test_no_response_hides_beside_another(read, record):
     assert sorted(row.request_id[-1] for row in read(record).rows) == ["a", "b", "c"]
+
+
+def test_unknown_tokens_are_not_in_doubt_if_the_total_or_the_user_says_so(read):
+    record = flat(9, 600, system_prompt_tokens=400)
+    assert read(record | {"total_tokens": 619}).row.doubtful_tokens is None
+    assert read(record).row.flag.endswith("--map ignore=system_prompt_tokens")
+    assert read(record, mappings=["ignore=system_prompt_tokens"]).row.flag is None

@@ -216,7 +216,10 @@ def check(calls: Plan) -> Plan:
         "prompt_tokens is not the sum of its parts: the parts were counted": pl.when(
             col("stated_prompt") != prompt
         ).then((col("stated_prompt") - prompt).abs()),
-        UNKNOWN: pl.when(col("unknown_tokens") > 0).then("unknown_tokens"),
+        # Where the total is explained without them, they can only be a part of other counts.
+        UNKNOWN: pl.when(col("unknown_tokens") > 0).then(
+            pl.when(given + rest == prompt).then(0).otherwise("unknown_tokens")
+        ),
     }
     too_many_reads = col("holds") & (col("read") > given)
     return calls.with_columns(

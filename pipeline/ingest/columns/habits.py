@@ -17,6 +17,7 @@ AMBIGUOUS_DATES = (
     "its dates could have the day or the month first. "
     "Set mapping.date_order, or give --map date_order=day_first or --map date_order=month_first"
 )
+NO_MEANING = "{} has tokens of no known meaning: not counted. Map it, or give --map ignore={}"
 TURNED = f"{DOUBT}the producer's other records count the cache outside the input: read likewise"
 # What settling needs of a row, besides its doubts and the schema's columns.
 HELD = (
@@ -122,7 +123,7 @@ def finish(calls: pl.DataFrame) -> pl.DataFrame:
     )
     used = [column.name for column in calls if column.null_count() < len(calls)]
     if doubts := sorted(name for name in used if name.startswith(DOUBT)):
-        unknown = pl.format("{} has tokens of no known meaning: not counted", "unknown_name")
+        unknown = pl.format(NO_MEANING, "unknown_name", "unknown_name")
         sentences = [
             pl.when(col(name).is_not_null()).then(
                 unknown if name == UNKNOWN else pl.lit(name.removeprefix(DOUBT))

@@ -35,8 +35,8 @@ def with_verdict_of_cost(calls: pl.DataFrame) -> pl.DataFrame:
 
     def fits(uncached: str) -> pl.Expr:
         """The logger may have used the price of any day."""
-        error = (others + col(uncached) * col("input_rate")) / col("logged_usd") - 1
-        return (error.abs() <= parameters.value("cost_proof_tolerance")).any()
+        error: pl.Expr = (others + col(uncached) * col("input_rate")) / col("logged_usd") - 1
+        return error.abs().le(parameters.value("cost_proof_tolerance")).any()
 
     own, other = fits("uncached_tokens"), fits("other_uncached")
     priced = asked.join(listed, KEY, nulls_equal=True).group_by("place")

@@ -135,6 +135,8 @@ def plain(column: pa.ChunkedArray) -> pl.Series:
     if pa.types.is_nested(column.type):
         column = as_column(list(map(embedded, column.to_pylist(maps_as_pydicts="lossy"))))
     values = pl.Series(column)
+    if values.dtype == pl.Duration:
+        return values.dt.total_microseconds().cast(pl.String) + " us"
     if values.dtype == pl.Binary:
         return values.bin.encode("hex")
     return values.cast(pl.String) if values.dtype in (pl.Categorical, pl.Enum) else values

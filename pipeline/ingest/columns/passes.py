@@ -12,7 +12,8 @@ from ..formats.flat import Format
 from ..formats.flat_formats import CALLS, flat_formats
 from ..formats.strangers import responses_beside
 from ..ids import NO_ID
-from ..paths import members
+from ..mapping import IGNORE
+from ..paths import fold, members
 from . import context, habits, hashing
 from .counting import count
 from .fields import logged_calls, wanted_by
@@ -54,7 +55,11 @@ class Passes:
         """With `source_of`, which names a file by its number, look inside the records too."""
         places, parser = records.places(), Parser(self.wanted)
         records.fill(parser)
-        values = Values(parser.columns, len(places), records.delimiter)
+        ignored = tuple(f".{fold(name)}" for name in mapping.fields.get(IGNORE, "").split(","))
+        columns = {
+            path: each for path, each in parser.columns.items() if not f".{path}".endswith(ignored)
+        }
+        values = Values(columns, len(places), records.delimiter)
         counted = Counted(places, set(values.columns), records.requests)
         frames = []
         for format, calls in logged_calls(values, self.formats, mapping):

@@ -98,8 +98,6 @@ class Values:
 
     def amount(self, column: pl.Series, unit: float | None = 1) -> pl.Series:
         """Return numbers, or durations in milliseconds. `unit` is what a bare number is worth."""
-        if column.dtype == pl.Duration:
-            return column.dt.total_microseconds() / 1000
         if column.dtype == pl.Boolean:
             column = column.cast(pl.String)
         numbers = column.cast(pl.Float64, strict=False) * unit

@@ -58,7 +58,15 @@ def find_header(head: bytes) -> Header | None:
             widths = {len(below.names) for below in rows[index + 1 :][:COMPARED_ROWS]}
             if is_header(row.names, widths):
                 headers.append(row)
-    return max(headers, key=lambda header: sum(map(bool, header.names)), default=None)
+    if not headers:
+        return None
+    # The widest is no title. Where exports were joined, an earlier one has some of its names.
+    widest = max(headers, key=lambda header: sum(map(bool, header.names)))
+    return next(
+        each
+        for each in headers
+        if len(set(each.names) & set(widest.names) - {""}) > 1 or each is widest
+    )
 
 
 def is_header(cells: list[str], widths_below: set[int]) -> bool:
@@ -77,15 +85,17 @@ def cells_of(line: str, delimiter: str) -> list[str]:
 
 def delimited_rows(chunks: Iterator[bytes], header: Header) -> Iterator[Rows]:
     """Yield a table a block at a time. Arrow reads each block that has one sound row a line."""
-    names = [name for name in header.names if name]
-    if len(set(names)) < len(names):
-        raise UnreadableError(f"two columns on line {header.line} have the same name: rename one")
     text = Text(chunks)
     for _ in range(header.line):
         text.next_line()
     while block := text.peek():
+        if len(set(filter(None, header.names))) < sum(map(bool, header.names)):
+            raise UnreadableError(
+                f"two columns on line {header.line} have the same name: rename one"
+            )
         if (table := regular_rows(block, header)) is None:
-            yield irregular_rows(text, header, text.position + len(block))
+            rows, header = irregular_rows(text, header, text.position + len(block))
+            yield rows
         else:
             lines = range(text.line + 1, text.line + len(table) + 1)
             text.skip(len(block), len(table))
@@ -147,25 +157,36 @@ def regular_rows(block: bytes, header: Header) -> pa.Table | None:
         return None
     first = pc.coalesce(*table.columns).fill_null("total")
     is_no_call = pc.or_(
-        pc.match_substring_regex(first, TOTALS_LABEL), pc.equal(first, table.column_names[0])
+        pc.match_substring_regex(first, TOTALS_LABEL),
+        pc.or_(
+            *(
+                pc.is_in(column, pa.array(table.column_names))
+                for column in (first, table.columns[-1])
+            )
+        ),
     )
     is_regular = len(table) == block.count(b"\n") and not pc.any(is_no_call).as_py()
     return table if is_regular and (b'"' not in block or block.count(b'"') % 2 == 0) else None
 
 
-def irregular_rows(text: Text, header: Header, until: int) -> Rows:
-    """Read row by row: cells may span lines, and a stray quote costs one row, not the rest."""
+def irregular_rows(text: Text, header: Header, until: int) -> tuple[Rows, Header]:
+    """Read row by row: cells may span lines, and a stray quote costs one row, not the rest.
+
+    Where exports were joined, stop at the next one's header, and return that for what follows.
+    """
     lines, rows, damaged = [], [], []
-    width = len(header.names)
+    width, following = len(header.names), header
     # Lines that a broken row swallowed. They are read singly, so none is read a third time.
     retries: deque[bytes] = deque()
     while retries or text.position < until:
         line = text.line - len(retries) + 1
         taken: list[bytes] = []
         source = iter([retries.popleft()]) if retries else iter(text.next_line, b"")
-        options = {"delimiter": header.delimiter, "skipinitialspace": True, "strict": True}
+        reader = csv.reader(
+            decoded(source, taken), delimiter=header.delimiter, skipinitialspace=True, strict=True
+        )
         try:
-            cells = [*map(str.strip, next(csv.reader(decoded(source, taken), **options)))]  # type: ignore[arg-type]
+            cells = [cell.strip("\ufeff \t\r\n") for cell in next(reader)]
         except csv.Error:
             is_too_large = len(taken[0]) > MAX_RECORD_BYTES
             fault = TOO_LARGE if is_too_large else "the row's quotes do not match"
@@ -173,7 +194,10 @@ def irregular_rows(text: Text, header: Header, until: int) -> Rows:
             retries.extend(taken[1:])
             continue
         if not any(cells) or cells == header.names:
-            continue  # a blank row, or the header again where exports were joined
+            continue
+        if len(set(filter(None, cells)) & set(header.names)) * 2 > len(cells) and not retries:
+            following = header._replace(line=line, names=cells)
+            break
         if len(cells) < width and not taken[-1].endswith(b"\n"):
             damaged.append((line, HALF_WRITTEN))
         elif len(cells) < width or any(cells[width:]):
@@ -188,7 +212,7 @@ def irregular_rows(text: Text, header: Header, until: int) -> Rows:
         for index, name in enumerate(header.names)
         if name
     }
-    return Rows(lines, pa.table(columns), damaged, text.line, header.delimiter)
+    return Rows(lines, pa.table(columns), damaged, text.line, header.delimiter), following
 
 
 def decoded(lines: Iterator[bytes], taken: list[bytes]) -> Iterator[str]:
