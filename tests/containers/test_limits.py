@@ -21,8 +21,11 @@ import json, re, resource, sys, tempfile
 from collections import Counter
 from pathlib import Path
 from cachetally.config import Config
+from cachetally.ingest import read
 from cachetally.jobs.staged import Piece, stage_pieces
 
+# So that files of a modest size take many passes.
+read.PASS_BYTES = 8 << 20
 resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, ({CPU_SECONDS}, {CPU_SECONDS}))
 with tempfile.TemporaryDirectory() as folder:
@@ -136,7 +139,7 @@ def test_memory_does_not_grow_with_a_document(read_capped, opening, element, clo
     text = json.dumps(element(chat(0) | {"text": "x" * 50_000})).encode()
     small, large = (
         read_capped(opening.encode(), *[text + b","] * (count - 1), text + closing.encode())
-        for count in (1600, 4000)
+        for count in (800, 4000)
     )
-    assert (small["calls"], large["calls"], large["reasons"]) == (1600, 4000, {})
+    assert (small["calls"], large["calls"], large["reasons"]) == (800, 4000, {})
     assert large["peak_mib"] < small["peak_mib"] + 30
