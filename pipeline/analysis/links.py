@@ -220,7 +220,7 @@ class Links:
             number = f"coalesce(started_at::date - date '{EPOCH}', {UNTIMED_NUMBER})"
             tests.append(f"list_contains({sorted(chosen.intersection(batch))}::bigint[], {number})")
         models = {self.scope.config.model_name(key.model) for day in days for key in day.price_keys}
-        rates = [rate for rate in self.pricing._rates if rate.model in models]
+        rates = [rate for rate in self.pricing.listed if rate.model in models]
         minute = "epoch_us(started_at) // 60000000 % 1440"
         edges = {f"tokens >= {rate.from_tokens}" for rate in rates if rate.from_tokens}
         edges |= {f"tokens > {edge}" for edge in parameters.value("long_prompt_edges")}

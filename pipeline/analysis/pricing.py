@@ -24,11 +24,11 @@ class Pricing:
         """Return the SQL that creates the table `rates`."""
         fields = msgspec.structs.fields(Rate)
         types = {field.name: SQL_TYPES.get(field.type, "double") for field in fields}
-        return create_table("rates", types, map(msgspec.structs.astuple, self._rates))
+        return create_table("rates", types, map(msgspec.structs.astuple, self.listed))
 
     def unpriced(self) -> list[str]:
         """Name the models in the window's days that have no price, or none in a tier they used."""
-        priced = {(rate.provider, rate.model, rate.geo, rate.tier) for rate in self._rates}
+        priced = {(rate.provider, rate.model, rate.geo, rate.tier) for rate in self.listed}
         used = (key for day in self.scope.days.values() for key in day.price_keys)
         keys = (key for key in self._named(used) if key not in priced)
         names = (
@@ -46,7 +46,7 @@ class Pricing:
         return sorted(keys, key=str)
 
     @cached_property
-    def _rates(self) -> list[Rate]:
+    def listed(self) -> list[Rate]:
         keys = self._named(self.scope.price_keys)
 
         def write(path: Path) -> None:

@@ -142,7 +142,7 @@ class Delivery:
         summary = self.survey.summary(after)
         summary.unrecognised += [name for name, at in self.entries.items() if not at.is_recognised]
         summary.unreadable = staged.errors
-        if STDIN in self.entries and not staged.records:
+        if STDIN in self.entries and not (staged.records or self.bills):
             summary.empty_paths = [*summary.empty_paths, "standard input"]
         summary.rejects_by_source = staged.rejects_by_source
         summary.flags = staged.flagged

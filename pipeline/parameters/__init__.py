@@ -8,8 +8,7 @@ from typing import Any
 
 @cache
 def parameters() -> dict[str, Any]:
-    paths = sorted(Path(__file__).parent.glob("*.toml"))
-    return tomllib.loads("\n".join(path.read_text(encoding="utf-8") for path in paths))
+    return tomllib.loads(Path(__file__).with_name("parameters.toml").read_text(encoding="utf-8"))
 
 
 def value(name: str) -> Any:

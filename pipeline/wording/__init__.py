@@ -95,9 +95,8 @@ def day_text(date: datetime.date) -> str:
 @cache
 def sentences() -> dict[str, str]:
     """Return every sentence by its dotted key."""
-    paths = sorted(Path(__file__).parent.glob("*.toml"))
-    tables = (tomllib.loads(path.read_text(encoding="utf-8")) for path in paths)
-    return dict(pair for table in tables for pair in _flattened(table, ""))
+    text = Path(__file__).with_name("wording.toml").read_text(encoding="utf-8")
+    return dict(_flattened(tomllib.loads(text), ""))
 
 
 def say(key: str, /, **values: object) -> str:

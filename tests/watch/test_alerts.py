@@ -234,7 +234,7 @@ def test_dollars_in_doubt_are_an_alert_from_a_hundredth_of_the_day(cli, write_lo
     cli("ingest", write_log(calls), "--map", "logged_usd=spend")
     (alert,) = query("from alerts where kind = 'doubtful_usd'")
     assert (alert["workload"], alert["is_open"]) == ("few", True)
-    assert alert["message"].startswith("$1.00 of its cost on 2026-03-02 (10%) is in doubt")
+    assert alert["message"].startswith("Its cost on 2026-03-02 may be out by $1.00")
 
 
 def test_an_unpriced_model_is_named(alerts):
