@@ -23,6 +23,8 @@ UNREADABLE = -1
 SERIAL_DAYS = (40_000, 80_000)
 SERIAL_EPOCH = 25_569
 
+# A spreadsheet rounds an epoch number to 1.79726E+12, which is hours off, and so is none.
+NUMBER = r"^\s*(-?[0-9]+([.,][0-9]+)?|[0-9][.,][0-9]{9,}[eE]\+?[0-9]+)\s*$"
 NUMERIC_DATE = r"^\s*(\d\d?)[/-](\d\d?)[/-](\d{4}|\d\d)(?:\b|T)"
 WORDED = ("%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %y")
 clock = re.compile(r"(\d\d?):(\d\d(?::\d\d(?:[.,]\d+)?)?)\s*([AP]M)?\s*(.*)")
@@ -31,15 +33,15 @@ clock = re.compile(r"(\d\d?):(\d\d(?::\d\d(?:[.,]\d+)?)?)\s*([AP]M)?\s*(.*)")
 def read_times(column: pl.Series, zone: str, day_first: bool = False) -> pl.Series:
     """Read a column of times. `zone` is that of those with no offset."""
     if column.dtype == pl.String:
-        numbers = column.cast(pl.Float64, strict=False) if is_numeric(column) else column
-        is_plain = numbers.dtype != pl.String and not column.str.contains("[eE]").any()
-        if is_plain and numbers.null_count() == column.null_count():
-            return from_numbers(numbers, zone)
         # Arrow is many times as fast as any other reader, and takes ISO 8601 alone.
         for kind in pa.timestamp("ns", "UTC"), pa.timestamp("ns"):
             with suppress(pa.ArrowInvalid):
                 return read_times(pl.Series(column.to_arrow().cast(kind)), zone)
-        return by_value([column], partial(from_text, find_zone(zone), day_first), pl.Int64)
+        if not (is_number := column.str.contains(NUMBER).fill_null(False)).any():
+            return by_value([column], partial(from_text, find_zone(zone), day_first), pl.Int64)
+        digits = column.set(~is_number, None).str.strip_chars().str.replace(",", ".", literal=True)
+        others = read_times(column.set(is_number, None), zone, day_first)
+        return from_numbers(digits.cast(pl.Float64), zone).zip_with(is_number, others)
     if column.dtype.is_numeric():
         return from_numbers(column.cast(pl.Float64), zone)
     if column.dtype not in (pl.Datetime, pl.Date):
@@ -47,10 +49,6 @@ def read_times(column: pl.Series, zone: str, day_first: bool = False) -> pl.Seri
     if getattr(column.dtype, "time_zone", None) is None and zone != "UTC":
         return in_zone(column.cast(pl.Datetime("us")), zone)
     return column.dt.epoch("us")
-
-
-def is_numeric(column: pl.Series) -> bool:
-    return str(column.first(ignore_nulls=True)).replace(".", "", 1).isdigit()
 
 
 def in_zone(clock_times: pl.Series, zone: str) -> pl.Series:
@@ -91,9 +89,6 @@ def from_text(zone: tzinfo, day_first: bool, logged: str | None) -> int | None:
     text = (logged or "").strip()
     if text.lower() in NOTHING:
         return None
-    # A spreadsheet rounds an epoch number to 1.79726E+12, which is hours off.
-    if re.fullmatch(r"-?\d+([.,]\d+)?|\d[.,]\d{9,}[eE]\+?\d+", text):
-        return int(from_numbers(pl.Series([float(text.replace(",", "."))]), str(zone)).item())
     try:
         moment = datetime.fromisoformat(as_iso(text.upper(), day_first))
         return (moment.replace(tzinfo=moment.tzinfo or zone) - EPOCH) // timedelta(microseconds=1)

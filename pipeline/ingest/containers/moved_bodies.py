@@ -29,9 +29,7 @@ def with_moved_bodies(blocks: Iterator[Block], source: str, open_file: Open) -> 
             yield block
             continue
         text = block.text if isinstance(block, Lines) else b"".join(block.records)
-        is_bedrock = (
-            is_bedrock or b"ModelInvocationLog" in text[:HEAD_BYTES] or SIGN in text[:HEAD_BYTES]
-        )
+        is_bedrock = is_bedrock or text.find(b"ModelInvocationLog", 0, HEAD_BYTES) >= 0
         if not (is_bedrock and SIGN in text):
             yield block
             continue
