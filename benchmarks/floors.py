@@ -61,6 +61,8 @@ def msgspec_bodies(folder: Path) -> list[int]:
 
 def msgspec_spans(folder: Path) -> list[int]:
     """OTLP exports: each line parsed, and each span's attributes looked up by name."""
+    import msgspec
+
     names = ("input_tokens", "cache_read.input_tokens", "cache_write.input_tokens", "output_tokens")
     keys = [f"gen_ai.usage.{name}" for name in names]
     counts = []
@@ -80,6 +82,8 @@ def msgspec_spans(folder: Path) -> list[int]:
 
 def msgspec_trajectories(folder: Path) -> list[int]:
     """Trajectories: each file parsed, and its responses taken from where they are known to be."""
+    import msgspec
+
     counts = []
     for path in folder.rglob("*.json"):
         for message in msgspec.json.decode(path.read_bytes())["messages"]:

@@ -1,4 +1,4 @@
-"""Which requests the views cover: a window of time, and optionally some workloads, teams or models."""
+"""Which requests the views cover: a window of time, and any workloads, teams or models."""
 
 import datetime
 from collections.abc import Sequence
