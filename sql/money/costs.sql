@@ -4,10 +4,12 @@ with listed as (
         *,
         -- Audio and images have rates of their own on some models.
         uncached_tokens * input_rate
-        + uncached_media(audio_input_tokens, cached_audio_tokens, uncached_tokens)
-        * coalesce(audio_input_rate - input_rate, 0)
-        + uncached_media(image_input_tokens, cached_image_tokens, uncached_tokens)
-        * coalesce(image_input_rate - input_rate, 0) as listed_uncached_usd,
+        + media_premium(
+            audio_input_tokens, cached_audio_tokens, uncached_tokens, audio_input_rate - input_rate
+        )
+        + media_premium(
+            image_input_tokens, cached_image_tokens, uncached_tokens, image_input_rate - input_rate
+        ) as listed_uncached_usd,
         coalesce(cache_read_tokens, 0) * read_rate
         + coalesce(cached_audio_tokens * (audio_read_rate - read_rate), 0)
         + coalesce(cached_image_tokens * (image_read_rate - read_rate), 0) as listed_read_usd,
@@ -28,14 +30,14 @@ totalled as (
         listed_uncached_usd + listed_read_usd + listed_write_usd
         + coalesce(listed_output_usd, 0) + listed_search_usd as listed_usd,
         -- OpenRouter's response states the bill. Any other logged cost is someone's estimate.
-        if(provider = 'openrouter' and layer = 'application', logged_usd, null) as billed_usd
+        logged_usd * if(provider = 'openrouter' and layer = 'application', 1, null) as billed_usd
     from listed
 ),
 
 scaled as (
     select
         *,
-        if(billed_usd is null, 1, coalesce(billed_usd / nullif(listed_usd, 0), 1)) as scale
+        coalesce(billed_usd / nullif(listed_usd, 0), 1) as scale
     from totalled
 ),
 
