@@ -51,7 +51,7 @@ def query(
     """
     from ..analysis import open_warehouse
     from ..analysis.adhoc import explained_errors, prepare
-    from ..analysis.caveats import query_caveats
+    from ..analysis.cautions import query_caveats
     from ..selection import Selection
 
     if sql is not None and sql_file:

@@ -83,7 +83,7 @@ def statement(
     Example:
       cachetally statement --month 2026-12 -o december.csv
     """
-    from ..analysis.caveats import query_caveats
+    from ..analysis.cautions import query_caveats
     from ..analysis.literals import is_among, literal
     from ..analysis.warehouse import open_warehouse
     from ..selection import Selection

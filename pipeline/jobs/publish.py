@@ -10,7 +10,7 @@ import msgspec
 import polars as pl
 
 from ..analysis import Warehouse
-from ..analysis.caveats import selection_caveats
+from ..analysis.cautions import selection_caveats
 from ..mail import Mailing, deliver
 from ..report.answers import answer
 from ..report.dated_copies import Claim, Entry, claim_of, keep

@@ -69,8 +69,8 @@ described as (
         ] as clauses,
         -- A report's rounding to the cent can move a whole figure by a tenth.
         round(100 * abs(discount_share), 1) as points,
-        format('{:g}%', if(points > 1 and abs(points - round(points)) < 0.15, round(points), points))
-            as discount,
+        points > 1 and abs(points - round(points)) < 0.15 as is_whole,
+        format('{:g}%', if(is_whole, round(points), points)) as discount,
         map {
             'provider': provider_title(provider),
             'share': percent_text(logged_share),
