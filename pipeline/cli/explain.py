@@ -146,6 +146,6 @@ def first_difference(explanation: "Explanation") -> Iterator[str]:
             f"{count_text(divergence.shared_tokens)} tokens."
         )
         if explanation.missing_log:
-            yield f"No bytes to show: {explanation.missing_log} is no file with the request."
+            yield f"No bytes to show: {explanation.missing_log} no longer holds the request."
     else:
         yield "No difference: the two prompts are the same as far as both go."
