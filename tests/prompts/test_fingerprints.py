@@ -281,7 +281,7 @@ def test_what_the_model_never_sees_is_left_out():
         {"messages": [{"role": "user", "content": []}]},
         b'{"messages": [{"role": "us',
         b'{"messages": ["\xff"]}',
-        b'{"messages": [' + b"[" * 5000 + b"]" * 5000 + b"]}",
+        pytest.param(b'{"messages": [' + b"[" * 200_000 + b"]" * 200_000 + b"]}", id="too deep"),
         b"[]",
         b'"text"',
     ],
