@@ -1,7 +1,6 @@
 """The digest of a report, as a message with a plain-text part and an HTML part."""
 
 import re
-import textwrap
 from email import policy
 from email.message import EmailMessage, MIMEPart
 from pathlib import Path
@@ -13,12 +12,14 @@ import jinja2
 from ..report.answers import answer
 from ..report.frames import Report
 from ..report.markup import environment
+from ..terminal import filled
 from ..wording import plural, say
 from .pictures import Picture, draw
 
 # Gmail clips at about 100 KB, and headers are still to come. An attached dashboard does not count.
 MAX_BYTES = 99_000
 SHOWN = {"alerts": 6, "findings": 3, "fixes": 4, "causes": 5, "workloads": 10, "filters": 5}
+CODE = re.compile(r"`[^`]*`")
 TEXT_WIDTH = 72
 # Seven-bit text passes through every server unchanged.
 POLICY = policy.SMTP.clone(cte_type="7bit")
@@ -63,15 +64,7 @@ def compose(report: Report, notice: str | None, dashboard: Dashboard) -> EmailMe
 
 def wrapped(text: str, first: str = "") -> str:
     """Return a paragraph of plain text. Code stays on one line, so that it can be copied."""
-    glued = re.sub(r"`[^`]*`", lambda code: code[0].replace(" ", "\0"), text)
-    return textwrap.fill(
-        glued,
-        TEXT_WIDTH,
-        initial_indent=first,
-        subsequent_indent=" " * len(first),
-        break_long_words=False,
-        break_on_hyphens=False,
-    ).replace("\0", " ")
+    return filled(text, TEXT_WIDTH, first, CODE)
 
 
 def _message(subject: str, context: dict[str, Any], pictures: dict[str, Picture]) -> EmailMessage:

@@ -1,12 +1,11 @@
 """The few lines that a run prints: the answer, why requests missed, and what to change."""
 
 import re
-import textwrap
 from collections.abc import Iterator
 
 import click
 
-from ..terminal import printable
+from ..terminal import filled, printable
 from ..wording import count_text, say
 from .answers import Answers
 from .phrasing import joined, phrase
@@ -26,16 +25,7 @@ def summary(answers: Answers, width: int) -> Iterator[str]:
     """Yield lines with click's styles, which it drops where there is no terminal."""
 
     def paragraph(text: str, first: str = "") -> str:
-        # A command must stay on one line to be copied. Printable text holds no NUL of its own.
-        unbroken = COMMAND.sub(lambda found: found[0].replace(" ", "\0"), printable(text))
-        return textwrap.fill(
-            unbroken,
-            width,
-            initial_indent=first,
-            subsequent_indent=" " * len(first),
-            break_long_words=False,
-            break_on_hyphens=False,
-        ).replace("\0", " ")
+        return filled(printable(text), width, first, COMMAND)
 
     totals = answers.report.totals
     if answers.notice:
