@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import msgspec
 import xxhash
 
-from ..prices.table import prices_version
+from ..parameters import parameters, value
+from ..prices.table import rate_inputs
 from ..selection import ONE_DAY
 from .catalog import sql_files
 from .files import select_files, write_parquet
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
     from .warehouse import Warehouse
 
 VIEWS = ("window_hours", "window_losses", "window_ttl_gains")
-# Whether a request missed depends on what was sent in the week before it.
-LINK_REACH = 7 * ONE_DAY
 
 
 class Month(NamedTuple):
@@ -57,14 +56,16 @@ def _months(scope: Scope) -> list[Month]:
         return []
     chosen = scope.selection
     filters = (chosen.workloads, chosen.teams, chosen.providers, chosen.models)
-    recipe = (scope.config, filters, prices_version(), [file.text for file in sql_files().values()])
-    seed = xxhash.xxh3_64_intdigest(msgspec.json.encode(recipe))
+    recipe = (scope.config, filters, parameters(), [file.text for file in sql_files().values()])
+    seed = xxhash.xxh3_64_intdigest(msgspec.json.encode(recipe) + rate_inputs([], scope.config))
+    # Whether a request missed depends on what was sent in the days before it.
+    reach = value("followed_days") * ONE_DAY
     months = []
     firsts = {day.first_at.date().replace(day=1) for day in days if day.first_at < end}
     for first in sorted(firsts):
         since = datetime.datetime.combine(first, datetime.time())
         until = min((since + 31 * ONE_DAY).replace(day=1), end)
-        files = [day.day.files for day in days if since - LINK_REACH <= day.first_at < until]
+        files = [day.day.files for day in days if since - reach <= day.first_at < until]
         key = xxhash.xxh3_128_hexdigest(msgspec.json.encode((since, until, files)), seed)
         months.append(Month(since, until, key))
     return months

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from ..parameters import parameters
 from ..prices.names import is_named
 from ..prices.table import rate_inputs
 from ..selection import Selection
@@ -31,7 +32,7 @@ def select_hours(warehouse: "Warehouse") -> str:
     config = scope.config
     recipe = [
         rate_inputs([], config),
-        msgspec.json.encode([scope.window.timezone, config.workloads, config.models]),
+        msgspec.json.encode([scope.window.timezone, config.workloads, config.models, parameters()]),
         *(path.read_bytes() for path in _sources()),
     ]
     names = {
