@@ -1,47 +1,38 @@
-"""Which views and macros a piece of SQL refers to, by DuckDB's own parser.
+"""Which views and macros a piece of SQL refers to.
 
 Columns and CTEs often share a view's name (`requests`, `misses`), and creating a view that is not
 needed can cost the linking of a whole store.
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import duckdb
 import msgspec
 
-from ..memo import Memo
 from .literals import literal
 
-# The parser gives its tree for queries only, so a definition is cut down to its query.
-DEFINITION = re.compile(
-    r"^create or replace (?P<kind>\w+) \w+\s*(?:\([^()]*\))?\s*as\b(?P<table>\s+table\b)?",
-    re.MULTILINE,
-)
-TABLE_OF_CONSTANTS = re.compile(r"create or replace table \w+ \(")
-# A report opens several connections, on the same views. The capacity is in characters.
-PARSED: Memo[str, list[str]] = Memo(capacity=4_000_000)
 TERSE = "skip_null := true, skip_empty := true, skip_default := true"
+NO_CODE = re.compile(r"--.*|'[^']*'|distinct from")
+TABLE = re.compile(r"(?:from|join)\s+(\w+)(?:\(([\w, ]+)\))?")
+CALL = re.compile(r"\b(\w+)\(")
+CTE = re.compile(r"\b(\w+) as (?:not )?(?:materialized )?\(\s*(?:select|from|with)\b")
 
 
-def references(
-    connection: duckdb.DuckDBPyConnection, sql: str, known: Collection[str]
-) -> list[str]:
-    """Return the known names that SQL uses as a table or calls as a macro."""
-    if TABLE_OF_CONSTANTS.match(sql):
-        return []
-    if (names := PARSED.get(sql)) is None:
-        found = dict.fromkeys(_names_in(connection, DEFINITION.sub(_opening_of_query, sql)))
-        names = PARSED.remember(sql, list(found), len(sql))
-    return [name for name in names if name in known]
+def names_in_definition(sql: str) -> list[str]:
+    """Return what one of our own definitions uses as a table or calls as a macro.
+
+    They are written in one style, in which a few patterns find what the parser does, ten times as
+    fast. A test holds the two together.
+    """
+    code = NO_CODE.sub("", sql)
+    tables = {name for found in TABLE.findall(code) for name in ", ".join(found).split(", ")}
+    return sorted(tables.difference(CTE.findall(code)).union(CALL.findall(code)))
 
 
-def _opening_of_query(found: re.Match[str]) -> str:
-    return "select" if found["kind"] == "macro" and not found["table"] else ""
-
-
-def _names_in(connection: duckdb.DuckDBPyConnection, sql: str) -> Iterator[str]:
+def names_in_query(connection: duckdb.DuckDBPyConnection, sql: str) -> Iterator[str]:
+    """Yield what any SQL uses as a table or calls as a macro, by DuckDB's own parser."""
     parsing = f"select json_serialize_sql({literal(sql)}, {TERSE})"
     tree = msgspec.json.decode(connection.execute(parsing).fetchall()[0][0])
     if tree["error"]:  # PIVOT, EXPLAIN and the like: any word may be a name
@@ -72,8 +63,8 @@ def _table_arguments(connection: duckdb.DuckDBPyConnection, call: dict[str, Any]
     for argument in call.get("arguments", ()):
         value = argument["expression"]
         if call["function_name"] == "query" and "literal" in value:
-            yield from _names_in(connection, value["literal"]["text"])
+            yield from names_in_query(connection, value["literal"]["text"])
         elif call["function_name"] in ("query", "query_table"):
             yield from re.findall(r"\w+", str(value).lower())
-        else:
+        elif call["function_name"] != "unnest":
             yield from (name.lower() for name in value.get("column_names", ()))

@@ -23,7 +23,7 @@ from .links import Links
 from .literals import create_view
 from .overlap import counted_once, select_copies
 from .pricing import Pricing
-from .references import references
+from .references import names_in_definition, names_in_query
 from .scope import Scope
 from .settings import Settings
 
@@ -55,6 +55,7 @@ class Warehouse:
         self.created: set[str] = set()
         self._materialized: set[str] = set()
         self._statements: dict[str, str] = {}
+        self._needs: dict[str, list[str]] = {}
         self.settings = Settings(self.scope)
         self.pricing = Pricing(self.scope)
         # The views that Python writes, by the query behind each.
@@ -84,9 +85,9 @@ class Warehouse:
 
     def require(self, *names: str) -> None:
         """Create these views, tables or macros, and all that they depend on."""
-        for name in self._in_order(names, set(self.created)):
-            self.connection.execute(deferred(self._statements[name]))
-            self.created.add(name)
+        if missing := list(self._in_order(names, set(self.created))):
+            self.connection.execute(deferred("\n".join(self._statements[name] for name in missing)))
+            self.created.update(missing)
 
     def require_documented(self, *names: str) -> None:
         """Create these views with their comments, which DuckDB's catalog then shows."""
@@ -95,7 +96,7 @@ class Warehouse:
 
     def require_for(self, sql: str) -> None:
         """Create whatever a piece of SQL refers to."""
-        self.require(*references(self.connection, sql, self._known))
+        self.require(*sorted(self._known.intersection(names_in_query(self.connection, sql))))
 
     def rows(self, sql: str, parameters: Parameters = None) -> list[dict[str, Any]]:
         self.require_for(sql)
@@ -171,8 +172,9 @@ class Warehouse:
             seen.add(name)
             if name not in self._statements:
                 self._statements[name] = self._statement(name)
-            needed = references(self.connection, self._statements[name], self._known)
-            yield from self._in_order(needed, seen)
+                used = names_in_definition(self._statements[name])
+                self._needs[name] = [other for other in used if other in self._known]
+            yield from self._in_order(self._needs[name], seen)
             yield name
 
     def _statement(self, name: str) -> str:

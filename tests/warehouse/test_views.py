@@ -1,5 +1,6 @@
 """How views are found, created and handed to other tools."""
 
+import re
 import subprocess
 import sys
 
@@ -7,8 +8,10 @@ import duckdb
 import pytest
 
 import cachetally
-from cachetally.analysis.catalog import public_views
-from cachetally.analysis.references import references
+from cachetally.analysis.catalog import public_views, sql_files
+from cachetally.analysis.constants import constants
+from cachetally.analysis.references import names_in_definition, names_in_query
+from cachetally.analysis.settings import Settings
 from tests.warehouse.stores import call, make_store, pairs, warehouse_on
 
 TOTAL = "select round(sum(input_usd), 6) from spend"
@@ -35,13 +38,23 @@ def store(tmp_path_factory):
         ("select extract(day from started_at), gaps from priced(costs)", "priced costs"),
         ("from query('select gaps from costs')", "costs"),
         ("pivot costs on model", "costs"),
-        ("create or replace macro f(gaps) as table select gaps from priced(spend)", "priced spend"),
         ("describe costs; summarize gaps; from query_table('spend')", "costs gaps spend"),
     ],
 )
 def test_only_names_used_as_tables_or_macros_are_references(sql, expected):
     known = {"costs", "gaps", "misses", "spend", "priced"}
-    assert set(references(duckdb.connect(), sql, known)) == set(expected.split())
+    assert known.intersection(names_in_query(duckdb, sql)) == set(expected.split())
+
+
+def test_our_own_definitions_are_read_as_duckdb_reads_them():
+    """If this fails, name tables after `from` or `join`, and no CTE after a view that it reads."""
+    opening = r"(?m)^create or replace (view|macro) \w+\s*(?:\([^()]*\))?\s*as\b(\s+table\b)?"
+    known = {*sql_files(), *constants(), *Settings.NAMES, "rates"}
+    for name, file in sql_files().items():
+        kind, table = re.search(opening, file.definition).groups()
+        query = re.sub(opening, "select" if kind == "macro" and not table else "", file.definition)
+        parsed = known.intersection(names_in_query(duckdb, query))
+        assert known.intersection(names_in_definition(file.definition)) - {name} == parsed, name
 
 
 def test_a_second_small_query_loads_no_heavy_library(store):
