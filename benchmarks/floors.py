@@ -3,10 +3,14 @@
 Each runs as `python floors.py NAME FOLDER` and imports only the library that it times.
 """
 
+import gc
 import json
 import os
 import sys
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 USAGE = f"struct({', '.join(f'{name} bigint' for name in COUNTS)})"
@@ -35,61 +39,53 @@ def msgspec_bodies(folder: Path) -> list[int]:
     import msgspec
     from xxhash import xxh3_64_intdigest
 
-    class Message(msgspec.Struct):
-        content: list[msgspec.Raw]
-
-    class Body(msgspec.Struct):
-        tools: list[msgspec.Raw]
-        system: list[msgspec.Raw]
-        messages: list[Message]
-
-    usage = msgspec.defstruct("Usage", [(name, int) for name in COUNTS])
-    response = msgspec.defstruct("Response", [("id", str), ("model", str), ("usage", usage)])
-    record = msgspec.defstruct("Record", [("request", Body), ("response", response)])
-    decode = msgspec.json.Decoder(record).decode
-    counts = []
-    for path in folder.iterdir():
-        with path.open("rb", buffering=1 << 20) as lines:
-            for call in map(decode, lines):
-                body, chain = call.request, 0
-                for blocks in (body.tools, body.system, *(turn.content for turn in body.messages)):
-                    for block in blocks:
-                        chain = xxh3_64_intdigest(block, chain)
-                counts.append(msgspec.structs.astuple(call.response.usage))
-    return [len(counts), *map(sum, zip(*counts, strict=True))]
+    blocks = list[msgspec.Raw]
+    messages = list[record("Message", content=blocks)]
+    body = record("Body", tools=blocks, system=blocks, messages=messages)
+    decode = msgspec.json.Decoder(record("Call", request=body, response=response())).decode
+    usages = []
+    for call in map(decode, lines_in(folder)):
+        sent, chain = call.request, 0
+        for part in (sent.tools, sent.system, *(turn.content for turn in sent.messages)):
+            for block in part:
+                chain = xxh3_64_intdigest(block, chain)
+        usages.append(call.response.usage)
+    return totals(usages)
 
 
 def msgspec_spans(folder: Path) -> list[int]:
-    """OTLP exports: each line parsed, and each span's attributes looked up by name."""
+    """OTLP exports: one process, with types declared for the attributes and nothing else."""
     import msgspec
 
+    value = record("Value", intValue=(int, 0))
+    span = record("Span", attributes=list[record("Attribute", key=str, value=value)])
+    resource = record("Resource", scopeSpans=list[record("Scope", spans=list[span])])
+    export = record("Export", resourceSpans=list[resource])
+    decode = msgspec.json.Decoder(export, strict=False).decode
     names = ("input_tokens", "cache_read.input_tokens", "cache_write.input_tokens", "output_tokens")
-    keys = [f"gen_ai.usage.{name}" for name in names]
-    counts = []
-    for path in folder.iterdir():
-        with path.open("rb", buffering=1 << 20) as lines:
-            for export in map(msgspec.json.decode, lines):
-                scopes = (scope for each in export["resourceSpans"] for scope in each["scopeSpans"])
-                for span in (span for scope in scopes for span in scope["spans"]):
-                    values = {each["key"]: each["value"] for each in span["attributes"]}
-                    if keys[0] in values:
-                        counts.append(
-                            [int(values[k]["intValue"]) if k in values else 0 for k in keys]
-                        )
-    prompt, read, written, output = map(sum, zip(*counts, strict=True))
-    return [len(counts), prompt - read - written, read, written, output]
+    sums = {f"gen_ai.usage.{name}": [] for name in names}
+    for line in lines_in(folder):
+        for scope in (scope for each in decode(line).resourceSpans for scope in each.scopeSpans):
+            for each in scope.spans:
+                for attribute in each.attributes:
+                    if attribute.key in sums:
+                        sums[attribute.key].append(attribute.value.intValue)
+    prompt, read, written, output = map(sum, sums.values())
+    return [len(sums["gen_ai.usage.input_tokens"]), prompt - read - written, read, written, output]
 
 
 def msgspec_trajectories(folder: Path) -> list[int]:
-    """Trajectories: each file parsed, and its responses taken from where they are known to be."""
+    """Trajectories: one process, which is told where the responses are and skips all else."""
     import msgspec
 
-    counts = []
-    for path in folder.rglob("*.json"):
-        for message in msgspec.json.decode(path.read_bytes())["messages"]:
-            if "extra" in message:
-                counts.append([message["extra"]["response"]["usage"][name] for name in COUNTS])
-    return [len(counts), *map(sum, zip(*counts, strict=True))]
+    message = record("Message", extra=(record("Extra", response=response()) | None, None))
+    decode = msgspec.json.Decoder(record("Run", messages=list[message])).decode
+    return totals(
+        each.extra.response.usage
+        for path in folder.rglob("*.json")
+        for each in decode(path.read_bytes()).messages
+        if each.extra
+    )
 
 
 def open_and_read(folder: Path) -> list[int]:
@@ -102,5 +98,31 @@ def open_and_read(folder: Path) -> list[int]:
     return [files]
 
 
+def record(name: str, **fields: Any) -> Any:
+    """Declare an object's members, each by its type, or by its type and its default."""
+    import msgspec
+
+    declared = [(key, *(each if type(each) is tuple else [each])) for key, each in fields.items()]
+    return msgspec.defstruct(name, declared, gc=False)
+
+
+def response() -> Any:
+    return record(
+        "Response", id=str, model=str, usage=record("Usage", **dict.fromkeys(COUNTS, int))
+    )
+
+
+def lines_in(folder: Path) -> Iterator[bytes]:
+    for path in folder.iterdir():
+        with path.open("rb", buffering=1 << 20) as lines:
+            yield from lines
+
+
+def totals(usages: Iterable[Any]) -> list[int]:
+    kept = list(usages)
+    return [len(kept), *(sum(map(attrgetter(name), kept)) for name in COUNTS)]
+
+
 if __name__ == "__main__":
+    gc.disable()  # it would only walk what has been parsed
     print(json.dumps(globals()[sys.argv[1]](Path(sys.argv[2]))))
