@@ -11,11 +11,10 @@ from ..errors import CachetallyError
 from ..feeds import is_feed
 from ..ingest.bodies import body_at
 from ..prices.rules import cache_rule
-from ..prompts import fingerprint
-from ..prompts.body import read_body
 from ..prompts.differences import Difference, differences, shared_start
+from ..prompts.fingerprints import Billed, fingerprint
 from ..prompts.outline import Outline
-from ..schema import Prompt, Request
+from ..schema import Prompt
 from ..selection import Selection
 
 Row = dict[str, Any]
@@ -129,9 +128,8 @@ def reread(call: Row, config: Config) -> Outline | None:
     body = body_at(call["source"], call["line"], call["request_id"], config)
     if body is None:
         return None
-    row = Request(provider=call["provider"], model=call["model"], prompt_tokens=1)
-    fingerprint(body, row)
-    if row.prompt is None or row.prompt.block_hashes != call["prompt"]["block_hashes"]:
+    prompt = fingerprint(body, Billed(call["provider"], call["model"]))
+    if prompt is None or prompt.block_hashes != call["prompt"]["block_hashes"]:
         return None
     rule = cache_rule(call["provider"], call["model"])
-    return Outline(call["request_id"], read_body(body), rule)
+    return Outline(call["request_id"], body, rule)

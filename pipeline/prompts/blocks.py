@@ -12,6 +12,7 @@ from .body import member
 TOOLS, SYSTEM, MESSAGES = "tools", "system", "messages"
 MARKER, BILLING = "marker", "billing"
 SYSTEM_ROLES = ("system", "developer")
+HEAD_ROLES = (TOOLS, *SYSTEM_ROLES)
 DEFAULT_TTL = 0
 TTL_SECONDS = {"5m": 300, "30m": 1800, "1h": 3600, "12h": 43200}
 
@@ -24,37 +25,20 @@ PROSE_KEYS = frozenset({"text", "content"})
 PAYLOAD_KEYS = frozenset({"data", "bytes", "file_data"})
 TEXT_TYPES = ("text", "input_text", "output_text")
 IMAGE_TYPES = ("image", "image_url", "input_image")
-ATTACHMENT_TYPES = (
-    "document",
-    "file",
-    "input_file",
-    "input_audio",
-    "container_upload",
-    "blob",
-    "uri",
-)
+ATTACHMENT_TYPES = {"document", "file", "input_file", "input_audio", "container_upload"}
+ATTACHMENT_TYPES |= {"blob", "uri"}  # in the GenAI conventions
 ATTACHMENT_KEYS = frozenset(
     {"document", "video", "audio", "inlineData", "inline_data", "fileData", "file_data"}
 )
 # What a block can hold that bears on the whole prompt, as bits.
 IMAGE, ATTACHMENT, CITATIONS, CENSORED, NONCE = 1, 2, 4, 8, 16
-KINDS = {
-    "tool_call": "tool_use",
-    "tool_call_response": "tool_result",
-    "functionCall": "tool_use",
-    "functionResponse": "tool_result",
-    "tool_use": "tool_use",
-    "toolUse": "tool_use",
-    "function": "tool_use",
-    "function_call": "tool_use",
-    "custom_tool_call": "tool_use",
-    "tool_result": "tool_result",
-    "toolResult": "tool_result",
-    "thinking": "thinking",
-    "redacted_thinking": "thinking",
-    "reasoning": "thinking",
-    "reasoningContent": "thinking",
+# Each API's names for the kinds of block that a cache treats differently.
+KIND_NAMES = {
+    "tool_use": "tool_use toolUse tool_call function functionCall function_call custom_tool_call",
+    "tool_result": "tool_result toolResult tool_call_response functionResponse",
+    "thinking": "thinking redacted_thinking reasoning reasoningContent",
 }
+KINDS = {name: kind for kind, names in KIND_NAMES.items() for name in names.split()}
 
 # An image costs about 1,500 tokens whatever its file size, and a PDF far less than its base64.
 IMAGE_WEIGHT = 5000
@@ -86,6 +70,8 @@ class Block(msgspec.Struct, gc=False):
     weight: int = 0  # bytes of text that would cost as many tokens
     traits: int = 0
     opening: int | None = None  # the hash of how a long block begins
+    name: str = ""  # of a tool
+    variants: tuple[bytes, ...] = ()  # a head block's digests under each normalisation
 
 
 def make_block(value: Any, role: str, path: str = "", label: bytes = b"") -> Block:
@@ -101,6 +87,11 @@ def make_block(value: Any, role: str, path: str = "", label: bytes = b"") -> Blo
             return Block(role, ttl=block.ttl)
         value = {"text": value["content"]}
     block.kind = "tool_result" if role == "tool" else kind_of(value)
+    if block.kind == BILLING:
+        block.traits = NONCE
+    if role == TOOLS:
+        tool = value.get("function") or value.get("toolSpec") or value.get("custom") or value
+        block.name = str(member(tool, "name") or value.get("server_label") or value.get("type"))
     block.content = content = encode_sorted(value)
     block.digest = xxh3_64_digest(content) + role.encode() + label
     block.weight += len(content)
@@ -125,7 +116,7 @@ def normalise(value: dict[str, Any], block: Block) -> None:
                 block.traits |= CENSORED
         elif key in PAYLOAD_KEYS and BASE64.match(item):
             block.weight += len(item) // PAYLOAD_SHARE - len(item)
-    type_name = value.get("type")
+    type_name = str(value.get("type"))
     if type_name in TEXT_TYPES:
         if "text" in value:
             del value["type"]
@@ -216,11 +207,8 @@ def split_list(section: Raw) -> list[Raw]:
     return [] if opening in (b"nu", b'""') else [section]
 
 
-def tool_name(content: bytes) -> str:
-    """Return the name of the tool that a block defines."""
-    tool = decode(content)
-    definition = tool.get("function") or tool.get("toolSpec") or tool.get("custom") or tool
-    return str(member(definition, "name") or tool.get("server_label") or tool.get("type"))
+def sort_keys(content: bytes) -> bytes:
+    return encode_sorted(decode(content))
 
 
 def hash_settings(settings: dict[str, Any]) -> int:

@@ -16,13 +16,13 @@ ABSENT = Raw(b"null")
 Messages = Annotated[list[Raw], msgspec.Meta(max_length=100_000)]
 SESSION_IN_USER_ID = re.compile(r'_session_([\w-]+)$|"session_id"\s*:\s*"([^"]+)"')
 # A setting at its default means the same as no setting.
-DEFAULTS: tuple[Any, ...] = (
+DEFAULTS = (
     "auto",
+    "standard",
     {"type": "auto"},
     {"auto": {}},
     {"type": "disabled"},
     {"type": "text"},
-    "standard",
 )
 
 
@@ -44,7 +44,7 @@ class GeminiConfig(msgspec.Struct, gc=False):
 NO_CONFIG = GeminiConfig()
 
 
-class Body(msgspec.Struct, gc=False):
+class Body(msgspec.Struct, gc=False, omit_defaults=True):
     """What caching depends on. The APIs share one struct, as their names do not clash."""
 
     model: Any = None
@@ -114,11 +114,16 @@ class Body(msgspec.Struct, gc=False):
     def model_name(self) -> str | None:
         return first_text(self.model, self.model_id)
 
+    def setup(self) -> "Body":
+        """Return the body without its messages and its caller: what a workload always sends."""
+        body = msgspec.structs.replace(self, messages=None, input=None, contents=None)
+        body.prompt_cache_key = body.metadata = body.user = body.safety_identifier = None
+        return body
+
     def tool_list(self) -> tuple[str, Raw]:
         """Return the path of the tools and their JSON."""
-        if self.tool_config and self.tool_config.tools is not ABSENT:
-            return "toolConfig.tools", self.tool_config.tools
         return first_present(
+            ("toolConfig.tools", self.tool_config.tools if self.tool_config else ABSENT),
             ("tools", self.tools),
             ("functions", self.functions),
             ("config.tools", self.sdk_config.tools),
@@ -193,9 +198,10 @@ class Body(msgspec.Struct, gc=False):
 decode_body = msgspec.json.Decoder(Body | str).decode
 
 
-def read_body(data: Body | bytes | memoryview | Raw | str) -> Body:
+def read_body(data: bytes | Raw | str) -> Body:
     """Split a body, also one that was logged as a JSON string. Raises `msgspec.DecodeError`."""
-    return data if isinstance(data, Body) else read_body(decode_body(data))
+    body: Body | str = decode_body(data)
+    return body if isinstance(body, Body) else read_body(body)
 
 
 @lru_cache(maxsize=1024)
@@ -210,10 +216,7 @@ def member(value: Any, key: str) -> Any:
 
 
 def first_present(*members: tuple[str, Raw]) -> tuple[str, Raw]:
-    for found in members:
-        if found[1] is not ABSENT:
-            return found
-    return members[0]
+    return next((found for found in members if found[1] is not ABSENT), members[0])
 
 
 def first_text(*values: Any) -> str | None:

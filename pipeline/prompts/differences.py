@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import takewhile, zip_longest
 from typing import Any
 
-from .blocks import MESSAGES, SYSTEM, TOOLS, Block, decode, encode, tool_name
+from .blocks import MESSAGES, SYSTEM, TOOLS, Block, decode, encode
 from .excerpts import Change, changes, excerpt
 from .outline import Outline
 
@@ -63,8 +63,8 @@ def setting_differences(
 
 def tool_differences(before: list[Block], after: list[Block]) -> Iterator[Difference]:
     """Match tools by name, so that a new order is one difference and hides no other."""
-    was = {tool_name(block.content): block for block in before}
-    now = {tool_name(block.content): block for block in after}
+    was = {block.name: block for block in before}
+    now = {block.name: block for block in after}
     if len(was) < len(before) or len(now) < len(after):
         yield from block_differences(before, after, 0, TOOLS)
         return

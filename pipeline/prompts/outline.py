@@ -6,11 +6,12 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
-import msgspec
+from xxhash import xxh3_64_intdigest
 
 from ..prices.rules import CacheRule
 from .blocks import (
     CITATIONS,
+    HEAD_ROLES,
     IMAGE,
     MESSAGES,
     SYSTEM,
@@ -21,8 +22,7 @@ from .blocks import (
     split_list,
 )
 from .body import ABSENT, Body, Family, family_of
-from .marks import find_marks
-from .trail import HEAD_ROLES, Trail
+from .trail import Trail
 
 # With no response there are no counts. Most text takes fewer bytes, so this errs on the low side.
 BYTES_PER_TOKEN = 4
@@ -55,7 +55,8 @@ class Outline:
                 for block in blocks_of(element, section):
                     block.path = path if is_lone_string else f"{path}[{index}]{block.path}"
                     blocks.append(block)
-        return self._every_block.extended(blocks)
+        # Each block is a position here, so that each can be pointed at.
+        return Trail(Trail.start(self.rule.provider, self.family).unseen_kinds, ()).extended(blocks)
 
     @property
     def blocks(self) -> list[Block]:
@@ -86,7 +87,7 @@ class Outline:
 
     @cached_property
     def marks(self) -> dict[int, int]:
-        return find_marks(self.body, self.family, self.trail)
+        return self.trail.marks(self.body, self.family)
 
     @cached_property
     def needs_marks(self) -> bool:
@@ -116,19 +117,15 @@ class Outline:
     @cached_property
     def hashes(self) -> list[int]:
         """The identity, at this model, of the prompt up to each block."""
-        trail = self._every_block
+        hashes, chain = [], 0
         for blocks, settings in (
             (self.blocks[: self.tool_blocks], {"model": self.rule.model}),
             (self.blocks[self.tool_blocks : self.head_blocks], self.system_settings),
             (self.blocks[self.head_blocks :], self.message_settings),
         ):
-            trail = trail.salted(hash_settings(settings)).extended(blocks)
-        return trail.hashes
-
-    @property
-    def _every_block(self) -> Trail:
-        """An empty trail in which each block is a position, so that each can be pointed at."""
-        return msgspec.structs.replace(Trail.start(self.rule.provider, self.family), run_kinds=())
+            chain ^= hash_settings(settings)
+            hashes += [chain := xxh3_64_intdigest(block.digest, chain) for block in blocks]
+        return hashes
 
     def tokens(self, block_count: int) -> int:
         """Estimate the tokens in the first so many blocks."""

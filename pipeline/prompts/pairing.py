@@ -6,8 +6,8 @@ from functools import lru_cache
 from itertools import pairwise
 
 from ..memo import Memo
+from .blocks import sort_keys
 from .differences import shared_start
-from .heads import sort_keys
 from .invalidators import Comparison
 from .masking import mask
 from .outline import Outline

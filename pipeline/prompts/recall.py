@@ -5,40 +5,52 @@ their raw bytes, so that a request costs little more than the parsing of its new
 """
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import msgspec
 from msgspec import Raw
-from xxhash import xxh3_64_intdigest as hash64
+from msgspec.structs import replace
+from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
 from ..memo import Memo
-from .blocks import MARKER, MESSAGES, SYSTEM, SYSTEM_ROLES, TOOLS, Block, blocks_of, split_list
+from ..schema import Prompt
+from .blocks import (
+    BILLING,
+    CITATIONS,
+    HEAD_ROLES,
+    IMAGE,
+    MARKER,
+    MESSAGES,
+    SYSTEM,
+    TOOLS,
+    Block,
+    blocks_of,
+    encode,
+    hash_settings,
+    sort_keys,
+    split_list,
+)
 from .body import Body, Family
-from .heads import Variants, variant_hashes, variants_of
+from .masking import mask
 from .trail import Trail
 
-# Markers move off the last few messages, so the next turn resumes from one of this many points.
-RESUME_POINTS = 4
-# What a trail's own containers take, counted in positions.
+# Raised whenever some body would hash otherwise than before.
+HASH_VERSION = 2
+# Markers move off the last few messages, so the next turn resumes from before this many.
+UNSETTLED_MESSAGES = 3
+# What a trail's own containers take, counted in blocks.
 TRAIL_OVERHEAD = 30
 
 
-class Element(msgspec.Struct, gc=False):
-    """What is remembered of a tool, a part of the system prompt or a message. It holds no text."""
-
-    blocks: list[Block]
-    variants: dict[bytes, Variants]  # by digest, for blocks that can be part of a head
-
-
 class Head(msgspec.Struct, gc=False):
-    """The tools and the system prompt."""
+    """The tools, the system prompt and the settings."""
 
-    trail: Trail  # masked by the head's hash, and ready for the messages
-    tools_hash: int
-    variant_hashes: list[int]
+    trail: Trail  # ready for the messages
+    prompt: Prompt  # with all that does not depend on the messages
 
 
-# Capacities are in blocks. Together these memos stay under about 100 MB.
-elements: dict[str, Memo[int, Element]] = {
+# Capacities are in blocks. Together these memos stay under about 100 MB, and hold no text.
+elements: dict[str, Memo[int, list[Block]]] = {
     TOOLS: Memo(capacity=10_000),
     SYSTEM: Memo(capacity=10_000),
     MESSAGES: Memo(capacity=100_000),
@@ -48,74 +60,97 @@ trails: Memo[int, Trail] = Memo(capacity=500_000)
 
 
 def recall_prompt(
-    body: Body, provider: str | None, family: Family, settings_hash: int
+    body: Body, provider: str | None, family: Family, traits: int = 0
 ) -> tuple[Head, Trail]:
     """Return a body's head, and the trail of its whole prompt."""
-    tools, system, messages = body.tool_list()[1], body.system_prompt()[1], body.message_list()[1]
-    leading = 0
-    while leading < len(messages) and recall(messages[leading], MESSAGES).variants:
+    messages, leading = body.message_list()[1], 0
+    while any(block.variants for block in recall(messages[leading : leading + 1], MESSAGES)):
         leading += 1
     instructions = messages[:leading]
-    key = hash((provider, family, settings_hash, *map(hash64, [tools, system, *instructions])))
+    key = xxh3_64_intdigest(encode((provider, family, traits, body.setup(), instructions)))
     if (head := heads.get(key)) is None:
-        head = build_head(tools, system, instructions, Trail.start(provider, family), settings_hash)
+        head = build_head(body, instructions, Trail.start(provider, family), family, traits)
         heads.remember(key, head, len(head.trail.blocks) + TRAIL_OVERHEAD)
-    return head, recall_trail(head.trail, messages[leading:])
+    trail = recall_trail(head.trail, key, messages[leading:])
+    # These two count as settings, and only the blocks show them.
+    if (shown := trail.traits & (CITATIONS | IMAGE)) != traits:
+        return recall_prompt(body, provider, family, shown)
+    return head, trail
 
 
-def build_head(
-    tools: Raw, system: Raw, instructions: list[Raw], start: Trail, settings_hash: int
-) -> Head:
-    tool_parts = [recall(raw, TOOLS) for raw in split_list(tools)]
-    system_parts = [recall(raw, SYSTEM) for raw in split_list(system)]
-    system_parts += [recall(raw, MESSAGES) for raw in instructions]
-    with_tools = start.extended(blocks_in(tool_parts))
-    trail = with_tools.salted(settings_hash).extended(blocks_in(system_parts))
-    variants: dict[bytes, Variants] = {}
-    for part in tool_parts + system_parts:
-        variants |= part.variants
-    # As in the chain, the settings count only where there is a system prompt for them to lose.
-    seed = settings_hash if len(trail.blocks) > len(with_tools.blocks) else 0
-    return Head(
-        msgspec.structs.replace(trail, chain=0, mask=trail.hashes[-1] if trail.hashes else 0),
-        with_tools.chain,
-        variant_hashes([variants[block.digest] for block in trail.blocks], seed),
+def recall_trail(trail: Trail, key: int, messages: list[Raw]) -> Trail:
+    """Add messages to a head's trail, going on from where the conversation's last turn was."""
+    keys = [key := xxh3_64_intdigest(raw, key) for raw in messages[:-UNSETTLED_MESSAGES]]
+    done = settled = len(keys)
+    while done and keys[done - 1] not in trails:
+        done -= 1
+    if done:
+        trail = trails[keys[done - 1]]
+    if done < settled:
+        trail = trail.extended(recall(messages[done:settled], MESSAGES))
+        trails.remember(key, trail, len(trail.blocks) + TRAIL_OVERHEAD)
+    return trail.extended(recall(messages[settled:], MESSAGES))
+
+
+def recall(raws: Sequence[Raw], section: str) -> list[Block]:
+    """Return the blocks of some elements of a section, parsing only those that are new."""
+    memo, blocks = elements[section], []
+    for raw in raws:
+        if (known := memo.get(key := xxh3_64_intdigest(raw))) is None:
+            known = blocks_of(raw, section)
+            for block in known:
+                if block.role in HEAD_ROLES and block.kind != MARKER:
+                    block.variants = variants_of(block)
+                block.content = b""
+            memo.remember(key, known, len(known) + 1)
+        blocks += known
+    return blocks
+
+
+def variants_of(block: Block) -> tuple[bytes, ...]:
+    """Return a block's digest with times masked, with ids too, with keys sorted, and with all."""
+    content = block.content
+    ordered = content if block.kind == "text" else sort_keys(content)
+    times_masked, ids_masked = mask(content)
+    stable = ids_masked if ordered == content else mask(ordered)[1]
+    if block.kind == BILLING:
+        ids_masked = stable = BILLING.encode()
+    role = block.role.encode()
+    return tuple(
+        xxh3_64_digest(text) + role for text in (times_masked, ids_masked, ordered, stable)
     )
 
 
-def recall_trail(head: Trail, messages: Sequence[Raw]) -> Trail:
-    """Extend the longest trail that is remembered with the messages that follow it.
+def build_head(
+    body: Body, instructions: list[Raw], start: Trail, family: Family, traits: int
+) -> Head:
+    settings = body.system_settings(family, bool(traits & CITATIONS))
+    salt = hash_settings(settings)
+    tools = start.extended(recall(split_list(body.tool_list()[1]), TOOLS))
+    system = recall(split_list(body.system_prompt()[1]), SYSTEM) + recall(instructions, MESSAGES)
+    trail = replace(tools, chain=tools.chain ^ salt).extended(system)
+    system = trail.blocks[len(tools.blocks) :]
+    by_name = sorted(tools.blocks, key=attrgetter("name")) + system
 
-    It may have had another head, as when a system prompt holds the time.
-    """
-    key = hash(head.layout())
-    keys = [key := hash64(message, key) for message in messages]
-    done = len(keys)
-    while done and keys[done - 1] not in trails:
-        done -= 1
-    trail = trails[keys[done - 1]] if done else head
-    if trail.mask != head.mask:
-        trail = trail.under(head)
-    for stop in range(max(len(keys) - RESUME_POINTS, done) + 1, len(keys) + 1):
-        added = [block for raw in messages[done:stop] for block in recall(raw, MESSAGES).blocks]
-        trail = trail.extended(added)
-        trails.remember(keys[stop - 1], trail, len(trail.blocks) + TRAIL_OVERHEAD)
-        done = stop
-    return trail
+    # The variants tell what kind of change set one head apart from another.
+    def joined(digests: list[bytes]) -> int:
+        # As in the chain, the settings count only where there is a system prompt for them to lose.
+        return xxh3_64_intdigest(b"".join(digests), salt if system else 0)
 
-
-def recall(raw: Raw, section: str) -> Element:
-    """Return an element, parsing it only if it is new."""
-    memo, key = elements[section], hash64(raw)
-    if (element := memo.get(key)) is not None:
-        return element
-    element = Element(blocks_of(raw, section), {})
-    for block in element.blocks:
-        if (section == TOOLS or block.role in SYSTEM_ROLES) and block.kind != MARKER:
-            element.variants[block.digest] = variants_of(block)
-        block.content = b""
-    return memo.remember(key, element, len(element.blocks) + 1)
-
-
-def blocks_in(parts: list[Element]) -> list[Block]:
-    return [block for part in parts for block in part.blocks]
+    settings_hash = hash_settings(settings | body.message_settings(family, bool(traits & IMAGE)))
+    head_hash = trail.hashes[-1] if trail.hashes else 0
+    prompt = Prompt(
+        block_hashes=[],
+        block_tokens=[],
+        head_blocks=len(trail.blocks),
+        head_hash=head_hash,
+        tools_hash=tools.chain,
+        settings_hash=settings_hash,
+        times_masked_hash=joined([block.variants[0] for block in trail.blocks]),
+        ids_masked_hash=joined([block.variants[1] for block in trail.blocks]),
+        tools_sorted_hash=joined([block.digest for block in by_name]),
+        keys_sorted_hash=joined([block.variants[2] for block in trail.blocks]),
+        stable_hash=joined([block.variants[3] for block in by_name]),
+        version=HASH_VERSION,
+    )
+    return Head(replace(trail, chain=0, mask=head_hash ^ settings_hash), prompt)

@@ -1,29 +1,31 @@
 """A prompt as the cache sees it: positions, each with the hash of all that leads up to it."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 
 import msgspec
+from msgspec.structs import astuple
 from xxhash import xxh3_64_intdigest
 
-from .blocks import BILLING, MARKER, NONCE, SYSTEM_ROLES, TOOLS, Block
-from .body import Family
+from .blocks import BILLING, DEFAULT_TTL, HEAD_ROLES, MARKER, SYSTEM_ROLES, Block, marker_ttl
+from .body import Body, Family, member
 
 RUN_KINDS = ("tool_use", "tool_result")
-HEAD_ROLES = (TOOLS, *SYSTEM_ROLES)
+INPUT_ROLES = ("user", "tool", *SYSTEM_ROLES)
+SHORT_TTL, IMPLICIT_TTL, LONG_TTL = 300, 1800, 3600
 
 
 class Trail(msgspec.Struct, gc=False):
-    """The prompt so far. A trail is never changed once returned, so that it can be remembered."""
+    """The prompt so far. A trail never changes, so that it can be remembered."""
 
     unseen_kinds: tuple[str, ...]
     run_kinds: tuple[str, ...]  # of which a run of blocks is one position
     blocks: list[Block] = []  # the last block of each position
     hashes: list[int] = []
     weights: list[int] = []  # up to the end of each position
-    marks: dict[int, int] = {}  # the TTL by position, from 0
-    chain: int = 0
-    mask: int = 0  # XORed into each hash that is added
+    markers: dict[int, int] = {}  # the TTL by position, from 0
     traits: int = 0
+    chain: int = 0  # the seed of the next hash
+    mask: int = 0  # XORed into each hash that is added
 
     @classmethod
     def start(cls, provider: str | None, family: Family) -> "Trail":
@@ -35,53 +37,41 @@ class Trail(msgspec.Struct, gc=False):
         )
 
     def extended(self, added: Iterable[Block]) -> "Trail":
-        blocks, hashes, weights = self.blocks.copy(), self.hashes.copy(), self.weights.copy()
-        marks, chain = self.marks.copy(), self.chain
-        traits = self.traits
+        unseen, runs, blocks, hashes, weights, markers, traits, chain, mask = astuple(self)
+        blocks, hashes, weights, markers = [*blocks], [*hashes], [*weights], {**markers}
         weight = weights[-1] if weights else 0
         for block in added:
-            kind = block.kind
-            if kind not in self.unseen_kinds:
-                is_in_run = kind in self.run_kinds and blocks and blocks[-1].kind == kind
-                if is_in_run and blocks[-1].role not in HEAD_ROLES and len(blocks) - 1 not in marks:
+            if (kind := block.kind) not in unseen:
+                is_in_run = kind in runs and blocks and blocks[-1].kind == kind
+                if (
+                    is_in_run
+                    and blocks[-1].role not in HEAD_ROLES
+                    and len(blocks) - 1 not in markers
+                ):
                     del blocks[-1], hashes[-1], weights[-1]
                 chain = xxh3_64_intdigest(block.digest, chain)
                 weight += block.weight
+                traits |= block.traits
                 blocks.append(block)
-                hashes.append(chain ^ self.mask)
+                hashes.append(chain ^ mask)
                 weights.append(weight)
-                traits |= NONCE if kind == BILLING else block.traits
             if block.ttl is not None and blocks:
-                marks[len(blocks) - 1] = block.ttl
-        return Trail(
-            self.unseen_kinds,
-            self.run_kinds,
-            blocks,
-            hashes,
-            weights,
-            marks,
-            chain,
-            self.mask,
-            traits,
-        )
+                markers[len(blocks) - 1] = block.ttl
+        return Trail(unseen, runs, blocks, hashes, weights, markers, traits, chain, mask)
 
-    def layout(self) -> Hashable:
-        """Return all that a head decides about the messages after it, but for hash and weight."""
-        kinds = self.unseen_kinds, self.run_kinds
-        return kinds, len(self.blocks), self.traits, *self.marks.items()
-
-    def under(self, head: "Trail") -> "Trail":
-        """Return the trail with another head of the same layout."""
-        count = len(head.blocks)
-        flip, shift = self.mask ^ head.mask, head.weights[-1] - self.weights[count - 1]
-        return msgspec.structs.replace(
-            self,
-            blocks=head.blocks + self.blocks[count:],
-            hashes=head.hashes + [value ^ flip for value in self.hashes[count:]],
-            weights=head.weights + [weight + shift for weight in self.weights[count:]],
-            mask=head.mask,
-        )
-
-    def salted(self, salt: int) -> "Trail":
-        """Return the trail with a setting mixed into every hash from here on."""
-        return msgspec.structs.replace(self, chain=self.chain ^ salt)
+    def marks(self, body: Body, family: Family) -> dict[int, int]:
+        """Return the TTL of every mark by position, in order, with the one that the API adds."""
+        if family == "automatic":
+            return {}
+        marks, default, places = self.markers, SHORT_TTL, reversed(range(len(self.blocks)))
+        last, ttl = None, DEFAULT_TTL
+        if family == "implicit":
+            default = marker_ttl(body.prompt_cache_options) or IMPLICIT_TTL
+            if member(body.prompt_cache_options, "mode") != "explicit":
+                last = next((at for at in places if self.blocks[at].role in INPUT_ROLES), None)
+        elif body.cache_control is not None:
+            ttl, uncacheable = marker_ttl(body.cache_control), ("thinking", "empty")
+            last = next((at for at in places if self.blocks[at].kind not in uncacheable), None)
+        if last is not None:
+            marks = dict(sorted(({last: ttl} | marks).items()))
+        return {at: ttl or default for at, ttl in marks.items()}

@@ -1,9 +1,12 @@
 """Small builders of synthetic request bodies."""
 
 import json
+from types import SimpleNamespace
 
-from cachetally.prompts import fingerprint
-from cachetally.schema import Request
+from msgspec.structs import asdict
+
+from cachetally.ingest.columns.hashing import sent_in
+from cachetally.prompts.fingerprints import Billed, fingerprint
 
 MARK = {"cache_control": {"type": "ephemeral"}}
 MARK_1H = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
@@ -54,9 +57,9 @@ def claude(*messages, system=RULES, **members):
 
 
 def row_of(body, **columns):
-    row = Request(**{"provider": "anthropic", "prompt_tokens": 1000} | columns)
-    fingerprint(body if isinstance(body, bytes) else json.dumps(body).encode(), row)
-    return row
+    row = Billed(**{"provider": "anthropic", "prompt_tokens": 1000} | columns)
+    sent = sent_in(body if isinstance(body, bytes) else json.dumps(body).encode())
+    return SimpleNamespace(prompt=sent and fingerprint(sent.body, row), **asdict(row))
 
 
 def prompt_of(body, **columns):

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from cachetally.memo import Memo
-from cachetally.prompts import from_block_hashes
+from cachetally.prompts.fingerprints import from_block_hashes
 from tests.prompts.bodies import (
     MARK,
     MARK_1H,
@@ -213,17 +213,18 @@ def test_hashes_do_not_depend_on_what_was_read_before():
         assert prompt.marks == [1, *(kept.index(n) + 2 for n in sorted(marked))]
 
 
-def test_a_history_remembered_under_another_head_gives_the_same_prompt(monkeypatch):
+def test_what_is_remembered_gives_the_same_prompt_as_a_fresh_start(monkeypatch):
     systems = [[], "Noon.", "A quarter past noon.", "redacted", [text("Noon.")], [text("a"), POINT]]
-    turns = [user(POINT, text("Tide?")), *TURNS[1:], user(result(2) | MARK_1H)]
+    turns = [user(POINT, text("Tide?")), *TURNS[1:], user(result(2) | MARK_1H)] * 2
     generator = random.Random(5)
     bodies = [
-        claude(*turns[: generator.randint(1, 4)], system=generator.choice(systems))
+        claude(*turns[: generator.randint(1, 8)], system=generator.choice(systems))
         for _ in range(100)
     ]
     remembered = [prompt_of(body) for body in bodies]
     for body, prompt in zip(bodies, remembered, strict=True):
-        monkeypatch.setattr("cachetally.prompts.recall.trails", Memo(capacity=1000))
+        for memo in ("heads", "trails"):
+            monkeypatch.setattr(f"cachetally.prompts.recall.{memo}", Memo(capacity=1000))
         assert prompt_of(body) == prompt
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import msgspec
@@ -9,24 +10,15 @@ import polars as pl
 import pyarrow as pa
 from msgspec import Raw
 
-from ...prompts import Body, body_tokens, fingerprint, from_block_hashes
-from ...prompts.body import read_body
-from ...schema import Prompt, Request, arrow_schema
+from ...prompts.body import Body, read_body
+from ...prompts.fingerprints import Billed, fingerprint, from_block_hashes
+from ...schema import Prompt, arrow_schema
 from ..containers.syntax import NOT_JSON
 from ..formats.flat import first_value
 from ..paths import members
 from .counting import AMBIGUOUS
 
 DEFAULT_BLOCK_SIZE = 512
-# What a body is held against, and what it can add to its row.
-GIVEN = (
-    *("provider", "model", "context_tokens", "cache_read_tokens", "cache_write_tokens"),
-    *("write_1h_tokens", "write_12h_tokens"),
-)
-CHANGED = (
-    *("prompt_tokens", "uncached_tokens", "user", "session_id", "prefix_id", "marker_ttl_seconds"),
-    "markers_sent",
-)
 
 
 class Sent(NamedTuple):
@@ -62,44 +54,26 @@ def with_requests(calls: pl.DataFrame, requests: Mapping[int, Sent]) -> pl.DataF
 
 def with_prompts(calls: pl.DataFrame, requests: Mapping[int, Sent]) -> pl.DataFrame:
     calls = calls.with_columns(markers_sent=pl.lit(None, pl.Int64))
-    names = (*GIVEN, *CHANGED)
-    others = calls.select("row", "is_extra", "other_uncached", "block_hashes", "block_size").rows()
-    rows, decided = [], []
-    for cells, (number, is_extra, other, hashes, size) in zip(
-        calls.select(names).rows(), others, strict=True
+    billed = calls[Billed.__struct_fields__]
+    rows = list(starmap(Billed, billed.rows()))
+    prompts = []
+    for row, (number, is_extra, hashes, size) in zip(
+        rows, calls["row", "is_extra", "block_hashes", "block_size"].rows(), strict=True
     ):
-        rows.append(row := Request(**dict(zip(names, cells, strict=True))))
         sent = None if is_extra else requests.get(number)
-        decided.append(bool(sent and other is not None and choose_by_size(row, other, sent.body)))
-        if sent:
-            fingerprint(sent.body, row, sent.markers_known)
-        if hashes and row.prompt is None:
+        prompt = fingerprint(sent.body, row, sent.markers_known) if sent else None
+        if hashes and prompt is None:
             with suppress(*NOT_JSON):
                 ids = msgspec.json.decode(hashes, type=list[int | str])
                 size = max(int(size or DEFAULT_BLOCK_SIZE), 1)
-                row.prompt = from_block_hashes(ids, size, row.prompt_tokens) if ids else None
-    is_undecided = ~pl.Series(decided, dtype=pl.Boolean)
+                prompt = from_block_hashes(ids, size, row.prompt_tokens) if ids else None
+        prompts.append(prompt)
+    columns = zip(*map(msgspec.structs.astuple, rows), strict=True)
+    filled = pl.DataFrame(list(columns), billed.schema, orient="col")
+    is_decided = billed["other_uncached"].is_not_null() & filled["other_uncached"].is_null()
     return calls.with_columns(
-        *(
-            pl.Series(name, [getattr(row, name) for row in rows], calls.schema[name])
-            for name in CHANGED
-        ),
-        *(pl.when(is_undecided).then(name) for name in ("other_uncached", AMBIGUOUS)),
-        prompt=pl.Series(prompt_array([row.prompt for row in rows])),
+        *filled, pl.when(~is_decided).then(AMBIGUOUS), prompt=pl.Series(prompt_array(prompts))
     )
-
-
-def choose_by_size(row: Request, other_uncached: int, body: Body) -> bool:
-    """Take the one reading of an input count that the body's size allows, if there is only one."""
-    other_prompt = row.prompt_tokens + other_uncached - row.uncached_tokens
-    low, high = body_tokens(body) or (0, 0)
-    fits, other_fits = (low <= tokens <= high for tokens in (row.prompt_tokens, other_prompt))
-    # A body that is too small for a count may only have lost a part, so it proves nothing.
-    if fits == other_fits or max(row.prompt_tokens, other_prompt) > high:
-        return False
-    if other_fits:
-        row.prompt_tokens, row.uncached_tokens = other_prompt, other_uncached
-    return True
 
 
 def prompt_array(prompts: list[Prompt | None]) -> pa.Array:
