@@ -33,6 +33,7 @@ class Settings:
         "is_chosen",
         "local_time",
         "default_ttl",
+        "other_write_multiple",
         "token_limit",
         "quotas",
         "settings",
@@ -132,15 +133,22 @@ class Settings:
 
     def default_ttl(self) -> str:
         others = [
-            (
-                f"provider is not distinct from {literal(rule.provider)}"
-                f" and model = {literal(rule.model)}",
-                rule.default_ttl_seconds,
-            )
+            (_is_for(rule), rule.default_ttl_seconds)
             for rule in self.rules
             if rule.default_ttl_seconds != 300
         ]
         return create_macro("default_ttl(provider, model)", case(others, "300"))
+
+    def other_write_multiple(self) -> str:
+        """The write price over the input price, at a TTL that has no column for its writes."""
+        others = [
+            (f"{_is_for(rule)} and ttl_seconds = {ttl}", multiple)
+            for rule in self.rules
+            for ttl, multiple in rule.write_multiples.items()
+            if ttl not in (rule.default_ttl_seconds, rule.long_ttl_seconds)
+        ]
+        signature = "other_write_multiple(provider, model, ttl_seconds)"
+        return create_macro(signature, case(others, "null::double"))
 
     def token_limit(self) -> str:
         branches = []
@@ -211,6 +219,12 @@ class Settings:
         types = {"finished_at": "timestamp"} | dict.fromkeys(counts, "bigint")
         rows = ([getattr(run, name) for name in types] for run in self.scope.snapshot.runs)
         return create_table("ingest_runs", types, rows)
+
+
+def _is_for(rule: CacheRule) -> str:
+    return (
+        f"provider is not distinct from {literal(rule.provider)} and model = {literal(rule.model)}"
+    )
 
 
 def _renaming(expression: str, names: dict[str, str]) -> str:

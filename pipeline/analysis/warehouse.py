@@ -1,6 +1,6 @@
 """A DuckDB connection on one snapshot of the store, in which views appear as they are needed."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +31,14 @@ Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 EVERYTHING = Selection()
 LANES = 2
+# Small totals that many views stand on. DuckDB would plan and compute one again at every mention.
+SHARED_TOTALS = frozenset(
+    (
+        *("hourly_usage", "break_even", "hourly_losses", "billed_days"),
+        *("cache_lifetimes", "caches", "factor_effects", "link_totals", "backtest"),
+        *("watched_hours", "all_losses", "fixes"),
+    )
+)
 
 
 class Warehouse:
@@ -95,8 +103,9 @@ class Warehouse:
         self.connection.execute(_comments(names))
 
     def require_for(self, sql: str) -> None:
-        """Create whatever a piece of SQL refers to."""
-        self.require(*sorted(self._known.intersection(names_in_query(self.connection, sql))))
+        """Create whatever a piece of SQL refers to, and compute the shared totals under it."""
+        names = sorted(self._known.intersection(names_in_query(self.connection, sql)))
+        self._compute(names, SHARED_TOTALS)
 
     def rows(self, sql: str, parameters: Parameters = None) -> list[dict[str, Any]]:
         self.require_for(sql)
@@ -132,7 +141,16 @@ class Warehouse:
         return sorted(row["name"] for row in rows if row["name"])
 
     def materialize(self, *names: str) -> None:
-        """Compute views once. Every view then reads the results, so name a view after its sources.
+        """Compute these views once, the most urgent first. Every view then reads the results."""
+        self._compute(names, SHARED_TOTALS.union(names))
+
+    def script(self, *names: str) -> str:
+        """Return SQL that creates these views, with their comments, in any DuckDB connection."""
+        definitions = [self._statements[name].strip() for name in self._in_order(names, set())]
+        return "\n\n".join([*definitions, _comments(names)])
+
+    def _compute(self, names: Sequence[str], kept: Container[str]) -> None:
+        """Create these views, and turn those among and under them that are `kept` into tables.
 
         DuckDB plans a query on one core, so views that do not need each other run side by side.
         """
@@ -150,20 +168,16 @@ class Warehouse:
 
         lanes = BoundedSemaphore(LANES)
         started: dict[str, Future[None]] = {}
-        with ThreadPoolExecutor(len(names) or 1) as pool:
-            for name in names:
-                if name not in self._materialized:
+        with ThreadPoolExecutor(len(SHARED_TOTALS) + len(names)) as pool:
+            for name in self._in_order(names, set(self._materialized)):
+                if name in kept and name not in self._materialized:
                     self.require(name)
                     needed = self._in_order([name], set())
                     sources = [started[source] for source in needed if source in started]
                     started[name] = pool.submit(compute, name, sources)
+            self.require(*names)
         for computed in started.values():
             computed.result()
-
-    def script(self, *names: str) -> str:
-        """Return SQL that creates these views, with their comments, in any DuckDB connection."""
-        definitions = [self._statements[name].strip() for name in self._in_order(names, set())]
-        return "\n\n".join([*definitions, _comments(names)])
 
     def _in_order(self, names: Iterable[str], seen: set[str]) -> Iterator[str]:
         for name in names:

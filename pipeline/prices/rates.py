@@ -88,12 +88,16 @@ class Tariff:
         for dates, minutes, lengths in ranges:
             moment = _midnight(dates[0]) + datetime.timedelta(minutes=minutes[0])
             if prices := self._prices(moment, lengths[0]):
-                prices["write"] = prices[WRITE_KINDS[self.rule.default_ttl_seconds]]
+                prices["write"] = prices[self._default_write]
                 rates: dict[str, Any] = {f"{kind}_rate": usd / 1e6 for kind, usd in prices.items()}
                 listed = self._list_prices(moment, lengths[0]) or {}
                 multiples = [listed[kind] / prices[kind] for kind in listed if prices.get(kind)]
                 rates["list_multiple"] = max(multiples, key=lambda x: abs(x - 1), default=1.0)
                 yield Rate(*self.key, *dates, *minutes, *lengths, **rates)
+
+    @property
+    def _default_write(self) -> str:
+        return WRITE_KINDS.get(self.rule.default_ttl_seconds, "write")
 
     def _edges(self) -> tuple[list[datetime.date], list[int], list[int]]:
         """Return the dates, minutes of the day and prompt lengths at which a price may change."""
@@ -157,7 +161,7 @@ class Tariff:
             if kind in agreed:
                 prices[kind] *= price / base[kind] if base.get(kind) else 1
             else:
-                is_cache_price = kind == "read" or kind in WRITE_KINDS.values()
+                is_cache_price = kind.startswith(("read", "write"))
                 prices[kind] = price * input_share if is_cache_price else price
         return prices
 
@@ -195,7 +199,7 @@ class Tariff:
 
     def _read(self, listed: types.ModelPrice, tokens: int) -> Prices:
         """Return the prices that an entry states for a prompt of this length."""
-        kinds = LISTED_KINDS | {"cache_write_mtok": WRITE_KINDS[self.rule.default_ttl_seconds]}
+        kinds = LISTED_KINDS | {"cache_write_mtok": self._default_write}
         prices = {}
         for name, price in vars(listed).items():
             if isinstance(price, types.TieredPrices):
@@ -210,7 +214,8 @@ class Tariff:
     def _completed(self, prices: Prices) -> Prices:
         """Fill in the kinds that are not stated. With no price of its own, input is input."""
         multiples = {self.rule.default_ttl_seconds: 1.0} | self.rule.write_multiples
-        writes = {WRITE_KINDS[ttl]: prices["input"] * times for ttl, times in multiples.items()}
+        kinds = WRITE_KINDS | {self.rule.default_ttl_seconds: self._default_write}
+        writes = {kinds[ttl]: prices["input"] * multiples[ttl] for ttl in multiples.keys() & kinds}
         return {"output": 0.0, "read": prices["input"]} | writes | prices
 
 

@@ -27,6 +27,7 @@ RULE_TYPES = {
     "default_ttl_seconds": "bigint",
     "long_ttl_seconds": "bigint",
     "ttl_choices": "bigint[]",
+    "ttl_multiples": "double[]",
     "lookback_blocks": "bigint",
     "can_prewarm": "boolean",
     "reads_count_against_limit": "boolean",
@@ -55,6 +56,10 @@ class CacheRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return sorted(self.write_multiples)
 
     @property
+    def ttl_multiples(self) -> list[float]:
+        return [self.write_multiples[ttl] for ttl in self.ttl_choices]
+
+    @property
     def long_ttl_seconds(self) -> int:
         """The TTL of a write that is billed as long-lived, whether or not it is on offer here."""
         return 43200 if self.default_ttl_seconds == 1800 else 3600
@@ -76,6 +81,7 @@ def _entries() -> list[dict[str, Any]]:
     return entries
 
 
+@cache
 def cache_rule(provider: str | None, model: str | None) -> CacheRule:
     """Return the rule for a model, under any spelling of its name."""
     name = undated_name(model or "")

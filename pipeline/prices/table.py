@@ -64,12 +64,18 @@ def quota(provider: str | None, model: str | None) -> tuple[str | None, int]:
     return merged["pool"], merged["output_weight"]
 
 
+@cache
 def prices_version() -> str:
     return f"genai-prices {version('genai-prices')}"
 
 
 def rate_inputs(keys: list[PriceKey], config: Config) -> bytes:
     """Return everything that the rates of these keys depend on, for a cache to hash."""
-    files = sorted(path for path in OVERRIDES_PATH.parent.iterdir() if path.is_file())
     settings = msgspec.json.encode([prices_version(), keys, config.prices, config.discounts])
-    return b"".join([settings, *(path.read_bytes() for path in files)])
+    return settings + _own_files()
+
+
+@cache
+def _own_files() -> bytes:
+    paths = sorted(path for path in OVERRIDES_PATH.parent.iterdir() if path.is_file())
+    return b"".join(path.read_bytes() for path in paths)

@@ -70,6 +70,10 @@ class Answers:
     fixes: list[str]
     invoice: list[str]
 
+    @property
+    def workloads(self) -> list[Row]:
+        return self.report.workloads.rows(named=True)
+
     def causes(self, shown: int) -> list[Loss]:
         """Return at most this many rows, which add up to all that was lost."""
         causes = self.report.causes
