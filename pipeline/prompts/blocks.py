@@ -14,7 +14,7 @@ MARKER, BILLING = "marker", "billing"
 SYSTEM_ROLES = ("system", "developer")
 HEAD_ROLES = (TOOLS, *SYSTEM_ROLES)
 DEFAULT_TTL = 0
-TTL_SECONDS = {"5m": 300, "30m": 1800, "1h": 3600, "12h": 43200}
+TTL = re.compile(r"(\d{1,4})([mh])")
 
 MARKER_KEYS = frozenset({"cache_control", "cachePoint", "prompt_cache_breakpoint"})
 ECHOED_KEYS = frozenset({"annotations", "logprobs"})
@@ -149,7 +149,8 @@ def normalise_member(value: dict[str, Any], key: str, block: Block) -> None:
 
 def marker_ttl(marker: Any) -> int:
     """Return the seconds that a marker asks for, or DEFAULT_TTL if it leaves that open."""
-    return TTL_SECONDS.get(str(member(marker, "ttl")), DEFAULT_TTL)
+    asked = TTL.fullmatch(str(member(marker, "ttl") or ""))
+    return int(asked[1]) * (60 if asked[2] == "m" else 3600) if asked else DEFAULT_TTL
 
 
 def kind_of(value: dict[str, Any]) -> str:

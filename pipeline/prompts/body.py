@@ -16,14 +16,8 @@ ABSENT = Raw(b"null")
 Messages = Annotated[list[Raw], msgspec.Meta(max_length=100_000)]
 SESSION_IN_USER_ID = re.compile(r'_session_([\w-]+)$|"session_id"\s*:\s*"([^"]+)"')
 # A setting at its default means the same as no setting.
-DEFAULTS = (
-    "auto",
-    "standard",
-    {"type": "auto"},
-    {"auto": {}},
-    {"type": "disabled"},
-    {"type": "text"},
-)
+DEFAULTS: list[Any] = ["auto", "standard", {"type": "auto"}, {"auto": {}}]
+DEFAULTS += [{"type": "disabled"}, {"type": "text"}]
 
 
 class ToolConfig(msgspec.Struct, gc=False, rename="camel"):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.formats.reading import NOON, NOON_EPOCH, NOON_US, counts, read_file
+from tests.formats.reading import NOON, NOON_EPOCH, NOON_US, answered, counts, invocation, read_file
+from tests.formats.reading import message as claude_message
 
 
 def stamp(second):
@@ -40,6 +41,15 @@ def test_a_branch_of_a_pi_session_adds_only_its_own_calls(stored):
     branch = [pi_header("s-2", 20, parentSession="s-1.jsonl"), pi_answer(1), pi_answer(25)]
     rows = stored(branch, [pi_header("s-1"), pi_answer(1)])
     assert [row.session_id for row in rows] == ["s-1", "s-2"]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [pi_header("s-1"), {"sessionId": "s-1", "projectHash": "a"}, {"info": {"id": "ses_1"}}],
+)
+@pytest.mark.parametrize("other", [invocation(), answered(1, claude_message())])
+def test_another_formats_record_after_a_session_is_not_lost(read, header, other):
+    assert counts(read(header, other).row) == (7, 2100, 330, 45)
 
 
 def opencode_message(total, output=30):

@@ -2,8 +2,11 @@
 
 import json
 import lzma
+from collections import Counter
 
 import pytest
+
+from tests.formats.reading import read_file
 
 
 @pytest.fixture(scope="module")
@@ -45,14 +48,18 @@ def test_the_console_and_otlp_give_the_same_calls(stored, producer_logs):
     assert len(rows) == 124
 
 
-def test_litellms_spans_give_each_call_that_has_a_usage(stored, producer_logs, truth):
+def test_litellms_spans_give_all_that_they_hold(stored, producer_logs, truth):
+    path = producer_logs / "litellm" / "spans.otlp.jsonl.xz"
     unmatched = [billed(call) for call in truth if call["run"] == "litellm2"]
-    rows = stored(producer_logs / "litellm" / "spans.otlp.jsonl.xz")
+    rows = stored(path)
     for row in rows:
         unmatched.remove(counted(row))
-    # 44 spans have the gateway's usage, and 51 others the provider's.
-    assert len(rows) == 95
-    assert not {"pool", "gpt-4o"} & {row.model for row in rows}
+    # Of 102 calls, 44 have the gateway's usage and 51 the provider's. The rest are named as lost.
+    assert (len(rows), len(unmatched)) == (44 + 51, 7)
+    assert read_file(path).outcome.skipped["model call whose spans have no token counts"] == 7
+    # Their spans name only an Azure deployment, or on Bedrock nothing. No alias is priced instead.
+    unpriced = Counter(row.model for row in rows if row.total_usd is None)
+    assert unpriced == {"prod-eu": 2, "prod-gpt-4.1-eu": 2, None: 2}
 
 
 @pytest.mark.parametrize("run", ["openllmetry", "openinference"])

@@ -8,6 +8,7 @@ import msgspec
 from .stateful import Log, Reader, Skipped, Unreadable, Unrecognised
 
 Json = dict[str, Any]
+SCALARS = (str, int, float)
 
 # The events after `message_start` that can change what a Claude stream is billed.
 UPDATES = ("message_delta", "content_block_start", "message_stop")
@@ -100,9 +101,6 @@ class Stream(msgspec.Struct, gc=False):
 
 class StreamReader(Reader):
     """Claude streams that are logged one event a line. Only their first event has an id."""
-
-    name = "claude"
-    layer = "application"
 
     def __init__(self, log: Log) -> None:
         super().__init__(log)

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
-from .event_streams import UPDATES, Json, member, opened, update
+from .event_streams import SCALARS, UPDATES, Json, member, opened, update
 from .stateful import Reader, Unrecognised
 
 USAGE_KEYS = frozenset({"usage", "usageMetadata", "usage_metadata"})
@@ -32,7 +32,6 @@ RUN_KEYS = ("messages", "trajectory", "history", "steps", "samples")
 ONE_CALL_KEYS = frozenset({"response", "result", "body", "request", "call_type", *USAGE_KEYS})
 LABELS = OWN_LABELS | SHARED_LABELS
 LABEL_KEYS = frozenset(LABELS)
-SCALARS = (str, int, float)
 SIGNS = USAGE_KEYS | {"type", "headers", "encoding"}
 
 decode = msgspec.json.Decoder().decode
@@ -71,8 +70,6 @@ def wrappers_in(value: object, source: str) -> list[bytes]:
 class TrajectoryReader(Reader):
     """Takes a harness's run before the other formats have each parsed it in vain."""
 
-    name = "trajectory"
-    layer = "application"
     needs_whole_file = False
 
     @staticmethod

@@ -1,18 +1,20 @@
 """OpenTelemetry spans and events. The store drops roll-ups, wherever their calls were logged."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
-from operator import attrgetter
 
 import msgspec
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
-from .otlp import SIGN_BYTES, Attribute, Span, find_export, find_printed, groups_in, plain
+from .event_streams import Json
+from .otlp import SIGN_BYTES, Span, find_export, find_printed, groups_in
 from .span_attributes import span_call
 from .span_names import layout_of
 from .stateful import Call, Log, Reader, Skipped
 
 NO_COUNTS = "span with no token counts"
+NO_USAGE = "model call whose spans have no token counts"
 NO_CALL = "span of an agent, a tool or an embedding, not of one model call"
 # How many calls wait for a second tracer's copy: several of the SDK's batches of 512 spans.
 HELD_CALLS = 4096
@@ -21,7 +23,6 @@ OPERATIONS = re.compile(
     r"|a?embeddings?|retriev\w+|reranker|ai\.embed.*|ai\.\w+",
     re.IGNORECASE,
 )
-key_of = attrgetter("key")
 
 
 class Seen(msgspec.Struct, gc=False):
@@ -35,87 +36,91 @@ class Seen(msgspec.Struct, gc=False):
     call: Call
     # What to fall back on if no copy of the call has an id or a workload.
     name: str
-    service: str | None
+    workload: str | None
 
 
 class SpanReader(Reader):
-    name = "otel"
-    layer = "trace"
     needs_whole_file = False
 
     def __init__(self, log: Log) -> None:
         super().__init__(log)
         self.held: list[Seen] = []
+        # The spans that name a model and have no counts, each with its parent.
+        self.uncounted: list[tuple[int, int | None]] = []
 
     @staticmethod
     def claims(head: bytes) -> bool:
         return bool(find_export(head, 0, 64) or find_printed(head, 0, SIGN_BYTES))
 
     def read(self, record: bytes) -> None:
-        count = 0
-        for spans, shared, tracer in groups_in(record):
-            count += len(spans)
-            self.take(spans, shared, tracer)
+        count = sum(self.take(*group) for group in groups_in(record))
         if not count:
             raise Skipped(NO_COUNTS)
         self.log.records += count - 1
-        if len(self.held) > 2 * HELD_CALLS:
-            self.release(HELD_CALLS)
+        if len(self.held) + len(self.uncounted) > 2 * HELD_CALLS:
+            self.release(len(self.held) // 2)
 
-    def take(self, spans: list[Span], shared: list[Attribute], tracer: str) -> None:
-        log = self.log
-        defaults = [
-            (field, str(value))
-            for field, place in layout_of(tuple(map(key_of, shared))).labels
-            if (value := plain(shared[place].value))
-        ]
-        service = next(
-            (each.value.string_value for each in shared if each.key == "service.name"), None
-        )
-        service = None if (service or "").startswith("unknown_service") else service
-        last_keys: list[str] = []
-        layout = layout_of(())
-        for span in spans:
-            attributes, trace_id = span.attributes or [], span.trace_id
-            # Comparing with the span before is quicker than hashing.
-            if (keys := [*map(key_of, attributes)]) != last_keys:
-                last_keys, layout = keys, layout_of(tuple(keys))
-            place = layout.others.get("operation")
-            kind = None if place is None else kind_of(attributes[place].value.string_value)
+    def take(self, spans: Iterable[tuple[Span, Json]], shared: Json, tracer: str) -> int:
+        """Take the spans of one tracer in one process, and return how many there were."""
+        log, count = self.log, 0
+        defaults = [(field, shared[key]) for field, key in layout_of(tuple(shared)).labels.items()]
+        service = str(shared.get("service.name") or "unknown_service")
+        workload = None if service.startswith("unknown_service") else service
+        keys: tuple[str, ...] = ()
+        layout = layout_of(keys)
+        for span, attributes in spans:
+            count += 1
+            if (*attributes,) != keys:  # which is quicker than a look-up
+                layout = layout_of(keys := (*attributes,))
+            others, trace_id = layout.others, span.trace_id
+            kind = "operation" in others and kind_of(str(attributes[others["operation"]]))
+            has_counts = layout.dialect or layout.counts or "response" in others
+            call = span_call(span, attributes, layout, tracer) if has_counts else None
             # A call that a tool makes is no part of the model call that asked for the tool.
             parent_id = None if kind == "tool" else span.parent_span_id
             parent = xxh3_64_intdigest(f"{trace_id}-{parent_id}".encode()) if parent_id else None
-            has_counts = layout.dialect or layout.counts or "response" in layout.others
-            call = span_call(span, layout, tracer) if has_counts else None
+            name = f"{trace_id}-{span.span_id}" if span.span_id else event_name(span)
+            key = xxh3_64_intdigest(name.encode())
             if call and not kind:
-                name = f"{trace_id}-{span.span_id}" if span.span_id else event_name(span)
                 for field, label in defaults:
                     setattr(call, field, getattr(call, field) or label)
-                call.line, call.record = log.line, log.record
-                end = span.end_time_unix_nano
-                key = xxh3_64_intdigest(name.encode())
+                call.line, call.record, end = log.line, log.record, span.end_time_unix_nano
                 start = span.start_time_unix_nano or end
-                self.held.append(Seen(start, end, trace_id, key, parent, call, name, service))
+                self.held.append(Seen(start, end, trace_id, key, parent, call, name, workload))
                 continue
-            log.skipped[NO_CALL if call else NO_COUNTS] += 1
             if parent and span.span_id:
-                key = xxh3_64_intdigest(f"{trace_id}-{span.span_id}".encode())
                 log.spans.append((key, parent, None))
+            names_model = "model" in layout.labels or "asked_model" in layout.labels
+            if names_model and span.span_id and not (has_counts or kind):
+                self.uncounted.append((key, parent))
+            else:
+                log.skipped[NO_CALL if call else NO_COUNTS] += 1
+        return count
 
     def finish(self) -> None:
         self.release(len(self.held))
 
     def release(self, count: int) -> None:
         """Hand over the calls that have waited longest, each once."""
+        if self.uncounted:
+            self.skip_uncounted()
         if len({seen.call.producer for seen in self.held}) > 1:
             self.merge_copies()
         for seen in self.held[:count]:
             call = seen.call
-            call.request_id = call.request_id or seen.name
-            call.workload = call.workload or seen.service
+            call.request_id = str(call.request_id or seen.name)
+            call.workload = call.workload or seen.workload
+            call.format, call.layer = "otel", "trace"
             self.log.spans.append((seen.span, seen.parent, call.request_id))
-            self.add(call)
+            self.log.calls.append(call)
         del self.held[:count]
+
+    def skip_uncounted(self) -> None:
+        """Tell a call that is lost from one whose counts stand in the span around or inside it."""
+        spans, parents = {seen.span for seen in self.held}, {seen.parent for seen in self.held}
+        for span, parent in self.uncounted:
+            self.log.skip(NO_COUNTS if span in parents or parent in spans else NO_USAGE)
+        self.uncounted = []
 
     def merge_copies(self) -> None:
         """Where two tracers saw one call, let the inner span stand for it with what either knew."""
@@ -136,9 +141,9 @@ class SpanReader(Reader):
 
 
 @lru_cache(maxsize=256)
-def kind_of(operation: str | None) -> str | None:
+def kind_of(operation: str) -> str | None:
     """Return `tool` or `other` for an operation that is no single model call."""
-    found = OPERATIONS.fullmatch((operation or "").strip('"'))
+    found = OPERATIONS.fullmatch(operation.strip('"'))
     return (found.lastgroup or "other") if found else None
 
 

@@ -1,13 +1,14 @@
 """Spans as OTLP JSON, Tempo and the SDK's console exporter write them, in one shape."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
 import msgspec
 from msgspec import field
 
+from .event_streams import Json, member
 from .stateful import Unreadable, Unrecognised
 
 
@@ -19,21 +20,13 @@ class Value(Part):
     string_value: str | None = None
     int_value: int | None = None
     double_value: float | None = None
-    array_value: "Values | None" = None
-    kvlist_value: "Members | None" = None
+    array_value: "dict[str, list[Value]] | None" = None
+    kvlist_value: "dict[str, list[Attribute]] | None" = None
 
 
 class Attribute(Part):
     key: str
     value: Value = field(default_factory=Value)
-
-
-class Values(Part):
-    values: list[Value] = []
-
-
-class Members(Part):
-    values: list[Attribute] = []
 
 
 class Named(Part):
@@ -77,13 +70,8 @@ class Export(Part):
     trace: "Export | None" = None
 
 
-class Ids(msgspec.Struct, gc=False):
-    trace_id: str
-    span_id: str
-
-
 class PrintedSpan(msgspec.Struct, gc=False):
-    context: Ids
+    context: dict[str, Any]
     attributes: dict[str, Any] | None
     start_time: datetime
     name: str = ""
@@ -92,8 +80,8 @@ class PrintedSpan(msgspec.Struct, gc=False):
     resource: dict[str, Any] = {}
 
 
-# Spans, with the attributes of their resource and the name of their tracer.
-Group = tuple[list[Span], list[Attribute], str]
+# Spans, each with its attributes; the attributes of their resource; and the name of their tracer.
+Group = tuple[Iterable[tuple[Span, Json]], Json, str]
 
 # How far into a record the key that shows its kind can stand.
 SIGN_BYTES = 1024
@@ -125,13 +113,14 @@ def groups_in(record: bytes) -> Iterator[Group]:
         raise Unrecognised
     for resources in (export.resource_spans, export.batches, export.resource_logs):
         for each in resources or ():
-            shared = (each.resource and each.resource.attributes) or []
+            shared = attributes_of(each.resource or Named())
             for scope in each.scope_spans + each.instrumentation_library_spans + each.scope_logs:
                 tracer = (scope.scope or scope.instrumentation_library or Named()).name
                 for event in scope.log_records:
                     event.parent_span_id, event.span_id = event.span_id, ""
                     event.end_time_unix_nano = event.time_unix_nano
-                yield scope.spans + scope.log_records, shared, tracer
+                spans = scope.spans + scope.log_records
+                yield zip(spans, map(attributes_of, spans), strict=True), shared, tracer
 
 
 def camel_case(name: bytes) -> bytes:
@@ -140,51 +129,39 @@ def camel_case(name: bytes) -> bytes:
 
 def from_console(printed: PrintedSpan) -> Group:
     """The console exporter does not name a span's tracer, so its own name stands in."""
-    ids = printed.context.trace_id, printed.context.span_id, printed.parent_id or ""
-    trace_id, span_id, parent_id = (each.removeprefix("0x") for each in ids)
+    ids = printed.context.get("trace_id"), printed.context.get("span_id"), printed.parent_id
+    trace_id, span_id, parent_id = (str(each or "").removeprefix("0x") for each in ids)
     times = printed.start_time, printed.end_time or printed.start_time
     start, end = (round(each.timestamp() * 1e6) * 1000 for each in times)
     tracer = f"console {printed.name.partition(' ')[0]}"
-    span = Span(trace_id, span_id, parent_id, start, end, 0, as_attributes(printed.attributes))
-    return [span], as_attributes(printed.resource.get("attributes")), tracer
+    spans = [(Span(trace_id, span_id, parent_id, start, end), printed.attributes or {})]
+    return spans, member(printed.resource, "attributes"), tracer
 
 
-def as_attributes(members: object) -> list[Attribute]:
-    items = members.items() if isinstance(members, dict) else ()
-    return [Attribute(key, as_value(value)) for key, value in items]
-
-
-def as_value(value: object) -> Value:
-    if isinstance(value, list):
-        return Value(array_value=Values(list(map(as_value, value))))
-    if isinstance(value, int | float):
-        return Value(None, value) if isinstance(value, int) else Value(None, None, value)
-    return (
-        Value(value)
-        if isinstance(value, str)
-        else Value(kvlist_value=Members(as_attributes(value)))
-    )
+def attributes_of(holder: Span | Named) -> Json:
+    return {
+        each.key: each.value.string_value or each.value.int_value or plain(each.value)
+        for each in holder.attributes or ()
+    }
 
 
 def plain(value: Value) -> Any:
     """Return a value as Python has it."""
     if value.array_value:
-        return list(map(plain, value.array_value.values))
+        return list(map(plain, value.array_value.get("values", ())))
     if value.kvlist_value:
-        return {each.key: plain(each.value) for each in value.kvlist_value.values} or None
-    return value.string_value or (
-        value.double_value if value.int_value is None else value.int_value
-    )
+        return attributes_of(Named("", value.kvlist_value.get("values"))) or None
+    number = value.double_value if value.int_value is None else value.int_value
+    return value.string_value or number
 
 
-def parsed(value: Value) -> Any:
+def parsed(value: Any) -> Any:
     """Return a value, with the JSON in a string decoded. Counts may be in Python's notation."""
-    text = value.string_value
-    if not text:
-        return plain(value)
-    if text.startswith("{'"):
-        text = re.sub(r"\b(?:None|True|False)\b", "null", text.replace("'", '"'))
+    if type(value) is not str:
+        return value
+    if value.startswith("{'"):
+        value = re.sub(r"\b(?:None|True|False)\b", "null", value.replace("'", '"'))
     try:
-        return msgspec.json.decode(text)
+        return msgspec.json.decode(value)
     except (msgspec.DecodeError, RecursionError):
         return None

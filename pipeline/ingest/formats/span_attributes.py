@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from .event_streams import Json, member
-from .otlp import Attribute, Span, parsed, plain
+from .event_streams import SCALARS, Json
+from .otlp import Span, parsed
 from .span_names import Layout, count_name
 from .span_prompts import rebuilt_body, sent_body
 from .stateful import Call
@@ -38,46 +38,39 @@ ECHOED_PROVIDER = re.compile(r"llm\.([a-z_]+)\.usage")
 DETAILS = ("cache_", "write_")
 
 
-def span_call(span: Span, layout: Layout, tracer: str) -> Call | None:
+def span_call(span: Span, attributes: Json, layout: Layout, tracer: str) -> Call | None:
     """Return the model call that a span records, or None if it has no counts."""
-    attributes, others = span.attributes or [], layout.others
-    usage = {
-        name: (value := attributes[place].value).int_value or plain(value)
-        for name, place in layout.counts
-    }
+    usage = {name: attributes[key] for name, key in layout.counts.items()}
     call = Call(usage, 0, span.start_time_unix_nano or None, span.end_time_unix_nano or None)
-    for field, place in layout.labels:
-        value = attributes[place].value
-        setattr(call, field, value.string_value or (str(plain(value) or "") or None))
-    for field, place in layout.amounts:
-        if isinstance(amount := number(plain(attributes[place].value)), float):
-            is_seconds = field == "ttft_seconds"
-            setattr(
-                call, "ttft_ms" if is_seconds else field, amount * 1000 if is_seconds else amount
-            )
-    for prefix, place in layout.objects:
-        for name, count in counts_in(parsed(attributes[place].value), prefix):
-            if not usage.get(name) and (
-                name.startswith(DETAILS) or "ai.usage" not in layout.dialect
-            ):
+    for field, key in layout.labels.items():
+        value = attributes[key]
+        setattr(call, field, value if type(value) in SCALARS else None)
+    for key, prefix in layout.objects.items():
+        for name, count in counts_in(parsed(attributes[key]), prefix):
+            is_wanted = name.startswith(DETAILS) or "ai.usage" not in layout.dialect
+            if is_wanted and not usage.get(name):
                 usage[name] = count
-    method = attributes[others["method"]].value.string_value if "method" in others else None
+    others = {name: attributes[key] for name, key in layout.others.items()}
     call.producer, call.holds_cache, call.omits_zeros, call.provider = habits(
-        tracer, layout.dialect, call.provider, method
+        tracer, layout.dialect, call.provider, str(others.get("method"))
     )
     settle_counts(call, usage)
-    if tracer == OPENLLMETRY_BEDROCK and MAKER_PREFIX.match(call.asked_model or ""):
+    if tracer == OPENLLMETRY_BEDROCK and MAKER_PREFIX.match(str(call.asked_model)):
         call.asked_model = f"global.{call.asked_model}"
-    if not others.keys() <= {"operation", "host"}:
-        take_originals(call, attributes, others)
+    if others.get("speed") == "fast":
+        call.tier = "fast"
+    if "response" in others or "usage" in others:
+        take_originals(call, parsed(others.get("response")), parsed(others.get("usage")))
+    if "alias" in others or "usage" in others:
+        take_routing(call, others, layout)
     if "host" in others and not call.url:
-        call.url = f"https://{attributes[others['host']].value.string_value}"
+        call.url = f"https://{others['host']}"
     if not any(call.usage.values()):
         return None
     if "request" in others:
-        call.body = sent_body(attributes, layout)
+        call.body = sent_body(others["request"])
     if not call.body and (layout.numbered or span.events or "messages" in others):
-        call.body, call.markers_known = rebuilt_body(span, layout), False
+        call.body, call.markers_known = rebuilt_body(span, attributes, layout), False
     return call
 
 
@@ -88,7 +81,7 @@ def habits(
     """Return a call's `producer`, `holds_cache`, `omits_zeros` and `provider`."""
     signs = f"{tracer}, {dialect}, {provider}, {method}"
     omits_zeros = bool(OMITS_ZEROS.search(signs)) or None
-    provider = None if FRAMEWORKS.match((provider or "").lower()) else provider
+    provider = None if FRAMEWORKS.match(str(provider).lower()) else provider
     # botocore reads the cache counts of Converse alone, so each method is a producer of its own.
     return f"{tracer} {dialect} {method}", not LEAVES_OUT_CACHE.search(signs), omits_zeros, provider
 
@@ -108,35 +101,26 @@ def settle_counts(call: Call, usage: Json) -> None:
         usage.setdefault("cache_read_tokens", 0)
 
 
-def take_originals(call: Call, attributes: list[Attribute], others: dict[str, int]) -> None:
-    """Take what a span repeats of the provider's response and of a gateway's routing."""
-
-    def text(name: str) -> str:
-        return (attributes[others[name]].value.string_value or "") if name in others else ""
-
-    def found(name: str) -> Json:
-        value = parsed(attributes[others[name]].value) if name in others else None
-        return value if isinstance(value, dict) else {}
-
-    response = found("response")
-    if isinstance(response.get("id"), str) and isinstance(response.get("model"), str):
-        call.request_id = call.request_id or response["id"]
-        call.model = response["model"]
-        call.tier = call.tier or response.get("service_tier")
-    else:
-        response = {}
-    original = found("usage") or member(response, "usage")
-    if any(isinstance(count, int) and count for count in original.values()):
-        call.usage, call.holds_cache, call.omits_zeros = original, None, None
+def take_originals(call: Call, response: Any, usage: Any) -> None:
+    """Take what a span repeats of the provider's response."""
+    match response:
+        case {"id": str(request_id), "model": str(model)}:
+            call.request_id, call.model = call.request_id or request_id, model
+            call.tier = call.tier or response.get("service_tier")
+            usage = usage or response.get("usage")
+    if type(usage) is dict and any(type(count) is int and count for count in usage.values()):
+        call.usage, call.holds_cache, call.omits_zeros = usage, None, None
         call.producer = f"{call.producer} original"
-    if text("speed") == "fast":
-        call.tier = "fast"
-    if "alias" in others or "usage" in others:
-        call.gateway = "litellm"
-        if echo := ECHOED_PROVIDER.match(attributes[others.get("usage", 0)].key):
-            call.provider = echo[1]
-        call.model = None if call.model == text("alias") else call.model
-        routing = found("routing")
+
+
+def take_routing(call: Call, others: Json, layout: Layout) -> None:
+    """Take where LiteLLM sent a call."""
+    call.gateway = "litellm"
+    if echo := ECHOED_PROVIDER.match(layout.others.get("usage", "")):
+        call.provider = echo[1]
+    if call.model == others.get("alias"):
+        call.model = None
+    if type(routing := parsed(others.get("routing"))) is dict:
         call.deployment, call.url = routing.get("model_id"), routing.get("api_base")
         if routing.get("cache_key") and routing.get("response_cost") == 0:
             call.usage = {}  # answered from the gateway's own cache

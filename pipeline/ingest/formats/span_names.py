@@ -2,7 +2,9 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+from operator import itemgetter
+
+import msgspec
 
 # The attributes for each field of a call, the preferred one first.
 LABELS = {
@@ -34,8 +36,6 @@ LABELS = {
         *("gen_ai.response.service_tier", "anthropic.response.service_tier"),
     ),
     "stop_reason": ("anthropic.message.stop_reason", "llm.finish_reason"),
-}
-AMOUNTS = {
     "latency_ms": ("duration_ms",),
     "ttft_ms": ("ttft_ms", "ai.response.msToFirstChunk"),
     "ttft_seconds": ("gen_ai.response.time_to_first_chunk",),
@@ -63,14 +63,14 @@ OTHERS = {
 }
 RANKED = {
     name: (field, rank)
-    for field, names in (LABELS | AMOUNTS | OTHERS).items()
+    for field, names in (LABELS | OTHERS).items()
     for rank, name in enumerate(names)
 }
 # LiteLLM repeats each member of the provider's response under the provider's name.
-ECHO = re.compile(r"llm\.(?!request|response|prompt_template)\w+\.(id|model|usage)")
-# A prompt spread over numbered attributes: the list, the position in it, and the member.
+ECHO = re.compile(r"^llm\.(?!request|response|prompt_template)\w+\.(id|model|usage)$")
+# A prompt spread over numbered attributes: the list and the position in it.
 NUMBERED = re.compile(
-    r"(?:(llm\.input_messages|gen_ai\.prompt)|llm\.tools|llm\.request\.functions)\.(\d+)\.(.+)"
+    r"(?:(llm\.input_messages|gen_ai\.prompt)|llm\.tools|llm\.request\.functions)\.(\d+)\..+"
 )
 
 COUNT = re.compile(r"(?:(?:gen_ai|llm|ai|anthropic)\.usage|llm\.token_count)\.(.+)")
@@ -116,48 +116,38 @@ def count_name(logged: str) -> str | None:
     return logged if "token" in letters else f"{logged}_tokens"
 
 
-class Layout(NamedTuple):
-    """Where each thing stands among a span's attributes, for all spans with the same keys."""
+class Layout(msgspec.Struct):
+    """The key under which each thing stands, for all spans with the same keys."""
 
-    counts: list[tuple[str, int]]
+    counts: dict[str, str] = {}
+    labels: dict[str, str] = {}
+    others: dict[str, str] = {}
     # Objects of counts, each with the beginning of its members' names.
-    objects: list[tuple[str, int]]
-    labels: list[tuple[str, int]]
-    amounts: list[tuple[str, int]]
-    others: dict[str, int]
-    # Whether it is a message or a tool, its position, its member's name and the attribute's place.
-    numbered: list[tuple[bool, int, str, int]]
+    objects: dict[str, str] = {}
+    # Whether it is of a message or of a tool, the position of that, and the key.
+    numbered: list[tuple[bool, int, str]] = []
     # The attribute that has the input count. It tells tracers apart where no scope does.
-    dialect: str
+    dialect: str = ""
 
 
 @lru_cache(maxsize=1024)
 def layout_of(keys: tuple[str, ...]) -> Layout:
-    counts: dict[str, int] = {}
-    ranked, objects, numbered = [], [], []
+    layout, ranked = Layout(), []
     # Of two names for one count, the shorter is the total: the longer may repeat a raw field.
-    for place, key in sorted(enumerate(keys), key=lambda each: -len(each[1])):
-        if echo := ECHO.fullmatch(key):
-            key = f"llm.*.{echo[1]}"
-        if key in RANKED:
-            ranked.append((*RANKED[key], place))
+    for key in sorted(keys, key=len, reverse=True):
+        is_bare = key in BARE_COUNTS and "cache_read_tokens" in keys
+        logged = found[1] if (found := COUNT.fullmatch(key)) else is_bare and key
+        if (name := ECHO.sub(r"llm.*.\1", key)) in RANKED:
+            ranked.append((*RANKED[name], key))
         elif found := OBJECT_OF_COUNTS.fullmatch(key):
-            objects.append((found[1] or "", place))
-        elif (found := COUNT.fullmatch(key)) or (
-            key in BARE_COUNTS and "cache_read_tokens" in keys
-        ):
-            if name := count_name(found[1] if found else key):
-                counts[name] = place
-        elif found := NUMBERED.fullmatch(key):
-            numbered.append((bool(found[1]), int(found[2]), found[3], place))
-    places = {field: place for field, _, place in sorted(ranked, reverse=True)}
-    main = counts.get("input_tokens", objects[0][1] if objects else places.get("usage"))
-    return Layout(
-        list(counts.items()),
-        objects,
-        [(field, place) for field, place in places.items() if field in LABELS],
-        [(field, place) for field, place in places.items() if field in AMOUNTS],
-        {field: place for field, place in places.items() if field in OTHERS},
-        sorted(numbered, key=lambda each: (each[0], each[1], each[3])),
-        "" if main is None else keys[main],
-    )
+            layout.objects[key] = found[1] or ""
+        elif logged and (count := count_name(logged)):
+            layout.counts[count] = key
+    for field, _, key in sorted(ranked, reverse=True):
+        (layout.labels if field in LABELS else layout.others)[field] = key
+    numbered = filter(None, map(NUMBERED.fullmatch, keys))
+    layout.numbered = [(bool(found[1]), int(found[2]), found[0]) for found in numbered]
+    layout.numbered.sort(key=itemgetter(0, 1))
+    fallback = next(iter(layout.objects), layout.others.get("usage", ""))
+    layout.dialect = layout.counts.get("input_tokens", fallback)
+    return layout

@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from .otlp import Attribute, Named, Span, parsed, plain
+from .event_streams import Json
+from .otlp import Named, Span, attributes_of, parsed
 from .span_names import Layout, layout_of
 
 MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
@@ -15,7 +16,7 @@ MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 encode = msgspec.json.encode
 
 
-class Sent(msgspec.Struct, gc=False):
+class Arguments(msgspec.Struct, gc=False):
     """What tells a provider's request from a framework's arguments."""
 
     model: str
@@ -24,78 +25,65 @@ class Sent(msgspec.Struct, gc=False):
     contents: Raw = Raw()
 
 
-decode_sent = msgspec.json.Decoder(Sent).decode
-
-
-def sent_body(attributes: list[Attribute], layout: Layout) -> str | None:
-    """Return the request, if the span has it whole, with its cache markers."""
-    if "request" not in layout.others:
-        return None
-    text = as_json(attributes[layout.others["request"]])
+def sent_body(logged: Any) -> bytes | None:
+    """Return a span's input if that is the request as it was sent, with its cache markers."""
     with suppress(msgspec.DecodeError, RecursionError):
-        sent = decode_sent(text)
+        sent = msgspec.json.decode(text := bytes(as_json(logged)), type=Arguments)
         return text if sent.messages or sent.input or sent.contents else None
     return None
 
 
-def rebuilt_body(span: Span, layout: Layout) -> str | None:
+def rebuilt_body(span: Span, attributes: Json, layout: Layout) -> bytes | None:
     """Return a body made of the messages, system prompt and tools that the span lists."""
-    attributes = span.attributes or []
     # Past its limit on attributes, the SDK drops some.
     members = {} if span.dropped_attributes_count else numbered_lists(attributes, layout)
     members |= listed_parts(attributes, layout)
     if "messages" not in members:
         members |= from_events(span.events or [])
-    if "messages" not in members:
-        return None
-    if '"providerOptions"' in members["messages"] and "messages" in layout.others:
-        members["messages"] = encode(
-            unmarked(parsed(attributes[layout.others["messages"]].value))
-        ).decode()
-    return "{" + ",".join(f'"{name}":{text}' for name, text in members.items()) + "}"
+    return encode(members) if "messages" in members else None
 
 
-def as_json(attribute: Attribute) -> str:
-    text = attribute.value.string_value
-    return text if text and text.startswith(("[", "{")) else encode(plain(attribute.value)).decode()
+def as_json(value: Any) -> Raw:
+    is_json = type(value) is str and value.startswith(("[", "{"))
+    return Raw(value if is_json else encode(value))
 
 
-def numbered_lists(attributes: list[Attribute], layout: Layout) -> dict[str, str]:
-    lists: dict[bool, dict[int, dict[str, Any]]] = {}
-    for is_message, position, name, place in layout.numbered:
-        element = lists.setdefault(is_message, {}).setdefault(position, {})
-        value = plain(attributes[place].value)
+def listed_parts(attributes: Json, layout: Layout) -> Json:
+    names = [name for name in ("tools", "system", "messages") if name in layout.others]
+    parts = {name: attributes[layout.others[name]] for name in names}
+    if "providerOptions" in str(parts.get("messages")):
+        parts["messages"] = unmarked(parsed(parts["messages"]))
+    return {name: as_json(part) for name, part in parts.items()}
+
+
+def numbered_lists(attributes: Json, layout: Layout) -> Json:
+    lists: dict[bool, dict[int, Json]] = {}
+    for is_message, position, key in layout.numbered:
+        element, value = lists.setdefault(is_message, {}).setdefault(position, {}), attributes[key]
         if not is_message:
-            element[name] = value
-        elif name.endswith("role"):
+            element[key.partition(f".{position}.")[2]] = value
+        elif key.endswith("role"):
             element["role"] = value
-        elif not name.endswith(".type"):
+        elif not key.endswith(".type"):
             element.setdefault("content", []).append({"type": "text", "text": str(value)})
     return {
-        "messages" if is_message else "tools": encode(list(elements.values())).decode()
+        "messages" if is_message else "tools": list(elements.values())
         for is_message, elements in lists.items()
         if max(elements) == len(elements) - 1
     }
 
 
-def from_events(events: list[Named]) -> dict[str, str]:
+def from_events(events: list[Named]) -> Json:
     """Return the prompt of a span that has an event for each message, or for each part of it."""
-    members: dict[str, str] = {}
+    members: Json = {}
     messages = []
     for event in events:
-        attributes = event.attributes or []
-        keys = tuple(each.key for each in attributes)
-        if (role := MESSAGE_EVENT.fullmatch(event.name)) and "content" in keys:
-            content = as_json(attributes[keys.index("content")])
-            messages.append(f'{{"role":"{role[1]}","content":{content}}}')
+        attributes = attributes_of(event)
+        if (role := MESSAGE_EVENT.fullmatch(event.name)) and "content" in attributes:
+            messages.append({"role": role[1], "content": as_json(attributes["content"])})
         else:
-            members |= listed_parts(attributes, layout_of(keys))
-    return members | {"messages": f"[{','.join(messages)}]"} if messages else members
-
-
-def listed_parts(attributes: list[Attribute], layout: Layout) -> dict[str, str]:
-    names = [name for name in ("tools", "system", "messages") if name in layout.others]
-    return {name: as_json(attributes[layout.others[name]]) for name in names}
+            members |= listed_parts(attributes, layout_of(tuple(attributes)))
+    return members | {"messages": messages} if messages else members
 
 
 def unmarked(value: Any) -> Any:

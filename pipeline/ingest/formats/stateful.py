@@ -60,6 +60,7 @@ class Call(Struct, omit_defaults=True, gc=False):
     prefix_id: str | None = None
     latency_ms: float | None = None
     ttft_ms: float | None = None
+    ttft_seconds: float | None = None
     logged_usd: float | None = None
     miss_reason: str | None = None
     missed_tokens: int | None = None
@@ -72,7 +73,7 @@ class Call(Struct, omit_defaults=True, gc=False):
     # The request, to be hashed. A logger that rebuilds it may have dropped its cache markers.
     body: Raw | bytes | str | None = None
     markers_known: bool = True
-    # The record that the call stands in, if that is not the one in hand when it is added.
+    # The record that the call stands in, for a mapping to find labels in.
     record: bytes | None = None
 
 
@@ -108,8 +109,6 @@ class Log(Struct):
 class Reader:
     """Turns the records of one format into calls. One instance reads one piece of one file."""
 
-    name: ClassVar[str]
-    layer: ClassVar[str]
     # False if the format can be read in pieces that know nothing of one another.
     needs_whole_file: ClassVar[bool] = True
 
@@ -131,11 +130,3 @@ class Reader:
 
     def finish(self) -> None:
         """Add the calls that were held back."""
-
-    def add(self, call: Call) -> None:
-        """Hand over a call, which must not change afterwards."""
-        call.line = call.line or self.log.line
-        call.record = call.record or self.log.record
-        call.format = call.format or self.name
-        call.layer = self.layer
-        self.log.calls.append(call)

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import Any
+from typing import ClassVar
 
 from .stateful import Call, Log, Reader
 
@@ -59,19 +59,10 @@ def with_event(events: str, event: str) -> str:
     return ",".join(sorted({*events.split(","), *event.split(",")} - {""}))
 
 
-def renamed(counts: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
-    """Return an agent's counts under our names. An unknown one stays, so that it gets flagged."""
-    return {
-        names.get(name, f"{name}_tokens"): count
-        for name, count in counts.items()
-        if not isinstance(count, dict)
-    }
-
-
 class AgentReader(Reader):
     """Holds each call back for a while, since an agent may log it again with final counts."""
 
-    layer = "agent"
+    name: ClassVar[str]
 
     def __init__(self, log: Log) -> None:
         super().__init__(log)
@@ -79,20 +70,18 @@ class AgentReader(Reader):
 
     def hold(self, call: Call, events: str | None) -> None:
         """Take a call, with what the log showed since the turn before."""
-        call.line = call.line or self.log.line
-        call.record, call.preceded_by = self.log.record, events
+        log, held = self.log, self.held
+        call.line, call.record, call.preceded_by = call.line or log.line, log.record, events
+        call.format, call.layer = self.name, "agent"
         if events and "compact" in events.split(","):
             call.is_after_compaction = True
         if call.provider in PLANS:
             call.provider, call.gateway = None, call.provider
-        self.held.append(call)
-        if len(self.held) > 2 * HELD_CALLS:
-            self.release(HELD_CALLS)
-
-    def release(self, count: int) -> None:
-        for call in self.held[:count]:
-            self.add(call)
-        del self.held[:count]
+        held.append(call)
+        if len(held) > 2 * HELD_CALLS:
+            log.calls += held[:HELD_CALLS]
+            del held[:HELD_CALLS]
 
     def finish(self) -> None:
-        self.release(len(self.held))
+        self.log.calls += self.held
+        self.held = []
