@@ -42,14 +42,17 @@ class Outcome:
     recognised: list[str] = field(default_factory=list)
     bills: "dict[str, list[BillLine]]" = field(default_factory=dict)
     # The mapped fields that some record has.
-    mapped: list[str] = field(default_factory=list)
+    mapped: set[str] = field(default_factory=set)
     # Split files that turned out to hold records that depend on one another.
     not_splittable: list[str] = field(default_factory=list)
+
+    def fail(self, source: str, error: Exception) -> None:
+        self.errors[source] = getattr(error, "strerror", None) or str(error)
 
     def absorb(self, other: "Outcome") -> None:
         for each in fields(other):
             own: Any = getattr(self, each.name)
-            if isinstance(own, dict):
+            if isinstance(own, dict | set):
                 own.update(getattr(other, each.name))
             else:
                 own += getattr(other, each.name)

@@ -7,16 +7,18 @@ from msgspec import DecodeError
 from .containers.batch import HALF_WRITTEN, TOTALS, Batch, Block, Lines, Rows
 from .containers.envelopes import mentions_counts, unwrap
 from .containers.lines import as_batches
+from .containers.syntax import is_half_written
 from .formats.companions import is_body_file
 from .formats.nested import responses_in
 from .formats.stateful import Log, Reader, Skipped, Unreadable, Unrecognised
 from .formats.stateful_formats import READERS
 from .formats.strangers import NO_FORMAT, judge, responses_beside
 from .formats.usage_reports import is_report
-from .outcome import Piece
+from .outcome import Outcome, Piece
 from .paths import members
 
 HEAD_BYTES = 1 << 16
+LOG, REPORT = "log", "report"
 
 
 class NeedsWholeFile(Exception):
@@ -25,9 +27,6 @@ class NeedsWholeFile(Exception):
 
 class Route:
     """The state of one piece while its records are on their way."""
-
-    # A log may be thousands of one-record files, and asking each format about each takes long.
-    last_plain_keys: tuple[str, ...] = ()
 
     def __init__(self, piece: Piece, number: int, is_mapped: bool) -> None:
         self.piece = piece
@@ -41,52 +40,53 @@ class Route:
         self.unknown: list[int] = []
         # Records that no format knew.
         self.strangers = 0
+        # The last line, if it has no line end and so may be half written.
+        self.unended_line = 0
 
-    def open(self, block: Block) -> str:
-        """Tell from the first block what the piece is: a `log`, a `report` or a `body`."""
-        if isinstance(block, Rows):
-            return "report" if is_report(block.table.column_names) else "log"
+    def open(self, block: Block) -> str | None:
+        """Tell from the first record what the piece is: a log, a report, or why it is skipped."""
         if isinstance(block, Lines):
-            head, first = block.text[:HEAD_BYTES], block.text[: block.text.find(b"\n")]
-            has_more = len(first) + 1 < len(block.text)
+            end = block.text.find(b"\n") + 1 or len(block.text)
+            head, first, has_more = block.text[:HEAD_BYTES], block.text[:end], end < len(block.text)
+        elif not block.lines:
+            return None
+        elif isinstance(block, Rows):
+            return REPORT if is_report(tuple(block.table.column_names)) else LOG
         else:
             first, has_more = block.records[0], len(block.records) > 1
             head = first[:HEAD_BYTES]
         if is_body_file(self.piece.source, first, has_more):
-            return "body"
-        keys = tuple(members(first)) if len(first) < HEAD_BYTES else ()
-        if keys and not has_more and keys == Route.last_plain_keys:
-            return "log"
+            return "Bedrock body file"
         if claimant := next((reader for reader in READERS if reader.claims(head)), None):
             self.first = self.reader(claimant)
-            self.check_split(claimant)
-        elif is_report(keys or members(first)):
-            if not self.piece.is_whole:
-                raise NeedsWholeFile
-            return "report"
-        else:
-            Route.last_plain_keys = keys
-        return "log"
+            self.require_whole_file(claimant.needs_whole_file)
+        elif is_report(tuple(members(first))):
+            self.require_whole_file()
+            return REPORT
+        return LOG
 
     def reader(self, kind: type[Reader]) -> Reader:
         if kind not in self.readers:
             self.readers[kind] = kind(self.log)
         return self.readers[kind]
 
-    def check_split(self, kind: type[Reader]) -> None:
-        if kind.needs_whole_file and not self.piece.is_whole:
+    def require_whole_file(self, is_needed: bool = True) -> None:
+        if is_needed and not self.piece.is_whole:
             raise NeedsWholeFile
 
     def count(self, block: Batch | Rows) -> None:
         """Account for a block's records, and end those that its container could not hand on."""
         self.log.records += len(block.lines) + len(block.damaged)
         for line, reason in block.damaged:
-            if reason == HALF_WRITTEN and line == 1 and self.piece.is_whole:
-                self.refuse("the file's only line is cut short", line)
-            elif reason in (HALF_WRITTEN, TOTALS):
-                self.log.skip(reason)
-            else:
-                self.refuse(reason, line)
+            self.end_damaged(line, reason)
+
+    def end_damaged(self, line: int, reason: str) -> None:
+        if reason == HALF_WRITTEN and line == 1 and self.piece.is_whole:
+            self.refuse("the file's only line is cut short", line)
+        elif reason in (HALF_WRITTEN, TOTALS):
+            self.log.skip(reason)
+        else:
+            self.refuse(reason, line)
 
     def read_first(self, block: Batch | Lines, by_block: bool) -> Iterator[Batch]:
         """Give a block to the format that claimed the piece, and yield what it does not know."""
@@ -131,9 +131,12 @@ class Route:
         for kind in READERS if record.startswith(b"{") else ():
             answer = self.offer(self.reader(kind), line, record)
             if answer is True:
-                self.check_split(kind)
+                self.require_whole_file(kind.needs_whole_file)
                 return []
             reason = answer or reason
+        if line == self.unended_line and is_half_written(record):
+            self.end_damaged(line, HALF_WRITTEN)
+            return []
         verdict = judge(record)
         is_unknown = isinstance(verdict, Unrecognised)
         inside = unwrap(record) if may_open and is_unknown else None
@@ -176,3 +179,13 @@ class Route:
         for reader in self.readers.values():
             reader.finish()
         self.readers, self.first = {}, None
+
+    def close(self, outcome: Outcome) -> None:
+        log = self.log
+        outcome.records += log.records
+        outcome.calls += log.merged
+        if log.skipped:
+            outcome.skipped.update(log.skipped)
+        is_empty = not log.records and self.piece.is_whole
+        if is_empty or self.strangers < log.records or log.source in outcome.errors:
+            outcome.recognised.append(log.source)

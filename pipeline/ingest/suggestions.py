@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ..config import Config
 from ..errors import CachetallyError
-from .columns.keeping import keep_settled
+from .columns.habits import keep_settled
 from .containers.batch import Batch
 from .containers.syntax import NOT_JSON
 from .labels import safe_label
@@ -95,7 +95,7 @@ def tried(records: Sequence[bytes], config: Config, paths: dict[str, str]) -> Tr
         return Trial(pl.DataFrame(), len(records))
     batch = Batch(range(1, len(records) + 1), records, (), len(records))
     reading.read_blocks(Piece("sample"), iter([batch]))
-    reading.flush(is_reading=False)
+    reading.flush()
     outcome = reading.outcome
     if "open" in tables:
         keep_settled(tables["evidence"], tables["open"], outcome, keep)

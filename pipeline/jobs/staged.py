@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
     from ..store.staging import Chunk
 
-KEPT_HEAP_BYTES = 16 << 20
 FETCH_THREADS = 16
 
 Opener = Callable[[], BinaryIO]
@@ -56,8 +55,6 @@ def stage_pieces(
 ) -> Staged:
     from ..ingest.read import read_pieces
 
-    # Having freed a block this large, glibc stops handing each read's buffer back to the system.
-    bytes(KEPT_HEAP_BYTES)
     openers: Iterable[Opener] = [
         feeds.get(piece.source) or partial(open_source, piece.source, config) for piece in pieces
     ]
@@ -98,7 +95,7 @@ def settle_open_rows(staged: Staged, staging: Path) -> None:
     seen = [chunk for chunk in staged.others if chunk.kind == "evidence"]
     staged.others = [chunk for chunk in staged.others if chunk.kind not in ("open", "evidence")]
     if held:
-        from ..ingest.columns.keeping import keep_settled
+        from ..ingest.columns.habits import keep_settled
 
         tables = ([chunk.read() for chunk in seen], (chunk.read() for chunk in held))
         keep_settled(*tables, staged, partial(staged.keep, staging))

@@ -4,13 +4,20 @@ Each batch gives its evidence, and holds back the rows that depend on any. They 
 all the logs of a run have been read, so it does not matter how the work was divided.
 """
 
+from collections.abc import Callable, Iterable, Sequence
+
 import polars as pl
+import pyarrow as pa
 
 from ... import parameters
-from ...schema import Request
+from ...schema import Request, arrow_schema
+from ..outcome import Outcome
 from .counting import AMBIGUOUS, DOUBT, UNKNOWN
 from .logged_cost import with_verdict_of_cost
 from .times import SECOND
+
+# Takes a table and its kind: requests, rejects, spans, or the open rows and their evidence.
+Keep = Callable[[pa.Table, str], None]
 
 col = pl.col
 AMBIGUOUS_DATES = (
@@ -21,23 +28,59 @@ NO_MEANING = "{} has tokens of no known meaning: not counted. Map it, or give --
 TURNED = f"{DOUBT}the producer's other records count the cache outside the input: read likewise"
 # What settling needs of a row, besides its doubts and the schema's columns.
 HELD = (
-    "producer_key",
-    "file_key",
-    "other_uncached",
-    "holds",
-    "omits_zeros",
-    "day_first_shift",
-    "has_plain_total",
+    *("producer_key", "file_key", "other_uncached", "holds", "omits_zeros", "day_first_shift"),
+    *("has_plain_total", "writes_for_free", "unknown_name", "record"),
 )
-KEPT = (*Request.__struct_fields__, *HELD, "writes_for_free", "unknown_name", "record")
+KEPT = {*Request.__struct_fields__, *HELD}
 read, write = col("cache_read_tokens"), col("cache_write_tokens")
 
 
-def with_keys(calls: pl.DataFrame) -> pl.DataFrame:
-    """A producer is a tracer, or else a workload's logger. It may count each provider otherwise."""
+def keep_calls(calls: pl.DataFrame, sources: Sequence[str], outcome: Outcome, keep: Keep) -> None:
+    """Hand on the rows of a pass, its evidence, and apart from them the rows that are open."""
+    # A producer is a tracer, or else a workload's logger. It may count each provider otherwise.
     workload = pl.when(col("producer").is_null()).then("workload")
-    names = calls.select("producer", "provider", "layer", "is_camel", workload)
-    return calls.with_columns(producer_key=names.hash_rows())
+    names = pl.Series(sources)
+    calls = calls.with_columns(
+        producer_key=calls.select("producer", "provider", "layer", "is_camel", workload).hash_rows(),
+        source=names.gather(calls["file"]),
+        file_key=names.hash().gather(calls["file"]),
+    )
+    outcome.calls += len(calls)
+    seen = evidence(calls)
+    keep(seen.to_arrow(), "evidence")
+    waits = is_open(calls, seen)
+    calls = calls[[name for name in calls.columns if name in KEPT or name.startswith(DOUBT)]]
+    if waits.any():
+        keep(calls.filter(waits).to_arrow(), "open")
+        calls = calls.filter(~waits)
+    keep_requests(calls, outcome, keep)
+
+
+def keep_settled(
+    seen: Sequence[pa.Table], held: Iterable[pa.Table], outcome: Outcome, keep: Keep
+) -> None:
+    """Hand on the open rows of a run, now that all its evidence is in."""
+    habits = habits_of(pl.concat(map(pl.DataFrame, seen)))
+    for table in held:
+        calls = settle(pl.DataFrame(table).cast({pl.Categorical: pl.String, pl.Enum: pl.String}), *habits)
+        undated = calls.filter("is_undated")["source"]
+        outcome.errors |= dict.fromkeys(undated.unique(), AMBIGUOUS_DATES)
+        outcome.records -= len(undated)
+        outcome.calls -= len(undated)
+        keep_requests(calls.filter(~col("is_undated")), outcome, keep)
+
+
+def keep_requests(calls: pl.DataFrame, outcome: Outcome, keep: Keep) -> None:
+    if calls.is_empty():
+        return
+    rows = finish(calls)
+    if "flag" in rows.columns:
+        outcome.flagged.update(dict(rows["flag"].drop_nulls().value_counts().rows()))
+    table = rows.drop("prompt", strict=False).to_arrow(compat_level=pl.CompatLevel.newest())
+    if "prompt" in rows.columns:  # polars has only its own kind of list
+        kind = arrow_schema(Request).field("prompt").type
+        table = table.append_column("prompt", rows["prompt"].to_arrow().cast(kind))
+    keep(table, "requests")
 
 
 def evidence(calls: pl.DataFrame) -> pl.DataFrame:
@@ -63,10 +106,6 @@ def is_open(calls: pl.DataFrame, seen: pl.DataFrame) -> pl.Series:
         | col("other_uncached").is_not_null()
         | (col("day_first_shift").fill_null(0) != 0)
     ).to_series()
-
-
-def kept(calls: pl.DataFrame) -> pl.DataFrame:
-    return calls[[name for name in calls.columns if name in KEPT or name.startswith(DOUBT)]]
 
 
 def habits_of(seen: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

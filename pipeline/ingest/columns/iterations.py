@@ -9,10 +9,10 @@ from ..containers.syntax import NOT_JSON
 from ..formats.flat_formats import CALLS
 from ..formats.usage_names import AMOUNTS, ROLES
 from ..paths import encode
-from .fields import wanted_by
-from .parsing import Parser
+from .layout import Decoder
 from .usage import read_usage
 from .values import Values
+from .wanted import Wanted
 
 EXTRA = {"compaction": "compaction", "advisor_message": "advisor"}
 INPUTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
@@ -61,9 +61,9 @@ def kind_of(passes: list[dict[str, Any]], index: int) -> str | None:
 
 def extra_calls(calls: pl.DataFrame, extras: list[tuple[Any, ...]]) -> pl.DataFrame:
     rows, kinds, suffixes, models, usages = zip(*extras, strict=True)
-    parser = Parser(wanted_by([CALLS]))
-    parser.take_json(usages)
-    usage = read_usage(Values(parser.columns, len(rows)), CALLS)
+    decoder = Decoder(Wanted([CALLS]))
+    decoder.add(usages)
+    usage = read_usage(Values(decoder.columns(), len(rows)), CALLS)
     kind, model = pl.Series(kinds), pl.Series(models, dtype=pl.String)
     blanks = {name: pl.lit(None, calls.schema[name]) for name in (*NOT_SHARED, "context_tokens")}
     counts = {name: usage[name] for name in usage if name in ROLES or name == "fault"}

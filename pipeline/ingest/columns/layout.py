@@ -5,13 +5,15 @@ in any spelling and in however few records, absent ones cost nothing, and no Pyt
 """
 
 import struct
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache, reduce
+from functools import reduce
 from operator import iadd, or_
+from types import NoneType
 from typing import Any
 
 import msgspec
+import polars as pl
 import pyarrow as pa
 from msgspec import Raw
 from msgspec.structs import astuple
@@ -19,82 +21,142 @@ from msgspec.structs import astuple
 from ...prompts import Body
 from ..containers.syntax import NOT_JSON
 from ..paths import Members, encode, fold
+from .wanted import Wanted
+
+# A path as it was logged, and each record's value there.
+Column = tuple[str, pl.Series]
 
 # Keys that mean nothing to us are remembered up to here. Some logs have new ones in each record.
 MAX_KEYS = 500
-TYPES: dict[bytes, Any] = {b'"': str, b"{": dict[str, Raw], b"[": list[Raw], b"n": None}
+# Few enough that the objects are still in the processor's cache when they become columns.
+MAX_OBJECTS = 2048
+TYPES: dict[bytes, Any] = {b'"': str, b"{": Members, b"[": list[Raw], b"n": NoneType}
 TYPES |= {b"t": bool, b"f": bool}
-COLUMN_TYPES: dict[frozenset[Any], pa.DataType] = {
-    frozenset([str]): pa.string(),
-    frozenset([int]): pa.int64(),
-    frozenset([float]): pa.float64(),
-    frozenset([int, float]): pa.float64(),
-    frozenset([bool]): pa.bool_(),
-}
-NO_BODY = Body()
 
 decode_members = msgspec.json.Decoder(Members).decode
 decode_body = msgspec.json.Decoder(Body).decode
 
 
-class Wanted:
-    """The folded paths to extract."""
+class Decoder:
+    """Takes the records of one pass, or the JSON in the cells of a column."""
 
-    def __init__(
-        self,
-        leaves: Iterable[str],
-        in_usage: Callable[[str], tuple[bool, bool]],
-        wholes: Iterable[str],
-        streams: Iterable[str],
-        bodies: Iterable[str],
-        body_parts: Iterable[str],
-    ) -> None:
-        self.leaves = set(leaves)
-        self.branches = {path for leaf in self.leaves for path in parents(leaf)}
-        # The lists of which a mapping names an element.
-        self.lists = {
-            path.rpartition(".")[0]
-            for path in self.leaves | self.branches
-            if path.rpartition(".")[2].isdigit()
-        }
-        self.in_usage = lru_cache(maxsize=4096)(in_usage)
-        # Objects that are kept as JSON text, and responses that may be the events of a stream.
-        self.wholes, self.streams = set(wholes), set(streams)
-        # Requests and their parts, which are large and never become a column.
-        self.bodies, self.body_parts = set(bodies), set(body_parts)
+    def __init__(self, wanted: Wanted, prefix: str = "") -> None:
+        self.wanted = wanted
+        self.layout = Layout(self, prefix)
+        self.json = msgspec.json.Decoder(self.layout.declare())
+        self.objects: list[Any] = []
+        # How many records have become columns.
+        self.height = 0
+        self.bodies: dict[int, Body] = {}
+        # The rows with a usage in a part that was not read, which may be another response.
+        self.have_more: set[int] = set()
 
-    def is_leaf(self, path: str) -> bool:
-        return path in self.leaves or self.in_usage(path)[0]
+    def add_lines(self, text: bytes, count: int) -> bool:
+        """Take JSON Lines in one call, if each is a record with nothing new."""
+        with suppress(*NOT_JSON):
+            if len(objects := self.json.decode_lines(text)) == count:
+                self._hold(objects)
+                return True
+        return False
 
-    def is_branch(self, path: str) -> bool:
-        return path in self.branches or self.in_usage(path)[1]
+    def add(self, records: Sequence[bytes | str]) -> None:
+        for start in range(0, len(records), MAX_OBJECTS):
+            some = records[start : start + MAX_OBJECTS]
+            try:
+                self._hold(list(map(self.json.decode, some)))
+            except NOT_JSON:
+                for record in some:
+                    self._hold([self._decode_any(record)])
+
+    def columns(self) -> Iterator[Column]:
+        self._transpose()
+        return self.layout.columns()
+
+    def _decode_any(self, record: bytes | str) -> Any:
+        """Learn what is new in a record. One that is no valid object has no members."""
+        with suppress(*NOT_JSON):
+            return self.json.decode(record)
+        with suppress(*NOT_JSON):
+            known = self.layout.learn(decode_members(record))
+            with suppress(msgspec.ValidationError):
+                return self.json.decode(known)  # it only had keys that are not worth noting
+            self._transpose()
+            self.json = msgspec.json.Decoder(self.layout.declare())
+            return self.json.decode(known)
+        return self.layout.blank
+
+    def _hold(self, objects: list[Any]) -> None:
+        self.objects += objects
+        if len(self.objects) >= MAX_OBJECTS:
+            self._transpose()
+
+    def _transpose(self) -> None:
+        self.layout.add(self.objects)
+        self.height += len(self.objects)
+        self.objects = []
 
 
-def parents(path: str) -> Iterator[str]:
-    return (path[:end] for end, letter in enumerate(path) if letter == ".")
+class Layout:
+    """What has been seen of the objects at one path."""
 
+    def __init__(self, decoder: Decoder, prefix: str) -> None:
+        self.decoder = decoder
+        self.prefix = prefix
+        self.keys: dict[str, Key] = {}
+        self.blank: Any = None
 
-class Aside(msgspec.Struct):
-    """What is noted of some records besides their columns, by row."""
+    def learn(self, parts: Members) -> bytes:
+        """Take note of an object, and return it without the keys that were not worth noting."""
+        kept = {}
+        for name, value in parts.items():
+            if name not in self.keys and name.isprintable() and not {'"', "\\"} & set(name):
+                key = Key(self.decoder, self.prefix + name)
+                if len(self.keys) < MAX_KEYS * (1 + key.is_read):
+                    self.keys[name] = key
+            if name in self.keys:
+                kept[name] = self.keys[name].learn(value)
+        return encode(kept)
 
-    bodies: dict[int, Body] = {}
-    # The records with a usage in a part that was not read, which may be another response.
-    have_more: set[int] = set()
+    def declare(self) -> Any:
+        names = {f"key_{at}": name for at, name in enumerate(self.keys)}
+        fields = [(field, *self.keys[name].declare()) for field, name in names.items()]
+        kind = msgspec.defstruct(
+            "Logged", fields, rename=names, forbid_unknown_fields=True, frozen=True, gc=False
+        )
+        self.blank = kind()
+        return kind
+
+    def add(self, objects: list[Any]) -> None:
+        width = len(self.blank.__struct_fields__)
+        cells: list[Any] = reduce(iadd, map(astuple, objects), [])
+        # The keys that were learned since the last declaration have no cells yet.
+        for at, key in zip(range(width), self.keys.values(), strict=False):
+            key.add(cells[at::width])
+
+    def columns(self) -> Iterator[Column]:
+        for key in self.keys.values():
+            if key.parts:
+                yield key.logged, key.column()
+            if key.inner:
+                yield from key.inner.columns()
 
 
 class Key:
     """What has been seen under one key of an object."""
 
-    def __init__(self, wanted: Wanted, logged: str) -> None:
-        path = fold(logged)
+    def __init__(self, decoder: Decoder, logged: str) -> None:
+        wanted, path = decoder.wanted, fold(logged)
+        self.decoder = decoder
         self.logged = logged
+        self.is_read = wanted.is_read(path)
         self.is_body = path in wanted.bodies
-        is_branch = wanted.is_branch(path)
-        self.is_large = self.is_body or (path in wanted.body_parts and not is_branch)
-        self.is_wanted = is_branch or wanted.is_leaf(path)
-        is_opened = is_branch and not self.is_large and path not in wanted.wholes
-        self.inner = Layout(wanted, f"{logged}.") if is_opened else None
+        # Only whether such a value is there becomes a column.
+        self.is_large = self.is_body or path in wanted.body_parts
+        is_opened = path in wanted.branches and not self.is_large and path not in wanted.wholes
+        self.inner = Layout(decoder, f"{logged}.") if is_opened else None
         self.types: set[Any] = set()
+        # The values so far, by the row of each part's first.
+        self.parts: dict[int, pl.Series] = {}
 
     def learn(self, value: Raw) -> Raw:
         first = bytes(memoryview(value)[:1])
@@ -106,130 +168,70 @@ class Key:
         elif self.inner and first == b"{":
             self.types.add(Layout)
             return Raw(self.inner.learn(decode_members(value)))
-        elif self.is_wanted:
+        elif self.is_read and first != b"n":
             is_whole = first in TYPES or bytes(value).lstrip(b"-").isdigit()
             self.types.add(TYPES.get(first, int) if is_whole else float)
         return value
 
-    def declaration(self) -> tuple[Any, Any]:
+    def declare(self) -> tuple[Any, Any]:
         """Return the key's type and default, for msgspec."""
-        if not self.is_wanted or (self.is_large and not self.is_body):
+        if not self.is_read or (self.is_large and not self.is_body):
             return Raw, Raw()
-        inner = self.inner.declare() if self.inner and Layout in self.types else None
-        types = [inner if kind is Layout else kind for kind in self.types]
-        if self.types == {Layout} and inner:
-            return inner, inner()
-        return reduce(or_, types, Body | None if self.is_body else type(None)), None
+        types = [self.inner.declare() if self.inner and t is Layout else t for t in self.types]
+        return reduce(or_, types, Body | None if self.is_body else NoneType), None
 
-    def columns(self, cells: list[Any], aside: Aside) -> Iterator[tuple[str, pa.Array]]:
-        if (not self.is_wanted or (self.is_large and not self.is_body)) and b"usage" in b"".join(
-            cells
-        ):
-            aside.have_more.update(at for at, cell in enumerate(cells) if b"usage" in bytes(cell))
-        types = frozenset(self.types - {None})
-        if self.is_large:
-            if self.is_body:
-                aside.bodies |= {at: cell for at, cell in enumerate(cells) if type(cell) is Body}
-            are_there = (
-                [cell and cell != NO_BODY for cell in cells]
-                if self.is_body
-                else [len(cell) > len("null") for cell in cells]
-            )
-            cells, types = ["logged" if each else None for each in are_there], frozenset([str])
-        elif self.inner and self.types == {Layout}:
-            yield from self.inner.columns(cells, aside)
+    def add(self, cells: list[Any]) -> None:
+        types, rows = self.types, enumerate(cells, self.decoder.height)
+        if not any(cells) and cells.count(None) == len(cells):
             return
-        elif self.inner and Layout in types:
-            kind, blank = self.inner.type, self.inner.type()
-            yield from self.inner.columns([c if type(c) is kind else blank for c in cells], aside)
-            cells, types = [None if type(c) is kind else c for c in cells], types - {Layout}
-        if types:
-            yield self.logged, as_column(cells, types)
+        if type(cells[0]) is Raw:
+            if b"usage" in b"".join(cells):
+                self.decoder.have_more.update(row for row, raw in rows if b"usage" in bytes(raw))
+            if not self.is_large:
+                return
+            cells, types = ["logged" if len(raw) > len("null") else None for raw in cells], {str}
+        elif self.is_large:
+            self.decoder.bodies |= {row: cell for row, cell in rows if type(cell) is Body}
+            blank = Body()
+            cells, types = ["logged" if c and c != blank else None for c in cells], {str}
+        elif self.inner and (blank := self.inner.blank) is not None:
+            kind, types = type(blank), types - {Layout}
+            is_uniform = not types and all(cells)
+            self.inner.add(cells if is_uniform else [c if type(c) is kind else blank for c in cells])
+            if not types:
+                return
+            cells = [None if type(cell) is kind else cell for cell in cells]
+        self.parts[self.decoder.height] = as_column(cells, types)
+
+    def column(self) -> pl.Series:
+        # Types are only ever added, so the last part has the widest.
+        kinds = [part.dtype for part in self.parts.values()]
+        kind = pl.String() if pl.String in kinds else kinds[-1]
+        column = pl.Series(dtype=kind)
+        for first, part in [*self.parts.items(), (self.decoder.height, column.clear())]:
+            if gap := first - len(column):
+                column.append(column.clear(gap))
+            column.append(part if part.dtype == kind else part.cast(kind))
+        self.parts = {}
+        return column.rechunk()
 
 
-class Layout:
-    """What has been seen of the objects at one path."""
-
-    def __init__(self, wanted: Wanted, prefix: str) -> None:
-        self.wanted = wanted
-        self.prefix = prefix
-        self.keys: dict[str, Key] = {}
-        self.decoder = msgspec.json.Decoder(self.declare())
-
-    def declare(self) -> Any:
-        fields = [(f"key_{at}", *key.declaration()) for at, key in enumerate(self.keys.values())]
-        names = {f"key_{at}": name for at, name in enumerate(self.keys)}
-        self.type = msgspec.defstruct(
-            "Logged", fields, rename=names, forbid_unknown_fields=True, frozen=True, gc=False
-        )
-        return self.type
-
-    def learn(self, parts: Members) -> bytes:
-        """Take note of an object, and return it without the keys that were not worth noting."""
-        kept = {}
-        for name, value in parts.items():
-            if name not in self.keys and name.isprintable() and not {'"', "\\"} & set(name):
-                key = Key(self.wanted, self.prefix + name)
-                if len(self.keys) < MAX_KEYS * (1 + key.is_wanted):
-                    self.keys[name] = key
-            if name in self.keys:
-                kept[name] = self.keys[name].learn(value)
-        return encode(kept)
-
-    def objects(self, records: Sequence[bytes | str]) -> list[Any]:
-        """Decode records. One that is no valid object has no members."""
-        with suppress(*NOT_JSON):
-            return list(map(self.decoder.decode, records))
-        objects = []
-        first_type = self.type
-        records = list(records)
-        for index, record in enumerate(records):
-            try:
-                objects.append(self.decoder.decode(record))
-            except NOT_JSON:
-                records[index] = self.learned(record)
-                objects.append(self.decoder.decode(records[index]))
-        return objects if self.type is first_type else list(map(self.decoder.decode, records))
-
-    def learned(self, record: bytes | str) -> bytes:
-        """Return a record in a form that the decoder now takes."""
-        known = b"{}"
-        try:
-            parts = decode_members(record)
-        except NOT_JSON:
-            return known
-        with suppress(*NOT_JSON):
-            known = self.learn(parts)
-            self.decoder.decode(known)
-            return known  # It only had keys that are not worth noting.
-        self.decoder = msgspec.json.Decoder(self.declare())
-        try:
-            self.decoder.decode(known)
-        except NOT_JSON:
-            return b"{}"
-        return known
-
-    def columns(self, objects: list[Any], aside: Aside) -> Iterator[tuple[str, pa.Array]]:
-        """Yield the wanted columns by their logged paths."""
-        width = len(self.type.__struct_fields__)
-        table: list[Any] = reduce(iadd, map(astuple, objects), [])
-        for at, key in zip(range(width), self.keys.values(), strict=False):
-            yield from key.columns(table[at::width], aside)
-
-
-def as_column(cells: list[Any], types: frozenset[Any] = frozenset()) -> pa.Array:
+def as_column(cells: list[Any], types: set[Any]) -> pl.Series:
     """Return cells of one type as such, and any others as their JSON."""
-    if kind := COLUMN_TYPES.get(types):
-        if int in types and float not in types:
-            # Packing takes a quarter of the time that Arrow's conversion does, but refuses a null.
+    with suppress(TypeError, OverflowError):  # a number that is too large
+        if types == {int}:
+            # Packing takes half the time of any other conversion, but refuses a null.
             with suppress(struct.error):
                 packed = pa.py_buffer(struct.pack(f"{len(cells)}q", *cells))
-                return pa.Array.from_buffers(kind, len(cells), [None, packed])
-        with suppress(OverflowError, pa.ArrowInvalid):
-            return pa.array(cells, kind, from_pandas=False)
-    texts = [cell if cell is None or type(cell) is str else encode(cell) for cell in cells]
-    try:
-        return pa.array(texts, pa.string())
-    except pa.ArrowInvalid:
-        whole = [text.decode(errors="replace") if type(text) is bytes else text for text in texts]
-        return pa.array(whole, pa.string())
+                return pl.Series(pa.Array.from_buffers(pa.int64(), len(cells), [None, packed]))
+            return pl.Series(cells, dtype=pl.Int64)
+        if types == {bool}:
+            return pl.Series(cells, dtype=pl.Boolean)
+        if types and types <= {int, float}:
+            return pl.Series(cells, dtype=pl.Float64)
+    if types != {str}:
+        cells = [
+            cell if cell is None or type(cell) is str else encode(cell).decode(errors="replace")
+            for cell in cells
+        ]
+    return pl.Series(cells, dtype=pl.String)

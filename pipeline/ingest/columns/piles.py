@@ -1,177 +1,172 @@
 """Records of many files, gathered until there are enough to be worth a pass as columns."""
 
-from collections.abc import Sequence
-from functools import cached_property, reduce
+import re
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from io import BytesIO
-from operator import iadd
-from types import NoneType
 from typing import Any
 
+import msgspec
 import polars as pl
 import pyarrow as pa
-from msgspec.structs import astuple
 
 from ..containers.batch import Lines, Rows
-from ..containers.rows import as_records
-from ..formats.flat_formats import CALLS
-from ..formats.stateful import Call
-from ..paths import encode
+from ..containers.rows import as_records, embedded
+from ..containers.syntax import NOT_JSON
+from ..formats.event_streams import assemble
+from ..paths import encode, fold, members
 from .hashing import Sent
-from .layout import Aside, Layout, Wanted, as_column
-from .parsing import DECODED_RECORDS, Gathered, Parser, plain
+from .layout import Column, Decoder, as_column
+from .wanted import Wanted
 
-# Smaller blocks, as of one-record files, are decoded together.
-MIN_BLOCK_BYTES = 1 << 17
+event_data = re.compile(r"^data: ?(\{.*\})\s*$", re.MULTILINE).findall
 
 
 class Pile:
-    """Records of any kind, known by their rows."""
+    """JSON records, known by their rows. They are decoded as they come, while still at hand."""
+
+    # What stood between a table's cells.
+    delimiter: str | None = None
 
     def __init__(self, wanted: Wanted) -> None:
         self.wanted = wanted
+        self.decoder = Decoder(wanted)
         self.count = self.size = 0
-        # Each run of records, by its file's number and its lines.
-        self.runs: list[tuple[int, Sequence[int]]] = []
-        self.delimiter: str | None = None
-        self.aside = Aside()
+        # Each run of records has a first row, a file's number, and its records or their one text.
+        self.starts: list[int] = []
+        self.files: list[int] = []
+        self.runs: list[Any] = []
+        self.lines: list[int] = []
         # The logged form of a record that was changed, and a request that came beside one.
         self.originals: dict[int, bytes] = {}
         self.requests: dict[int, Sent] = {}
 
-    def note(self, file: int, lines: Sequence[int], size: int) -> None:
-        self.runs.append((file, lines))
-        self.count += len(lines)
-        self.size += size
-
-    def fill(self, parser: Parser) -> None:
-        raise NotImplementedError
-
-    def texts(self, rows: pl.Series) -> list[bytes]:
-        """Return some records as JSON."""
-        raise NotImplementedError
-
-    def contents(self, rows: pl.Series) -> pl.Series:
-        """Return what names the calls that have no id: the record before any mapping."""
-        texts = map(self.originals.get, rows.to_list(), self.texts(rows))
-        return pl.Series(list(texts), dtype=pl.Binary)
-
-    def places(self) -> pl.DataFrame:
-        """Return each record's `row`, `file` and `line`."""
-        lines: list[int] = []
-        for _, run in self.runs:
-            lines += run
-        runs = pl.DataFrame(
-            {"file": [file for file, _ in self.runs], "size": [len(run) for _, run in self.runs]}
-        )
-        files = runs.select(pl.col("file").repeat_by("size").explode().drop_nulls())
-        return files.with_columns(line=pl.Series(lines)).with_row_index("row")
-
-
-class JsonRecords(Pile):
-    """They are decoded as they come, while the processor still has them at hand."""
-
-    def __init__(self, wanted: Wanted) -> None:
-        super().__init__(wanted)
-        self.gathered = Gathered(Layout(wanted, ""), self.aside)
-        # Each run, as a list or as one text.
-        self.parts: list[Sequence[bytes] | bytes] = []
-        self.waiting: list[bytes] = []
-
     def add(self, file: int, lines: Sequence[int], records: Sequence[bytes]) -> None:
-        self.waiting += records
-        self.parts.append(records)
-        self.note(file, lines, sum(map(len, records)))
-        if len(self.waiting) >= DECODED_RECORDS:
-            self.decode_waiting()
+        self.decoder.add(records)
+        self.note(file, lines, records, sum(map(len, records)))
 
     def add_lines(self, file: int, block: Lines) -> bool:
         """Take a block with no step per line, if its records have nothing new."""
-        if len(block.text) < MIN_BLOCK_BYTES:
-            return False
-        self.decode_waiting()
-        lines = range(block.first_line, block.last_line + 1)
-        if is_taken := self.gathered.add_lines(block.text, len(lines)):
-            self.parts.append(block.text)
-            self.note(file, lines, len(block.text))
+        if is_taken := self.decoder.add_lines(block.text, len(lines := block.lines)):
+            self.note(file, lines, block.text, len(block.text))
         return is_taken
 
-    def decode_waiting(self) -> None:
-        self.gathered.add_records(self.waiting)
-        self.waiting = []
+    def note(self, file: int, lines: Sequence[int], run: object, size: int) -> None:
+        if lines:
+            self.starts.append(self.count)
+            self.files.append(file)
+            self.runs.append(run)
+            self.lines += lines
+            self.count += len(lines)
+            self.size += size
 
-    def fill(self, parser: Parser) -> None:
-        self.decode_waiting()
-        parser.take_all(self.gathered)
+    def places(self) -> pl.DataFrame:
+        """Return each record's `row`, `file` and `line`."""
+        files = pl.Series(dtype=pl.UInt32).clear(self.count).scatter(self.starts, self.files)
+        places = {"file": files.forward_fill(), "line": as_column(self.lines, {int})}
+        return pl.DataFrame(places).with_row_index("row")
 
-    @cached_property
-    def records(self) -> list[bytes]:
-        records: list[bytes] = []
-        while self.parts:
-            part = self.parts.pop()
-            records += reversed(BytesIO(part).readlines() if isinstance(part, bytes) else part)
-        return records[::-1]
+    def columns(self) -> Iterator[Column]:
+        return with_members(self.decoder.columns(), self.wanted)
 
-    def texts(self, rows: pl.Series) -> list[bytes]:
-        return list(map(self.records.__getitem__, rows.to_list())) if len(rows) else []
+    def texts(self, rows: Sequence[int]) -> Iterable[bytes]:
+        """Return some records as JSON."""
+
+        @lru_cache(1)
+        def records(run: int) -> Any:
+            text = self.runs[run]
+            return BytesIO(text).readlines() if type(text) is bytes else text
+
+        for row in rows:
+            run = bisect(self.starts, row) - 1
+            yield records(run)[row - self.starts[run]]
+
+    def contents(self, rows: Sequence[int]) -> pl.Series:
+        """Return what names the calls that have no id: the record before any mapping."""
+        return pl.Series(list(map(self.originals.get, rows, self.texts(rows))), dtype=pl.Binary)
 
 
-class TableRows(Pile):
+class TablePile(Pile):
     """Rows of tables that have the same columns."""
 
-    def __init__(self, wanted: Wanted) -> None:
-        super().__init__(wanted)
-        self.tables: list[pa.Table] = []
-
     def fits(self, block: Rows) -> bool:
-        return not self.tables or (
-            block.table.schema == self.tables[0].schema and block.delimiter == self.delimiter
+        return not self.runs or (
+            block.table.schema == self.runs[0].schema and block.delimiter == self.delimiter
         )
 
-    def add(self, file: int, block: Rows) -> None:
-        self.tables.append(block.table)
+    def add_rows(self, file: int, block: Rows) -> None:
         self.delimiter = block.delimiter
-        self.note(file, block.lines, block.table.get_total_buffer_size())
+        self.note(file, block.lines, block.table, block.table.get_total_buffer_size())
 
     @cached_property
     def table(self) -> pa.Table:
-        return pa.concat_tables(self.tables)
+        return pa.concat_tables(self.runs)
 
-    def fill(self, parser: Parser) -> None:
-        for name, column in zip(self.table.column_names, self.table.columns, strict=True):
-            parser.take_arrow(column, name)
+    def columns(self) -> Iterator[Column]:
+        return with_members(self.flattened(self.table.column_names, self.table.columns), self.wanted)
 
-    def texts(self, rows: pl.Series) -> list[bytes]:
-        return as_records(self.table.take(rows.to_arrow()))
+    def flattened(self, names: list[str], columns: list[pa.ChunkedArray]) -> Iterator[Column]:
+        for logged, column in zip(names, columns, strict=True):
+            if not self.wanted.is_read(path := fold(logged)):
+                continue
+            if pa.types.is_struct(column.type) and path not in self.wanted.wholes | self.wanted.bodies:
+                inner = [f"{logged}.{field.name}" for field in column.type]
+                yield from self.flattened(inner, column.flatten())
+            else:
+                yield logged, plain(column)
 
-    def contents(self, rows: pl.Series) -> pl.Series:
-        table = self.table.take(rows.to_arrow()).flatten().flatten()
-        cells = (
-            plain(column).cast(pl.String, strict=False).fill_null("") for column in table.columns
-        )
+    def texts(self, rows: Sequence[int]) -> Iterable[bytes]:
+        return as_records(self.table.take(rows)) if rows else []
+
+    def contents(self, rows: Sequence[int]) -> pl.Series:
+        columns = map(plain, self.table.take(rows).flatten().flatten().columns)
+        cells = (column.cast(pl.String, strict=False).fill_null("") for column in columns)
         return pl.select(pl.concat_str(cells, separator="\t").cast(pl.Binary)).to_series()
 
 
-class Calls(Pile):
-    """The calls that stateful formats have handed over."""
+def plain(column: pa.ChunkedArray) -> pl.Series:
+    """Return a column as numbers, times or text."""
+    if pa.types.is_nested(column.type):
+        return as_column(list(map(embedded, column.to_pylist(maps_as_pydicts="lossy"))), set())
+    values = pl.Series(column)
+    if values.dtype == pl.Duration:
+        return values.dt.total_microseconds().cast(pl.String) + " us"
+    if values.dtype == pl.Binary:
+        return values.bin.encode("hex")
+    return values.cast(pl.String) if values.dtype in (pl.Categorical, pl.Enum) else values
 
-    def __init__(self, wanted: Wanted) -> None:
-        super().__init__(wanted)
-        self.calls: list[Call] = []
 
-    def add(self, file: int, calls: list[Call]) -> None:
-        self.calls += calls
-        self.note(file, [call.line for call in calls], 0)
+def with_members(columns: Iterable[Column], wanted: Wanted) -> Iterator[Column]:
+    """Yield columns, each followed by what is wanted of any JSON that its cells hold."""
+    for logged, column in columns:
+        yield logged, column
+        path = fold(logged)
+        if column.dtype != pl.String or not (path in wanted.branches or "token" in path):
+            continue
+        is_listed = path in wanted.streams or path in wanted.lists
+        is_json = column.str.contains(r"^\s*([\[{]|data:|event:)" if is_listed else r"^\{")
+        if is_json.any():
+            texts: list[Any] = column.set(~is_json.fill_null(False), "{}").to_list()
+            if is_listed:
+                as_object = response_of if path in wanted.streams else numbered
+                texts = [text if text[0] == "{" else as_object(text) for text in texts]
+            decoder = Decoder(wanted, f"{logged}.")
+            decoder.add(texts)
+            yield from with_members(decoder.columns(), wanted)
 
-    def fill(self, parser: Parser) -> None:
-        names = Call.__struct_fields__
-        table: list[Any] = reduce(iadd, map(astuple, self.calls), [])
-        parser.take_json(list(map(encode, table[names.index("usage") :: len(names)])), "usage.")
-        for name in CALLS.fields:
-            cells = table[names.index(name) :: len(names)]
-            if cells[0] is not None or cells.count(None) < len(cells):
-                types = frozenset(map(type, cells)) - {NoneType}
-                parser.take(pl.Series(as_column(cells, types)), name)
 
-    def texts(self, rows: pl.Series) -> list[bytes]:
-        calls = map(self.calls.__getitem__, rows.to_list())
-        return [encode((call.usage, call.started_at, call.ended_at, call.model)) for call in calls]
+def numbered(elements: str) -> bytes:
+    return encode(members(elements.encode()))
+
+
+def response_of(stream: str) -> bytes:
+    """Put together a stream that was logged as a list, or as server-sent events."""
+    listed = stream if stream.lstrip().startswith("[") else f"[{','.join(event_data(stream))}]"
+    try:
+        events = msgspec.json.decode(listed, type=list[Any])
+    except NOT_JSON:
+        return b"{}"
+    # Several whole responses are no stream, and are left to the search at any depth.
+    whole = (each for each in events if type(each) is dict and each.get("usage") and each.get("id"))
+    return encode(assemble(events) if len({str(each["id"]) for each in whole}) < 2 else {})

@@ -9,8 +9,8 @@ from functools import partial
 import polars as pl
 import pyarrow as pa
 
-from ...config import find_zone
-from .values import NOTHING, by_value
+from ...config import Mapping, find_zone
+from .values import NOTHING, by_value, first_known, where
 
 SECOND = 1_000_000
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -25,9 +25,39 @@ SERIAL_EPOCH = 25_569
 
 # A spreadsheet rounds an epoch number to 1.79726E+12, which is hours off, and so is none.
 NUMBER = r"^\s*(-?[0-9]+([.,][0-9]+)?|[0-9][.,][0-9]{9,}[eE]\+?[0-9]+)\s*$"
-NUMERIC_DATE = r"^\s*(\d\d?)[/-](\d\d?)[/-](\d{4}|\d\d)(?:\b|T)"
+CLOCK = r"\d:\d\d|^\d{5}\.\d|^\d{10}"
+MIDNIGHT = r"[T ]0?0:00(:00(\.0+)?)?(Z|\+00(:00)?)?$"
+SLASHED = r"^\s*(\d\d?)[/-](\d\d?)[/-](\d{4}|\d\d)(?:\b|T)"
 WORDED = ("%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %y")
 clock = re.compile(r"(\d\d?):(\d\d(?::\d\d(?:[.,]\d+)?)?)\s*([AP]M)?\s*(.*)")
+
+
+def read_start(
+    logged: list[pl.Series], dates: list[pl.Series], mapping: Mapping
+) -> dict[str, pl.Series]:
+    """Read the start. Whether 03/04 is in March is left to `habits`, with what the rest shows."""
+    if dates:
+        date = first_known(dates)
+        logged = [on_date(each, date) if each.dtype == pl.String else each for each in logged]
+        # A date alone is the mark of a daily sum.
+        if (has_clock := date.str.contains(CLOCK) & ~date.str.contains(MIDNIGHT)).any():
+            logged.append(where(has_clock, date))
+
+    def read(day_first: bool) -> pl.Series:
+        return first_known([read_times(each, mapping.timezone, day_first) for each in logged])
+
+    columns = {"started_at": read(mapping.date_order == "day_first")} if logged else {}
+    texts = [column for column in logged if column.dtype == pl.String]
+    if texts and not mapping.date_order and (text := first_known(texts)).str.contains(SLASHED).any():
+        first, second = (text.str.extract(SLASHED, group).cast(pl.Int8) > 12 for group in (1, 2))
+        columns["day_first_shift"] = read(day_first=True) - columns["started_at"]
+        columns["is_day_first"] = where(first != second, first)
+    return columns
+
+
+def on_date(times: pl.Series, dates: pl.Series) -> pl.Series:
+    is_clock = times.str.contains(r"^\d\d?:\d\d").fill_null(False)
+    return (dates + " " + times).zip_with(is_clock, times)
 
 
 def read_times(column: pl.Series, zone: str, day_first: bool = False) -> pl.Series:

@@ -1,14 +1,14 @@
 """Logged columns as text, counts and numbers, however they were written."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import polars as pl
 
 from ..paths import fold
-from .parsing import Columns
+from .layout import Column
 
 # Far above any context window, and low enough that no sum overflows.
 MAX_TOKENS = 10**9
@@ -31,55 +31,51 @@ def by_value(
     arguments: Sequence[pl.Series], function: Callable[..., Any], kind: Any = pl.String
 ) -> pl.Series:
     """Call a Python function once for each distinct row of some columns."""
-    known = [column for column in arguments if column.null_count() < len(column)]
-    keys = pl.DataFrame({str(index): column for index, column in enumerate(known or arguments)})
-    hashes = keys.hash_rows()
-    firsts = hashes.arg_unique()
+    firsts, places = distinct(arguments)
     rows = zip(*(column.gather(firsts).to_list() for column in arguments), strict=True)
-    results = pl.Series([function(*row) for row in rows], dtype=kind)
-    places = pl.int_range(len(firsts), dtype=pl.UInt32, eager=True)
-    return results.gather(hashes.replace_strict(hashes.gather(firsts), places))
+    return pl.Series([function(*row) for row in rows], dtype=kind).gather(places)
+
+
+def distinct(columns: Sequence[pl.Series]) -> tuple[pl.Series, pl.Series]:
+    """Return where each distinct row first stands, and which of them each row is."""
+    known = [column for column in columns if column.null_count() < len(column)] or columns
+    hashes = pl.DataFrame({str(at): column for at, column in enumerate(known)}).hash_rows()
+    places = pl.Series(hashes.to_arrow().dictionary_encode().indices).cast(pl.UInt32)
+    return places.arg_unique(), places
 
 
 def first_known(columns: Sequence[pl.Series]) -> pl.Series:
-    return columns[0] if len(columns) == 1 else pl.select(pl.coalesce(*columns)).to_series()
+    is_whole = len(columns) == 1 or not columns[0].has_nulls()
+    return columns[0] if is_whole else pl.select(pl.coalesce(columns)).to_series()
+
+
+def where(mask: pl.Series, value: object) -> pl.Series:
+    """Return a value where a mask is true, and null elsewhere."""
+    return pl.select(pl.when(mask).then(value if isinstance(value, pl.Expr) else pl.lit(value))).to_series()
 
 
 class Values:
-    """The parsed columns of some records."""
+    """The parsed columns of some records: for each folded path, its spellings."""
 
-    def __init__(self, columns: Columns, height: int, delimiter: str | None = None) -> None:
-        self.columns = columns
+    def __init__(self, columns: Iterable[Column], height: int, delimiter: str | None = None) -> None:
+        self.columns: dict[str, list[Column]] = {}
         self.height = height
         self.delimiter = delimiter
+        for logged, column in columns:
+            if column.null_count() < height:
+                self.columns.setdefault(fold(logged), []).append((logged, column))
+
+    def __iter__(self) -> Iterator[tuple[str, str, pl.Series]]:
+        return ((path, *column) for path, each in self.columns.items() for column in each)
 
     def filter(self, mask: pl.Series) -> "Values":
         if mask.all():
             return self
-        columns = {
-            path: kept
-            for path, spellings in self.columns.items()
-            if (
-                kept := {
-                    logged: rows
-                    for logged, column in spellings.items()
-                    if (rows := column.filter(mask)).null_count() < len(rows)
-                }
-            )
-        }
+        columns = ((logged, column.filter(mask)) for _, logged, column in self)
         return Values(columns, int(mask.sum()), self.delimiter)
 
-    def at(self, paths: Sequence[str]) -> Iterator[tuple[str, pl.Series]]:
-        """Yield each column at some paths, with its path as logged."""
-        for path in paths:
-            yield from self.columns.get(fold(path), {}).items()
-
-    def first(
-        self, paths: Sequence[str], read: Callable[[pl.Series], pl.Series]
-    ) -> pl.Series | None:
-        """Return each record's value at the first of the paths where it has one."""
-        columns = [read(column) for _, column in self.at(paths)]
-        return first_known(columns) if columns else None
+    def at(self, paths: Sequence[str]) -> list[Column]:
+        return [column for path in paths for column in self.columns.get(fold(path), ())]
 
     def json(self, column: pl.Series) -> pl.Series:
         column = column.cast(pl.String, strict=False)
@@ -88,9 +84,8 @@ class Values:
     def text(self, column: pl.Series) -> pl.Series:
         """Return labels. An object or a list where one belongs is the application's own."""
         column = self.json(column)
-        is_no_label = (column == "") | column.str.starts_with("{") | column.str.ends_with("]")
-        if is_no_label.any():
-            return column.set(column.str.contains(r'^$|^\{|^\[["\[{\d\]]').fill_null(False), None)
+        if ((column == "") | column.str.starts_with("{") | column.str.starts_with("[")).any():
+            return where(~column.str.contains(r'^$|^\{|^\[["\[{\d\]]'), column)
         return column
 
     def truth(self, column: pl.Series) -> pl.Series:
@@ -105,7 +100,7 @@ class Values:
         if column.dtype == pl.String and not is_plain:
             numbers = by_value([column], partial(self.spelled_amount, unit), pl.Float64)
         numbers = numbers.cast(pl.Float64)
-        return numbers.set(~numbers.is_between(0, MAX_AMOUNT).fill_null(True), None)
+        return where(numbers.is_between(0, MAX_AMOUNT), numbers)
 
     def spelled_amount(self, unit: float | None, text: str | None) -> float | None:
         text = (text or "").lower().removesuffix("usd").strip("$ \xa0")
@@ -126,7 +121,7 @@ class Values:
         if column.dtype == pl.String or column.dtype.is_integer():
             counts = column.cast(pl.Int64, strict=False)
             is_whole = counts.null_count() == column.null_count()
-            if is_whole and counts.is_between(0, MAX_TOKENS).all():
+            if is_whole and counts.clip(0, MAX_TOKENS).equals(counts):
                 return counts, None
         kind = pl.Struct({"count": pl.Int64, "fault": pl.String})
         texts = column.cast(pl.String, strict=False)

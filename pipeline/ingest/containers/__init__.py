@@ -6,7 +6,7 @@ from contextlib import suppress
 from io import FileIO
 from typing import BinaryIO
 
-from .batch import CUT_ARRAY, Batch, Block, Lines, Rows, UnreadableError
+from .batch import CUT_ARRAY, Batch, Block, Rows, UnreadableError
 from .chunks import HEAD_BYTES, Content
 from .lines import as_batches, is_json_lines, range_chunks, text_blocks
 from .split_lines import is_container_log, rejoin
@@ -59,8 +59,6 @@ def content_blocks(content: Content) -> Iterable[Block]:
     # The usual case comes first, since a log may be thousands of one-record files.
     if head.startswith(b'{"') and not is_container_log(head):
         content.layers.append("JSON")
-        if len(head) < HEAD_BYTES and is_one_record(line := head.removesuffix(b"\n")):
-            return [Lines(1, line + b"\n", 1)]
         is_plain = isinstance(content.stream, FileIO) and not content.is_compressed
         if is_plain and len(head) >= HEAD_BYTES and content.stream.seekable():
             return text_blocks(range_chunks(content.stream))
@@ -88,10 +86,6 @@ def content_blocks(content: Content) -> Iterable[Block]:
         return delimited_rows(content.chunks, header)
     content.layers.append("text")
     return text_blocks(content.chunks)
-
-
-def is_one_record(text: bytes) -> bool:
-    return text.endswith(b"}") and b"\n" not in text and text.count(b"{") == text.count(b"}")
 
 
 def container_name(stream: BinaryIO) -> str:

@@ -36,7 +36,7 @@ class Batch(msgspec.Struct, gc=False):
 
 
 class Lines(msgspec.Struct, gc=False):
-    """Whole lines that begin and end as JSON Lines do, not yet split."""
+    """Lines that begin and end as JSON Lines do, not yet split. A file's last may lack its end."""
 
     first_line: int
     text: bytes
@@ -44,10 +44,15 @@ class Lines(msgspec.Struct, gc=False):
     count: int | None = None
 
     @property
+    def lines(self) -> range:
+        return range(self.first_line, self.last_line + 1)
+
+    @property
     def last_line(self) -> int:
         if self.count is None:
             # `replace` finds the line ends with memchr, three times as fast as `count`.
-            self.count = len(self.text) - len(self.text.replace(b"\n", b""))
+            ends = len(self.text) - len(self.text.replace(b"\n", b""))
+            self.count = ends + (not self.text.endswith(b"\n"))
         return self.first_line + self.count - 1
 
 

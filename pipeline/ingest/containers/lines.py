@@ -7,7 +7,6 @@ from typing import BinaryIO
 
 from .batch import BLOCK_BYTES, Batch, Lines, batched
 from .scanner import LONG_LINE_BYTES, Scanner
-from .syntax import is_half_written
 
 PROBE_BYTES = 1 << 13
 first_byte = itemgetter(0)
@@ -29,10 +28,11 @@ def text_blocks(chunks: Iterator[bytes]) -> Iterator[Batch | Lines]:
 def is_json_lines(block: bytes) -> bool:
     """Tell whether the first line and the last are whole records, so that none runs on."""
     first_end = block.find(b"\n", 0, LONG_LINE_BYTES)
+    if first_end < 0:
+        return len(block) < LONG_LINE_BYTES and block[:1] + block[-1:] == b"{}"
     return (
         block.startswith(b"{")
         and block.endswith((b"}\n", b"}\r\n"))
-        and first_end > 0
         and block.endswith((b"}", b"}\r"), 0, first_end)
         and block.startswith(b"{", block.rfind(b"\n", 0, -1) + 1)
     )
@@ -43,14 +43,11 @@ def as_batches(block: Batch | Lines) -> Iterator[Batch]:
     if isinstance(block, Batch):
         yield block
         return
-    if block.count == 1:
-        yield Batch((block.first_line,), (block.text,), (), block.first_line)
-        return
     # BytesIO finds line ends with memchr: over twice as fast as bytes.split.
     lines = BytesIO(block.text).readlines()
     block.count = len(lines)
     if bytes(map(first_byte, lines)).count(b"{") == len(lines):
-        yield Batch(range(block.first_line, block.last_line + 1), lines, (), block.last_line)
+        yield Batch(block.lines, lines, (), block.last_line)
     else:
         yield from batched(Scanner(block.text, iter(()), block.first_line).items())
 
@@ -58,7 +55,8 @@ def as_batches(block: Batch | Lines) -> Iterator[Batch]:
 def line_blocks(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Yield blocks of whole lines.
 
-    Only a very long line, which comes in parts, and a half-written last one lack a line end.
+    Only a very long line, which comes in parts, and a last one that may be half written lack
+    a line end.
     """
     rest = b""
     for chunk in chunks:
@@ -70,7 +68,7 @@ def line_blocks(chunks: Iterator[bytes]) -> Iterator[bytes]:
             yield rest
             rest = b""
     if rest:
-        yield rest if is_half_written(rest) else rest + b"\n"
+        yield rest if rest.startswith(b"{") else rest + b"\n"
 
 
 def range_chunks(stream: BinaryIO, start: int = 0, stop: int | None = None) -> Iterator[bytes]:

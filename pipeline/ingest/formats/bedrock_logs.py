@@ -1,12 +1,21 @@
 """Bedrock's model invocation logs: counts in the envelope, the rest in the logged bodies."""
 
-import polars as pl
+import re
+from collections.abc import Callable
 
-from .flat import FAILED, NOT_GENERATION, Format, Plan, first_that_holds, fits, under
+import polars as pl
+from msgspec import Raw
+
+from ..paths import encode, follow, members
+from .flat import FAILED, NOT_GENERATION, Format, Plan, first_that_holds, fits, has, under
 from .responses import response_fields
 
 BODY = "output.outputBodyJson"
 NOT_TEXT = r"embed|rerank|image|canvas|reel|stability\.|guardrail"
+# No step of the path can be `..`.
+MOVED_BODY = re.compile(rb'/(data/(?:\w[\w.-]*/)*\w[\w.-]*)"$')
+# The key that marks a record whose moved bodies have been looked for.
+COMPLETED = "is_completed"
 
 
 def adjust(calls: Plan) -> Plan:
@@ -35,7 +44,26 @@ def adjust(calls: Plan) -> Plan:
         provider=pl.lit("bedrock"),
         model=pl.coalesce("routed_model", "model"),
         tier=col("served_tier"),
+        # Such a record comes back through `with_moved_bodies`.
+        is_call=~has("moved_body") | has(COMPLETED),
     )
+
+
+def with_moved_bodies(record: bytes, fetch: Callable[[str], bytes | None]) -> bytes | None:
+    """Put in the bodies over 100 KB, from the `data` folder beside the log and from nowhere else.
+
+    Return None for a record of another format, and for one that has had them put in.
+    """
+    parts = members(record) if b"ModelInvocationLog" in record else {}
+    if COMPLETED in parts or follow(parts, "schemaType") != Raw(b'"ModelInvocationLog"'):
+        return None
+    for side in "input", "output":
+        fields = members(parts.get(side))
+        if found := MOVED_BODY.search(fields.get(f"{side}BodyS3Path", b"")):
+            name = found[1].decode()
+            if body := fetch(name) or fetch(name.removesuffix(".gz")):
+                parts[side] = Raw(encode(fields | {f"{side}BodyJson": Raw(body)}))
+    return encode(parts | {COMPLETED: True})
 
 
 BEDROCK_LOG = Format(
@@ -68,6 +96,8 @@ BEDROCK_LOG = Format(
         "team": ("requestMetadata.team",),
         "tags": ("requestMetadata",),
         "body": ("input.inputBodyJson",),
+        "moved_body": ("input.inputBodyS3Path", "output.outputBodyS3Path"),
+        COMPLETED: (COMPLETED,),
     },
     adjust=adjust,
     no_counts="the invocation has no token counts",

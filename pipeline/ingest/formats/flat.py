@@ -11,16 +11,22 @@ from ..paths import Members, follow
 
 Paths = Sequence[str]
 
-# The kind of each field that is not text. The counts of `usage_names.ROLES` can be fields too.
+# The kind of each field that is not text, but for the roles of a usage and names in `_tokens`.
 KINDS = {
     # The start; the provider's own clock; the end; and the end by a log shipper's clock.
     "time": ("started_at", "created_at", "ended_at", "shipped_at", "first_token_at"),
-    "count": ("prefix_tokens", "missed_tokens", "doubtful_tokens", "marker_ttl_seconds"),
+    "count": ("marker_ttl_seconds", "web_searches", "day_first_shift"),
     "amount": ("latency_ms", "ttft_ms", "logged_usd", "block_size", "summed_calls"),
     "seconds": ("latency_seconds", "ttft_seconds"),
     "with_unit": ("latency", "ttft"),
-    "truth": ("holds_cache", "omits_zeros", "is_replay", "is_after_compaction", "is_cached"),
-    "json": ("tags", "block_hashes", "body", "body_parts", "items", "candidates", "metadata"),
+    "truth": (
+        *("holds_cache", "omits_zeros", "is_replay", "is_after_compaction", "is_cached"),
+        *("is_day_first", "is_bare", "is_nested", "is_camel", "has_details"),
+    ),
+    "json": (
+        *("tags", "block_hashes", "body", "body_parts", "items", "candidates", "metadata"),
+        "preceded_by",  # if it is empty, nothing did
+    ),
 }
 KIND_OF = {name: kind for kind, names in KINDS.items() for name in names}
 NOT_GENERATION = "not a text generation call"

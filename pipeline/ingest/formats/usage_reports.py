@@ -1,16 +1,17 @@
 """Providers' usage and cost reports. They sum many calls, so they give bill lines, not requests."""
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
 
 import msgspec
+import pyarrow as pa
 from msgspec.structs import replace
 
 from ...bills import anthropic, openai
 from ...bills.line import NOT_GENERATION, BillLine, Row, moment, plain_name
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from ..containers.batch import Block, Rows
+from ..containers.lines import as_batches
 
 AWS_SIGNS = ({"lineitemusagestartdate"}, {"chargeperiodstart", "billedcost"})
 AWS_MANIFEST_SIGNS = ({"exportarn", "datafiles"}, {"assemblyid", "reportkeys"})
@@ -28,7 +29,8 @@ OPENAI_BUCKET = {"results", "starttime", "endtime"}
 OPENAI_BUCKET_EXTRAS = {"object", "starttimeiso", "endtimeiso"}
 
 
-def is_report(names: Collection[str]) -> bool:
+@lru_cache(maxsize=64)
+def is_report(names: tuple[str, ...]) -> bool:
     """Tell a report by a table's column names, or by the keys of a page or bucket."""
     return _has(names, SIGNS) or set(map(plain_name, names)) - OPENAI_BUCKET_EXTRAS == OPENAI_BUCKET
 
@@ -38,17 +40,22 @@ def _has(names: Collection[str], signs: Sequence[set[str]]) -> bool:
     return any(sign <= plain for sign in signs)
 
 
-def bill_lines(batch: "pa.Table | Sequence[bytes]") -> list[BillLine]:
-    """Return the lines in some rows or records of a report. Raises ValueError with the fault."""
-    try:
-        return list(map(_classified, _lines(batch)))
-    except (msgspec.DecodeError, AttributeError, KeyError, TypeError) as error:
-        raise ValueError("the report is damaged, or not in its provider's shape") from error
+def bill_lines(blocks: Iterable[Block]) -> list[BillLine]:
+    """Read a report. Half of one must not replace a whole one, so any damage raises ValueError."""
+    lines: list[BillLine] = []
+    for block in blocks:
+        for part in [block] if isinstance(block, Rows) else as_batches(block):
+            for line, reason in part.damaged:
+                raise ValueError(f"line {line} of the report: {reason}")
+            rows = part.table if isinstance(part, Rows) else part.records
+            try:
+                lines += map(_classified, _lines(rows))
+            except (msgspec.DecodeError, AttributeError, KeyError, TypeError) as error:
+                raise ValueError("the report is damaged, or not in its provider's shape") from error
+    return lines
 
 
-def _lines(batch: "pa.Table | Sequence[bytes]") -> Iterator[BillLine]:
-    import pyarrow as pa
-
+def _lines(batch: pa.Table | Sequence[bytes]) -> Iterator[BillLine]:
     from ...bills.aws import export_lines
 
     if not isinstance(batch, pa.Table):

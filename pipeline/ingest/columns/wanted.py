@@ -1,0 +1,67 @@
+"""The paths of a record that some formats read, and the role of each name in a usage."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from ..formats.flat import Format
+from ..formats.usage_names import AMOUNTS, RESTATING, ROLES, TEXTS
+from ..paths import fold
+
+UNKNOWN_TOKENS = "unknown_tokens"
+ROLE_OF = {fold(name): role for role, names in (ROLES | AMOUNTS | TEXTS).items() for name in names}
+
+
+def parents(paths: Iterable[str]) -> set[str]:
+    return {path[: dot.start()] for path in paths for dot in re.finditer(r"\.", path)}
+
+
+USAGE_BRANCHES = parents(ROLE_OF)
+
+
+class Wanted:
+    """Every path here is folded."""
+
+    def __init__(self, formats: Sequence[Format]) -> None:
+        def paths_of(name: str) -> set[str]:
+            return {fold(path) for each in formats for path in each.fields.get(name, ())}
+
+        self.formats = formats
+        named = (paths for each in formats for paths in (*each.known_by, *each.fields.values()))
+        self.leaves = {fold(path) for paths in named for path in paths}
+        self.usages = [(fold(place), each) for each in formats for place in each.usage]
+        self.branches = parents(self.leaves) | {
+            path for place, _ in self.usages for path in parents([f"{place}."])
+        }
+        self.branches |= {
+            f"{place}.{name}".lstrip(".") for place, _ in self.usages for name in USAGE_BRANCHES
+        }
+        # The lists of which a mapping names an element.
+        steps = (path.rpartition(".") for path in self.leaves | self.branches)
+        self.lists = {parent for parent, _, last in steps if last.isdigit()}
+        # Objects that are kept as JSON text, and responses that may be the events of a stream.
+        self.wholes = paths_of("tags")
+        self.streams = {fold(path) for each in formats for path in each.nested}
+        # Requests and their parts, which are large and never become a column.
+        self.bodies, self.body_parts = paths_of("body"), paths_of("body_parts") - self.branches
+        self.is_read = lru_cache(4096)(self._is_read)
+
+    def _is_read(self, path: str) -> bool:
+        is_named = path in self.leaves or path in self.branches
+        return is_named or any(role_of(path, *usage) for usage in self.usages)
+
+
+def role_of(path: str, place: str, format: Format) -> str | None:
+    """Say what a path means to the usage at a place. That of one at the top level is empty."""
+    if place and not path.startswith(f"{place}."):
+        return None
+    name = path.removeprefix(f"{place}.")
+    if format.parts:
+        fitting = (role for role, pattern in format.parts.items() if re.search(pattern, name))
+        return next(fitting, UNKNOWN_TOKENS)
+    if not place and not ("token" in name or name.startswith("cache")):
+        return None
+    if name in ROLE_OF:
+        return ROLE_OF[name]
+    sign = "token|cach" if place else r"^(tokens|\w*tokens$|\w*token\w*cach|\w*cach\w*token)"
+    return UNKNOWN_TOKENS if re.search(sign, name) and not re.search(RESTATING, name) else None
