@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -14,14 +15,20 @@ from ..prompts.body import Body, read_body
 from .containers import read_batches, records_of
 from .containers.batch import Batch, Block, UnreadableError
 from .containers.envelopes import unwrap
+from .containers.syntax import NOT_JSON, is_json
 from .finding import find_files
 from .outcome import Piece
+from .paths import Members, members
 
 BODY_KEYS = (
     *("request", "request_body", "requestBody", "body", "params", "kwargs"),
     *("input", "inputBodyJson", "proxy_server_request"),
 )
+MODEL_KEYS = ("url", "modelId", "model")
 MAX_WRAPPERS = 4
+
+# A body, with what its wrappers say of the model.
+Found = tuple[Body, dict[str, Any]]
 
 
 def body_at(source: str, line: int, request_id: str, config: Config) -> Body | None:
@@ -54,7 +61,7 @@ def blocks_at(blocks: Iterator[Block], line: int) -> Iterator[Batch]:
 def read_bodies(
     path: str, config: Config, skipped: Counter[str]
 ) -> Iterator[tuple[str, Body, dict[str, Any]]]:
-    """Yield each body under a path, with where it is and the members of its wrappers."""
+    """Yield each body under a path, with where it is and what its wrappers say of the model."""
     for file in find_files([path], config):
         name = file.source.removeprefix(os.getcwd() + os.sep)
         try:
@@ -68,40 +75,30 @@ def read_bodies(
             skipped[str(error)] += 1
 
 
-def bodies_in(
-    record: bytes, skipped: Counter[str], depth: int = 0
-) -> Iterator[tuple[Body, dict[str, Any]]]:
-    try:
-        if found := find_body(msgspec.json.decode(record), {}):
+def bodies_in(record: bytes, skipped: Counter[str], depth: int = 0) -> Iterator[Found]:
+    with suppress(*NOT_JSON):
+        if found := find_body(members(record), {}):
             yield found
             return
-        reason = "no request body"
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        reason = "not a valid JSON body"
     inside = unwrap(record) if depth < MAX_WRAPPERS else None
     if inside is None:
-        skipped[reason] += 1
+        skipped["no request body" if is_json(record) else "not a valid JSON body"] += 1
     for inner in inside or ():
         yield from bodies_in(inner, skipped, depth + 1)
 
 
-def find_body(value: Any, context: dict[str, Any]) -> tuple[Body, dict[str, Any]] | None:
-    if isinstance(value, str) and value.startswith("{"):
-        value = msgspec.json.decode(value)
-    if not isinstance(value, dict):
-        return None
-    context = context | value
+def find_body(parts: Members, around: Members) -> Found | None:
+    def begins(key: str) -> bytes:
+        return bytes(memoryview(parts.get(key, b""))[:1])
+
+    around = around | parts
     for key in BODY_KEYS:
         # A Responses prompt is text, whatever it looks like.
-        is_prompt = key == "input" and isinstance(value.get(key), str)
-        if not is_prompt and (found := find_body(value.get(key), context)):
+        is_wrapped = begins(key) == b"{" or (begins(key) == b'"' and key != "input")
+        if is_wrapped and (found := find_body(members(parts[key]), around)):
             return found
-    if not (
-        isinstance(value.get("messages", value.get("contents")), list)
-        or isinstance(value.get("input"), str | list)
-    ):
+    if b"[" not in map(begins, ("messages", "contents", "input")) and begins("input") != b'"':
         return None
     # LiteLLM logs the tools and settings apart from the messages.
-    parameters = value.get("model_parameters")
-    members = parameters | value if isinstance(parameters, dict) else value
-    return read_body(msgspec.json.encode(members)), context
+    body = read_body(msgspec.json.encode(members(parts.get("model_parameters")) | parts))
+    return body, {key: msgspec.json.decode(around[key]) for key in MODEL_KEYS if key in around}

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -11,11 +12,10 @@ import msgspec
 from ..config import Config
 from ..errors import CachetallyError
 from ..ingest.bodies import read_bodies
-from ..ingest.columns.models import endpoint, served
+from ..ingest.columns.models import Served, endpoint, served
 from ..prices.rules import cache_rule
 from ..prompts.advice import advice_for, corrected_order, dialect
-from ..prompts.blocks import CENSORED
-from ..prompts.body import Body, first_text
+from ..prompts.body import CENSORED, Body, first_text
 from ..prompts.invalidators import Comparison, Invalidator, invalidators
 from ..prompts.outline import Outline
 from ..prompts.pairing import comparisons
@@ -105,13 +105,15 @@ def make_case(comparison: Comparison, found: list[Invalidator], findings: list[F
 def read_outlines(
     paths: Sequence[str], model: str | None, config: Config, audit: Audit
 ) -> Iterator[Outline]:
+    rule_of = cache(cache_rule)
     for path in paths:
         bodies_before = audit.bodies
         for name, body, context in read_bodies(path, config, audit.skipped):
-            outline = outline_of(name, body, context, model, config)
+            who = served_by(body, context, model)
+            outline = Outline(name, body, rule_of(who.provider, config.model_name(who.model)))
             if not body.is_whole or not outline.blocks:
                 audit.skipped["the server keeps part of the prompt"] += 1
-            elif outline.trail.traits & CENSORED:
+            elif outline.traits & CENSORED:
                 audit.skipped["truncated or redacted"] += 1
             else:
                 audit.bodies += 1
@@ -126,13 +128,11 @@ def read_outlines(
             )
 
 
-def outline_of(
-    name: str, body: Body, context: dict[str, Any], model: str | None, config: Config
-) -> Outline:
+def served_by(body: Body, context: dict[str, Any], model: str | None) -> Served:
     url = endpoint(first_text(context.get("url")) or "")
     logged = first_text(body.model_name(), context.get("modelId"), url.model, context.get("model"))
     default = "bedrock" if body.is_converse else "anthropic"
     who = served(logged or model, url.provider, default)
     if who.model and who.model.startswith("arn:") and model:
-        who = served(model, who.provider, default)
-    return Outline(name, body, cache_rule(who.provider, config.model_name(who.model)))
+        return served(model, who.provider, default)
+    return who

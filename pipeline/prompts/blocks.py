@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
-from .body import member
+from .body import ATTACHMENT, CENSORED, CITATIONS, IMAGE, NONCE, member
 
 TOOLS, SYSTEM, MESSAGES = "tools", "system", "messages"
 MARKER, BILLING = "marker", "billing"
@@ -30,8 +30,6 @@ ATTACHMENT_TYPES |= {"blob", "uri"}  # in the GenAI conventions
 ATTACHMENT_KEYS = frozenset(
     {"document", "video", "audio", "inlineData", "inline_data", "fileData", "file_data"}
 )
-# What a block can hold that bears on the whole prompt, as bits.
-IMAGE, ATTACHMENT, CITATIONS, CENSORED, NONCE = 1, 2, 4, 8, 16
 # Each API's names for the kinds of block that a cache treats differently.
 KIND_NAMES = {
     "tool_use": "tool_use toolUse tool_call function functionCall function_call custom_tool_call",

@@ -11,6 +11,8 @@ from ..prices.rules import cache_rule
 
 Family = Literal["marked", "implicit", "automatic"]
 
+# What a block can hold that bears on the whole prompt, as bits.
+IMAGE, ATTACHMENT, CITATIONS, CENSORED, NONCE = 1, 2, 4, 8, 16
 ABSENT = Raw(b"null")
 # The Claude API's limit, and the highest of any.
 Messages = Annotated[list[Raw], msgspec.Meta(max_length=100_000)]
@@ -146,7 +148,7 @@ class Body(msgspec.Struct, gc=False, omit_defaults=True):
     def claude_output(self) -> Any:
         return self.output_config or member(self.model_fields, "output_config")
 
-    def system_settings(self, family: Family, has_citations: bool) -> dict[str, Any]:
+    def system_settings(self, family: Family, traits: int) -> dict[str, Any]:
         """Return the settings whose change loses all that is cached after the tools."""
         output_format = (
             member(self.claude_output, "format")
@@ -157,7 +159,9 @@ class Body(msgspec.Struct, gc=False, omit_defaults=True):
         )
         if family == "marked":
             return without_defaults(
-                speed=self.speed, output_format=output_format, citations=has_citations or None
+                speed=self.speed,
+                output_format=output_format,
+                citations=bool(traits & CITATIONS) or None,
             )
         verbosity = self.verbosity or member(self.text, "verbosity")
         return without_defaults(
@@ -167,7 +171,7 @@ class Body(msgspec.Struct, gc=False, omit_defaults=True):
             verbosity=None if verbosity == "medium" else verbosity,
         )
 
-    def message_settings(self, family: Family, has_images: bool) -> dict[str, Any]:
+    def message_settings(self, family: Family, traits: int) -> dict[str, Any]:
         """Return the settings whose change loses the cached messages."""
         if family != "marked":
             return {}
@@ -178,7 +182,7 @@ class Body(msgspec.Struct, gc=False, omit_defaults=True):
             thinking=self.thinking or member(extra, "thinking") or self.reasoning,
             effort=None if effort == "high" else effort,
             parallel_tool_calls=False if self.parallel_tool_calls is False else None,
-            images=has_images or None,
+            images=bool(traits & IMAGE) or None,
         )
 
     def caller(self) -> tuple[str | None, str | None]:

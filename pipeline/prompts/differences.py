@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import takewhile, zip_longest
+from operator import eq
 from typing import Any
 
 from .blocks import MESSAGES, SYSTEM, TOOLS, Block, decode, encode
@@ -107,10 +108,10 @@ def block_differences(
 def compare_blocks(
     before: Block | None, after: Block | None, index: int, section: str
 ) -> Iterator[Difference]:
+    if before and after and before.digest == after.digest:
+        return
     if before and after and before.content != after.content:
         found = list(changes(value_of(before), value_of(after), after.path))
-    elif before and after and before.digest == after.digest:
-        found = []
     else:
         path = next(block.path for block in (after, before) if block)
         found = [Change("edit", path, None, summary(before), summary(after))]
@@ -134,4 +135,4 @@ def summary(block: Block | None) -> str:
 
 def shared_start(first: list[Any], second: list[Any]) -> int:
     """Return how many items two lists share at their start."""
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False))))
+    return sum(takewhile(bool, map(eq, first, second)))

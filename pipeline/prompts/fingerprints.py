@@ -8,8 +8,8 @@ from xxhash import xxh3_64_intdigest
 
 from ..parameters import value
 from ..schema import Prompt
-from .blocks import ATTACHMENT, CENSORED, NONCE, marker_ttl
-from .body import Body, family_of
+from .blocks import marker_ttl
+from .body import ATTACHMENT, CENSORED, NONCE, Body, family_of
 from .recall import recall_prompt
 from .trail import LONG_TTL, SHORT_TTL, Trail
 

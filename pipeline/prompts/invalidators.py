@@ -7,12 +7,11 @@ meant to work. It is one when content that is sent again cannot be read because 
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
-from .blocks import MESSAGES, SYSTEM, TOOLS
+from .blocks import SYSTEM, TOOLS
 from .differences import Difference, differences, shared_start
 from .excerpts import common_prefix
-from .masking import present_times
+from .masking import present_time
 from .outline import BYTES_PER_TOKEN, Outline
 
 VOLATILE_KINDS = ("timestamp", "random_id")
@@ -101,7 +100,7 @@ class Comparison:
             return True
         if difference.kind == "settings":
             return loses_repeats or self.is_continuation
-        if difference.kind in (TOOLS, SYSTEM) or later.section(index) != MESSAGES:
+        if difference.kind in (TOOLS, SYSTEM) or index < later.head_blocks:
             is_all_lost = self.entry_blocks == 0
             is_volatile = difference.kind in VOLATILE_KINDS
             return is_volatile or is_all_lost or loses_repeats or self.is_continuation
@@ -128,8 +127,7 @@ def clocks_in_head(outline: Outline) -> Iterator[Invalidator]:
     """Yield the times that will change, though two bodies made in one minute share them."""
     for index in range(outline.tool_blocks, min(outline.head_blocks, outline.cached_blocks)):
         block = outline.blocks[index]
-        for found in islice(present_times(block.content), 1):
-            time = found[0].decode()
+        if time := present_time(block.content):
             yield Invalidator("timestamp", block.path, index, note=f"It reads {time}.", value=time)
 
 

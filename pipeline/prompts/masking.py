@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from ..memo import Memo
 
@@ -54,13 +55,15 @@ def near_digits(text: bytes) -> Iterator[tuple[int, int]]:
         yield max(cluster.start() - MARGIN, 0), cluster.end() + MARGIN
 
 
-def present_times(text: bytes) -> Iterator[re.Match[bytes]]:
-    """Yield each time of day that a text gives as the present one."""
+@lru_cache(maxsize=256)
+def present_time(text: bytes) -> str | None:
+    """Return the first time of day that a text gives as the present one."""
     for start, end in near_digits(text):
         for found in TIME.finditer(text, start, end):
             lead_in = text[max(found.start() - 2 * MARGIN, 0) : found.start()]
             if TIME_OF_DAY.search(found[0]) and PRESENT.search(lead_in):
-                yield found
+                return found[0].decode()
+    return None
 
 
 class MaskedLines(Memo[bytes, tuple[bytes, bytes]]):

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise
 
+from xxhash import xxh3_64_intdigest
+
 from ..memo import Memo
 from .blocks import sort_keys
 from .differences import shared_start
@@ -23,9 +25,9 @@ class Ends:
 
     def __init__(self, texts: Iterable[tuple[bytes, int]]) -> None:
         self.weights = {
-            end: weight
+            xxh3_64_intdigest(end, side): weight
             for text, weight in texts
-            for end in (b"<" + text[:END_BYTES], text[-END_BYTES:] + b">")
+            for side, end in enumerate((text[:END_BYTES], text[-END_BYTES:]))
         }
         self.total = sum(self.weights.values())
 
@@ -39,7 +41,7 @@ def head_ends(contents: tuple[tuple[bytes, int], ...]) -> Ends:
     return Ends((mask(sort_keys(content))[1], weight) for content, weight in contents)
 
 
-shared_head = lru_cache(maxsize=CANDIDATES)(Ends.shared_with)
+shared_head = lru_cache(maxsize=CANDIDATES**2)(Ends.shared_with)
 
 
 class Sketch:

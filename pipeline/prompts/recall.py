@@ -16,9 +16,7 @@ from ..memo import Memo
 from ..schema import Prompt
 from .blocks import (
     BILLING,
-    CITATIONS,
     HEAD_ROLES,
-    IMAGE,
     MARKER,
     MESSAGES,
     SYSTEM,
@@ -30,7 +28,7 @@ from .blocks import (
     sort_keys,
     split_list,
 )
-from .body import Body, Family
+from .body import CITATIONS, IMAGE, Body, Family
 from .masking import mask
 from .trail import Trail
 
@@ -124,7 +122,7 @@ def variants_of(block: Block) -> tuple[bytes, ...]:
 def build_head(
     body: Body, instructions: list[Raw], start: Trail, family: Family, traits: int
 ) -> Head:
-    settings = body.system_settings(family, bool(traits & CITATIONS))
+    settings = body.system_settings(family, traits)
     salt = hash_settings(settings)
     tools = start.extended(recall(split_list(body.tool_list()[1]), TOOLS))
     system = recall(split_list(body.system_prompt()[1]), SYSTEM) + recall(instructions, MESSAGES)
@@ -137,7 +135,7 @@ def build_head(
         # As in the chain, the settings count only where there is a system prompt for them to lose.
         return xxh3_64_intdigest(b"".join(digests), salt if system else 0)
 
-    settings_hash = hash_settings(settings | body.message_settings(family, bool(traits & IMAGE)))
+    settings_hash = hash_settings(settings | body.message_settings(family, traits))
     head_hash = trail.hashes[-1] if trail.hashes else 0
     prompt = Prompt(
         block_hashes=[],
