@@ -36,7 +36,7 @@ SHARED_TOTALS = frozenset(
     (
         *("hourly_usage", "break_even", "hourly_losses", "billed_days"),
         *("cache_lifetimes", "caches", "factor_effects", "link_totals", "backtest"),
-        *("watched_hours", "all_losses", "fixes"),
+        *("plans", "plan_steps", "watched_hours", "all_losses", "fixes"),
     )
 )
 

@@ -22,11 +22,8 @@ TARGET_TYPES = dict.fromkeys(("provider", "model", "geo"), "varchar") | {
     "plan_saving_usd": "double",
 }
 PLAN = """
-    select
-        flatten(list(ended)) as ended,
-        sum(facts.bill_usd - input_usd) as plan_saving_usd
-    from plan_costs
-    where is_planned
+    select flatten(list(planned.ended)) as ended, sum(bill_usd - planned.usd) as plan_saving_usd
+    from plans
 """
 
 
@@ -35,9 +32,8 @@ def price_move(
 ) -> list[str]:
     """Create the table `move_costs`, and return what its reader should know.
 
-    The plan's views then show the moved traffic, so the warehouse is of no further use.
+    The other model's rates replace any that it had, so the warehouse is of no further use.
     """
-    warehouse.materialize("cache_lifetimes", "link_totals")
     keys = warehouse.rows(
         "select provider, geo, tier from link_totals group by all order by sum(tokens) desc"
     )
@@ -56,7 +52,6 @@ def price_move(
     warehouse.connection.execute(f"""
         {create_table("target", TARGET_TYPES, [target])}
         create table moved as select * from moved_totals(link_totals, target);
-        create or replace view link_totals as select * from moved;
         create table move_costs as select * from move_costs(moved, target);
     """)
     return list(_caveats(warehouse, rule, rates[0].geo, token_ratio))

@@ -18,7 +18,7 @@ Row = dict[str, Any]
 SHARED_VIEWS = (
     *("hourly_usage", "break_even"),
     *("cache_lifetimes", "caches", "factor_effects", "link_totals", "hourly_losses", "backtest"),
-    *("ttl_coverage", "plan_costs", "plan_steps", "report_findings"),
+    *("plans", "plan_steps", "report_findings"),
     *("watched_hours", "all_losses", "fixes", "report_alerts"),
     *("report_recent", "report_worst_misses"),
 )

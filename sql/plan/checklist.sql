@@ -1,38 +1,27 @@
 create or replace view checklist as
-with plans as (
+with cheapest as (
     select
-        workload,
-        provider,
-        model,
-        any_value(facts) as facts,
-        min(input_usd) filter (policy != 'off') as best_usd,
-        bool_or(is_planned and policy = 'off') as ends_off,
-        bool_or(is_planned and 'rerouted' in [fix.fault for fix in mends]) as pins
-    from plan_costs
-    group by workload, provider, model
+        *,
+        list_min([one.usd for one in scenarios if one.policy != 'off']) as best_usd,
+        'rerouted' in planned.ended and 'rerouted' not in stopped as pins
+    from plans
 )
 
 select
     workload,
     provider,
     model,
+    yes_or_no(case when surely_long_share >= 0.5 then true when long_share < 0.5 then false end)
+        as is_long_enough,
+    yes_or_no(if(first_at is null, null, best_usd < no_cache_usd - 1e-9 and planned.policy != 'off'))
+        as beats_break_even,
     yes_or_no(
-        case
-            when facts.proven_long_requests >= facts.request_count / 2 then true
-            when coalesce(facts.long_requests, 0) < facts.request_count / 2 then false
-        end
-    ) as is_long_enough,
-    yes_or_no(
-        if(facts.first_at is null, null, best_usd < facts.no_cache_usd - 1e-9 and not ends_off)
-    ) as beats_break_even,
-    yes_or_no(
-        (greatest(facts.no_cache_usd, facts.bill_usd) - least(best_usd, facts.no_cache_usd))
-        * 30 / facts.days >= settings.min_saving_usd
+        (greatest(no_cache_usd, bill_usd) - least(best_usd, no_cache_usd)) * 30 / days
+        >= min_saving_usd
     ) as has_volume,
-    yes_or_no(if(pins or facts.has_place, not pins, null)) as is_routed_well,
-    yes_or_no(facts.uncounted_share <= uncounted_share()) as logs_cache_fields
-from plans
-cross join settings;
+    yes_or_no(if(pins or has_place, not pins, null)) as is_routed_well,
+    yes_or_no(uncounted_share <= uncounted_share()) as logs_cache_fields
+from cheapest;
 
 comment on view checklist is
 'One row per workload and model: five checks on whether to cache, each yes, no or unknown.';

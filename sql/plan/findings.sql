@@ -1,43 +1,19 @@
 create or replace view findings as
-with sized as (
-    select
-        plan_steps.*,
-        -- Cents in the window are no basis for a projection.
-        coalesce(
-            stake_30d_usd < settings.min_saving_usd or stake_usd < settings.min_saving_usd / 20,
-            false
-        ) as is_small,
-        is_small
-        and count(distinct workload) over alike > 1
-        and sum(saving_30d_usd) over alike >= settings.min_saving_usd
-        and sum(saving_usd) over alike >= settings.min_saving_usd / 20 as is_shared,
-        if(is_shared, nullif(doubt, 'few'), doubt) as own_doubt
-    from plan_steps
-    cross join settings
-    -- Too few requests in each workload can be enough in all of them.
-    window alike as (partition by is_small, step, action, nullif(doubt, 'few'))
-),
-
--- The same small change in many workloads is one large finding.
-merged as (
+with merged as (
     select
         if(is_shared, null, workload) as own_workload,
-        if(count(distinct provider) = 1, min(provider), null) as any_provider,
-        if(count(distinct model) = 1, min(model), null) as any_model,
-        if(count(distinct coalesce(team, '')) = 1, min(team), null) as any_team,
-        is_small and not is_shared as is_too_small,
+        if(min(provider) = max(provider), min(provider), null) as any_provider,
+        if(min(model) = max(model), min(model), null) as any_model,
+        if(min(team) = max(team) and count(team) = count(*), min(team), null) as any_team,
+        is_too_small,
         step,
         action,
-        own_doubt,
-        arg_max(sized, (coalesce(saving_usd, 0), workload)) as largest,
-        list(distinct workload order by workload) as all_workloads,
-        sum(saving_usd) as all_usd,
-        sum(saving_30d_usd) as all_30d_usd,
+        arg_max(plan_steps, (coalesce(saving_usd, 0), workload)) as largest,
+        list_sort(list_distinct(list(workload))) as all_workloads,
+        sum(columns('^(bill|saving|saving_30d|stake_30d)_usd$')),
         if(count(low_30d_usd) = count(*), sum(low_30d_usd), null) as all_low_usd,
-        if(count(high_30d_usd) = count(*), sum(high_30d_usd), null) as all_high_usd,
-        sum(stake_30d_usd) as all_stake_usd,
-        all_usd / nullif(sum(bill_usd), 0) as all_share
-    from sized
+        if(count(high_30d_usd) = count(*), sum(high_30d_usd), null) as all_high_usd
+    from plan_steps
     group by
         own_workload, if(is_shared, null, (provider, model)), is_too_small, step, action, own_doubt
 )
@@ -48,36 +24,33 @@ select
     any_model as model,
     if(is_too_small, 'too_small', largest.kind) as kind,
     largest.policy,
-    case
-        when is_too_small
-            then
-                say(
-                    'plan.finding.too_small',
-                    map { 'headline': lower(largest.headline[1]) || largest.headline[2:] }
-                )
-        when own_workload is null
-            then
-                say(
-                    'plan.finding.in_many',
-                    map { 'headline': largest.headline, 'count': count_text(len(all_workloads)) }
-                )
-        else largest.headline
-    end as headline,
-    all_usd as saving_usd,
-    all_30d_usd as saving_30d_usd,
-    all_share as share_of_input,
+    fill(
+        case
+            when is_too_small then sentence('plan.finding.too_small')
+            when largest.is_shared then sentence('plan.finding.in_many')
+            else '{headline}'
+        end,
+        map {
+            'headline': largest.headline,
+            'change': lower(largest.headline[1]) || largest.headline[2:],
+            'count': count_text(len(all_workloads))
+        }
+    ) as headline,
+    saving_usd,
+    saving_30d_usd,
+    saving_usd / nullif(bill_usd, 0) as share_of_input,
     if(is_too_small, sentence('plan.finding.later') || ' ', '') || action as action,
     largest.confirm_with,
     largest.evidence,
     largest.model_error,
-    if(own_doubt is null, 'firm', 'weak') as confidence,
-    if(own_workload is null, sentence('plan.doubt.' || own_doubt), largest.caveat) as caveat,
+    largest.confidence,
+    if(largest.is_shared, sentence('plan.doubt.' || largest.own_doubt), largest.caveat) as caveat,
     any_team as team,
     all_workloads as workloads,
     step,
     all_low_usd as low_30d_usd,
     all_high_usd as high_30d_usd,
-    if(own_workload is null, null, largest.began_at) as began_at,
+    if(largest.is_shared, null, largest.began_at) as began_at,
     largest.days,
     largest.cause
 from merged
@@ -86,9 +59,9 @@ qualify
     not (is_too_small or starts_with(largest.kind, 'log_'))
     or row_number() over (
         partition by own_workload, is_too_small, if(is_too_small, '', largest.kind)
-        order by all_stake_usd desc nulls last, step asc, largest.request_count desc, any_model asc
+        order by stake_30d_usd desc nulls last, step asc, largest.request_count desc, any_model asc
     ) = 1
-order by all_stake_usd desc nulls last, workload asc, model asc, step asc;
+order by stake_30d_usd desc nulls last, workload asc, model asc, step asc;
 
 comment on view findings is
 'One row per change, largest first. Each is priced after those above, so savings add up.';

@@ -254,6 +254,38 @@ def test_a_change_that_only_counts_show_is_mended_before_a_longer_ttl(tmp_path):
     ]
 
 
+def test_ids_alone_never_make_a_longer_ttl_firm_until_reads_or_bodies_bear_them_out(tmp_path):
+    def logged(calls, bodies=0):
+        return [
+            logs.wrapped(served) | (logs.wrapped(served, "bodies") if number < bodies else {})
+            for number, served in enumerate(simulate(calls))
+        ]
+
+    ingest_records(
+        tmp_path,
+        [
+            *logged(faults.timestamp(slow_job("stamped"))),
+            *logged(faults.timestamp(slow_job("stamped-and-sampled")), bodies=6),
+            *logged(slow_job("sampled"), bodies=6),
+            *logged(job("read-at-times", pause=(200, 900))),
+        ],
+    )
+
+    findings = read_views(tmp_path, "findings")["findings"]
+
+    assert {
+        workload: (row["confidence"], "cachetally audit" in row["action"])
+        for workload, rows in findings.items()
+        for row in rows
+        if row["policy"] == "1h"
+    } == {
+        "stamped": ("weak", True),
+        "stamped-and-sampled": ("weak", True),
+        "sampled": ("firm", False),
+        "read-at-times": ("firm", False),
+    }
+
+
 def test_one_small_change_in_many_workloads_is_one_finding(tmp_path):
     jobs = [slow_job(f"tenant-{n}", runs=25, model=SONNET, days=[0, 29]) for n in range(100)]
     served = (each for calls in jobs for each in simulate(calls))

@@ -31,9 +31,6 @@ def read_views(folder, *views, config=CONFIG):
     """Return the rows of each view as dicts, by workload, with the simulator's ids for calls."""
     found = {view: defaultdict(list) for view in views}
     warehouse = Warehouse(Store(str(folder / "store"), config), config)
-    if {"findings", "plan_steps"} & set(views):
-        # Several views stand on these, and the report too computes them only once.
-        warehouse.materialize("link_totals", "plan_costs")
     for view in views:
         for row in warehouse.rows(f"from {view}"):
             ids = {name: call_id(row[name]) for name in row if name.endswith("request_id")}

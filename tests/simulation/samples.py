@@ -35,6 +35,7 @@ MIDNIGHTS = [START + day * DAY for day in range(30)]
 REGRESSION_AT = START + 20 * DAY + 14 * HOUR
 # 2026-12-15 at 09:00 UTC.
 FIXED_AT = START + 13 * DAY + 9 * HOUR
+LOGGED_BODIES = 6
 DISCOUNT = 0.12
 BATCH_JOBS = ("tagging", "backfill")
 TEAMS = {
@@ -66,6 +67,15 @@ def application_log(serve, calls, api=None):
     return json_lines(wrapped(served, "ids", api) for served in serve(calls))
 
 
+def log_with_a_few_bodies(name, traffic, apis=(None,)):
+    """A workload that never reads logs its last bodies too, to show that its prompts are alike."""
+    records = [wrapped(served, "ids", apis[n % len(apis)]) for n, served in enumerate(traffic)]
+    yield f"{name}.jsonl.gz", json_lines(records[:-LOGGED_BODIES])
+    last = zip(records[-LOGGED_BODIES:], traffic[-LOGGED_BODIES:], strict=True)
+    bodies = (record | wrapped(served, "bodies", apis[0]) for record, served in last)
+    yield f"{name}-bodies.jsonl.zst", json_lines(bodies)
+
+
 def bursts(app, starts, number, pause):
     return [at for start in starts for at in app.arrivals(number, pause, start)]
 
@@ -88,7 +98,7 @@ def catalog_sync(serve):
     """Every 20 minutes on the 5-minute TTL: it always writes and never reads."""
     app = Application("catalog-sync", SONNET, head_tokens=148_000)
     calls = app.batch(app.arrivals(30 * 72 - 2, (1195, 1205), START + 60), (800, 3000))
-    yield "claude/catalog-sync.jsonl.gz", application_log(serve, calls)
+    yield from log_with_a_few_bodies("claude/catalog-sync", serve(calls))
 
 
 def support_chat(serve):
@@ -121,10 +131,8 @@ def eval_runner(serve):
     """Twenty calls about one document start at once, so all of them write it."""
     app = Application("eval-runner", SONNET, head_tokens=4000)
     calls = app.fan_out(sorted(daily(6) + daily(19)), (70_000, 110_000), width=20)
-    yield (
-        "claude/eval-runner-streams.jsonl.gz",
-        application_log(serve, faults.concurrent(calls), "claude stream"),
-    )
+    traffic = serve(faults.concurrent(calls))
+    yield from log_with_a_few_bodies("claude/eval-runner-streams", traffic, ["claude stream"])
 
 
 def invoice_extraction(serve):
@@ -132,8 +140,7 @@ def invoice_extraction(serve):
     app = Application("invoice-extraction", BEDROCK_OPUS, head_tokens=32_000)
     calls = faults.not_enabled(app.batch(bursts(app, daily(7), 42, (10, 60)), (900, 4000)))
     apis = ("converse", "converse-stream", "invoke")
-    records = (wrapped(served, "ids", apis[n % 3]) for n, served in enumerate(serve(calls)))
-    yield "bedrock/invoice-extraction.jsonl.gz", json_lines(records)
+    yield from log_with_a_few_bodies("bedrock/invoice-extraction", serve(calls), apis)
 
 
 def ticket_triage(serve):

@@ -59,14 +59,15 @@ def test_every_format_gives_the_simulators_bill(generated, views):
 
 def test_the_findings_tell_the_planted_story(views):
     findings = {
-        workload: {row["kind"] for row in rows} for workload, rows in views["findings"].items()
+        workload: {(row["kind"], row["confidence"]) for row in rows}
+        for workload, rows in views["findings"].items()
     }
     assert findings == {
-        "catalog-sync": {"change_ttl"},
-        "support-chat": {"move_volatile_value"},
-        "contract-review": {"route_by_prefix"},
-        "eval-runner": {"warm_before_fan_out"},
-        "invoice-extraction": {"turn_on"},
-        "faq-bot": {"log_cache_fields", "turn_on"},
-        "release-notes": {"too_small"},
+        "catalog-sync": {("change_ttl", "firm")},
+        "support-chat": {("move_volatile_value", "firm")},
+        "contract-review": {("route_by_prefix", "firm")},
+        "eval-runner": {("warm_before_fan_out", "firm")},
+        "invoice-extraction": {("turn_on", "firm")},
+        "faq-bot": {("log_cache_fields", "firm"), ("turn_on", "weak")},
+        "release-notes": {("too_small", "firm")},
     }

@@ -1,11 +1,9 @@
--- One row per workload, model and symptom in a table like `plan_parts`: when it began, and whether
--- it has stopped. Quiet is counted in requests, so that a weekend neither ends nor hides a fault.
+-- One row per traffic and symptom in a table like `plan_parts`: when it began, and whether it has
+-- stopped. Quiet is counted in requests, so that a weekend neither ends nor hides a fault.
 create or replace macro fault_history(parts) as table
-    with arrivals as (
+    with arrivals as materialized (
         select
-            workload,
-            provider,
-            model,
+            traffic,
             utc_day,
             first_at,
             last_at,
@@ -16,23 +14,17 @@ create or replace macro fault_history(parts) as table
 
     days as (
         select
-            workload,
-            provider,
-            model,
+            traffic,
             utc_day,
             sum(requests) as day_requests,
-            sum(sum(requests)) over (
-                partition by workload, provider, model order by utc_day
-            ) as requests_so_far
+            sum(day_requests) over (partition by traffic order by utc_day) as requests_so_far
         from arrivals
-        group by workload, provider, model, utc_day
+        group by traffic, utc_day
     ),
 
     daily as (
         select
-            workload,
-            provider,
-            model,
+            traffic,
             utc_day,
             fault,
             min(first_at) as first_at,
@@ -43,24 +35,28 @@ create or replace macro fault_history(parts) as table
                 sum(if(part = 'head', requests, 0)),
                 sum(if(is_link, requests, 0))
             ) as requests,
-            sum(unread_tokens) as unread_tokens,
-            sum(unread_tokens * (miss_rate - read_rate)) as stake_usd,
-            arg_max(evidence, (unread_tokens, evidence)) as evidence
-        from query_table(parts), unnest(symptoms) as symptom (fault)
+            sum(unread) as unread_tokens,
+            sum(unread * (miss_rate - read_rate)) as stake_usd,
+            arg_max(evidence, (unread, evidence)) as evidence
+        from (
+            select
+                *,
+                if(part in ('new', 'tail'), 0, tokens - read_tokens) as unread,
+                unnest(string_split(symptoms, ',')) as fault
+            from query_table(parts)
+            where symptoms != ''
+        )
         group by all
     ),
 
     faulty_days as (
-        select
-            daily.*,
-            days.requests_so_far,
-            days.day_requests
+        select *
         from daily
-        inner join days using (workload, provider, model, utc_day)
-        window whole as (partition by workload, provider, model, fault)
+        inner join days using (traffic, utc_day)
+        window whole as (partition by traffic, fault)
         qualify
-            daily.requests / days.day_requests >= residual_fault_share()
-            * sum(daily.requests) over whole / sum(days.day_requests) over whole
+            requests / day_requests
+            >= residual_fault_share() * sum(requests) over whole / sum(day_requests) over whole
     ),
 
     spaced as (
@@ -68,37 +64,32 @@ create or replace macro fault_history(parts) as table
             *,
             requests_so_far - day_requests - lag(requests_so_far) over in_order as lull_requests,
             utc_day - lag(utc_day) over in_order > episode_days()
-            and lead(utc_day, episode_days() - 1) over in_order is not null as may_be_relapse,
-            sum(unread_tokens) over whole as all_unread_tokens
+            and lead(utc_day, episode_days() - 1) over in_order is not null as may_be_relapse
         from faulty_days
-        window
-            whole as (partition by workload, provider, model, fault),
-            in_order as (whole order by utc_day)
+        window in_order as (partition by traffic, fault order by utc_day)
     ),
 
     -- A fault that came back after a lull like no other counts from its return.
     relapses as (
         select
-            *,
-            may_be_relapse and lull_requests * requests / day_requests >= quiet_faults()
-            and lull_requests > quiet_lulls() * (sum(lull_requests) over whole - lull_requests)
-                as is_relapse
+            traffic,
+            fault,
+            arg_max(utc_day, lull_requests) filter (
+                may_be_relapse and lull_requests * requests / day_requests >= quiet_faults()
+            ) as back_on,
+            max(lull_requests) filter (
+                may_be_relapse and lull_requests * requests / day_requests >= quiet_faults()
+            ) as longest,
+            if(longest > quiet_lulls() * (sum(lull_requests) - longest), back_on, '-infinity')
+                as first_day,
+            sum(unread_tokens) as all_unread_tokens
         from spaced
-        window whole as (partition by workload, provider, model, fault)
-    ),
-
-    latest_days as (
-        select *
-        from relapses
-        window whole as (partition by workload, provider, model, fault)
-        qualify (utc_day < max(utc_day) filter (is_relapse) over whole) is not true
+        group by traffic, fault
     ),
 
     spans as (
         select
-            workload,
-            provider,
-            model,
+            traffic,
             fault,
             min(first_at) as first_at,
             max(last_at) as last_at,
@@ -107,8 +98,10 @@ create or replace macro fault_history(parts) as table
             sum(stake_usd) as stake_usd,
             arg_max(evidence, (unread_tokens, evidence)) as evidence,
             coalesce(sum(unread_tokens) / nullif(max(all_unread_tokens), 0), 1) as share,
-            coalesce(max(lull_requests) filter (is_relapse is not true), 0) as lull_requests
-        from latest_days
+            coalesce(max(lull_requests) filter (utc_day > first_day), 0) as lull_requests
+        from spaced
+        inner join relapses using (traffic, fault)
+        where utc_day >= first_day
         group by all
     ),
 
@@ -126,7 +119,7 @@ create or replace macro fault_history(parts) as table
             epoch(max(spans.first_at - arrivals.first_at)) as seconds_before,
             epoch(max(arrivals.last_at - spans.last_at)) as seconds_since
         from spans
-        inner join arrivals using (workload, provider, model)
+        inner join arrivals using (traffic)
         group by all
     )
 

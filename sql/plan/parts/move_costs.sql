@@ -14,11 +14,12 @@ create or replace macro move_costs(moved_table, target_table) as table
 
     offered as (
         select
-            if(policy = 'current', 'automatic', policy) as policy,
-            position,
-            sum(input_usd) as input_usd
-        from plan_costs
-        where mended = 0 and (policy = 'current') = (facts.mechanism = 'automatic')
+            if(one.policy = 'current', 'automatic', one.policy) as policy,
+            one.position,
+            sum(one.usd) as input_usd
+        from plans_for(moved_table)
+        cross join unnest(scenarios) as each_scenario (one)
+        where one.ended = [] and (one.policy = 'current') = (mechanism = 'automatic')
         group by all
     )
 

@@ -3,10 +3,8 @@
 create or replace macro part_classes(parts) as table
     with classes as (
         select
-            workload,
-            provider,
-            model,
-            part,
+            traffic,
+            if(part in ('prefix', 'conversation'), 'prefix', part) as place,
             is_link,
             caching,
             is_automatic,
@@ -16,11 +14,12 @@ create or replace macro part_classes(parts) as table
             has_markers,
             faults,
             ttl_seconds,
-            to_seconds,
-            clear_gap_seconds,
+            -- Within the shortest TTL, all gaps are alike.
+            if(to_seconds < shortest_ttl_seconds(), shortest_ttl_seconds(), to_seconds) as age,
+            if(clear_gap_seconds < shortest_ttl_seconds(), 0, clear_gap_seconds) as clear_age,
             input_rate,
             read_rate,
-            short_write_rate,
+            write_rate,
             long_write_rate,
             promises_hits,
             lost_tokens > 0 as is_missed,
@@ -36,16 +35,19 @@ create or replace macro part_classes(parts) as table
                     else tokens
                 end
             ) as cacheable_tokens,
-            sum(tokens) as part_tokens,
-            sum(requests) as part_requests,
-            sum(read_tokens) as seen_read_tokens,
-            sum(write_tokens) as seen_write_tokens,
+            sum(tokens::double) as part_tokens,
+            sum(requests::double) as part_requests,
+            sum(read_tokens::double) as seen_read_tokens,
+            sum(write_tokens::double) as seen_write_tokens,
             coalesce(weighted_mean(miss_rate, write_tokens), max(miss_rate)) as seen_write_rate,
             weighted_mean(reliability, tokens) as usual_reliability,
             weighted_mean(gap_seconds, tokens) as mean_gap_seconds,
-            sum(if(is_renewed, requests * link_tokens, 0)) as renewed_tokens,
-            sum(if(is_renewed, requests * link_tokens * gap_pings, 0)) as pinged_tokens,
-            sum(lost_tokens) as missed_tokens,
+            -- What a return before the last ping spares: all of its pings, less those it had.
+            sum(if(is_link and is_renewal and not is_too_short, requests * link_tokens, 0))
+                as renewed_tokens,
+            sum(if(is_link and is_renewal and not is_too_short, requests * link_tokens * gap_pings, 0))
+                as pinged_tokens,
+            sum(lost_tokens::double) as missed_tokens,
             sum(end_tokens * requests - tokens) as tokens_before
         from query_table(parts)
         group by all
@@ -54,41 +56,43 @@ create or replace macro part_classes(parts) as table
     tried as (
         select
             *,
+            place = 'head' as is_head,
             (caching in ('on', 'automatic') or (caching = 'moved' and promises_hits))
-            and is_link and cacheable_tokens > 0 and to_seconds <= ttl_seconds as is_in_time,
-            is_in_time and faults = [] as is_due,
+            and is_link and cacheable_tokens > 0 and age <= ttl_seconds as is_in_time,
+            is_in_time and faults = '' as is_due,
             caching = 'automatic' and is_link and not is_missed and seen_read_tokens > 0
                 as is_rounded
         from classes
+    ),
+
+    records as (
+        select
+            traffic,
+            is_head,
+            -- The workload's own record corrects its model's: its misses may be of its own making.
+            coalesce(sum(part_requests) filter (is_due), 0) as trials,
+            sum(part_tokens - missed_tokens) filter (is_due)
+            / nullif(sum(part_tokens * usual_reliability) filter (is_due), 0) as record,
+            coalesce((trials * record + 1) / (trials + 1), 1) as fitness,
+            -- Counts show a changing prefix only inside the TTL. It spoils later reads as often.
+            sum(missed_tokens) filter (is_in_time and faults = 'unknown')
+            / nullif(sum(part_tokens) filter (is_in_time and faults in ('', 'unknown')), 0)
+                as changing_share,
+            -- Reads in steps fall a little short, and no fix changes that.
+            sum(sum(part_tokens - seen_read_tokens) filter (is_rounded)) over own
+            / sum(sum(part_requests) filter (is_rounded)) over own as shortfall_tokens,
+            sum(sum(cacheable_tokens) filter (is_head and is_link)) over own
+            / sum(sum(part_requests) filter (is_head and is_link)) over own as head_size
+        from tried
+        group by traffic, is_head
+        window own as (partition by traffic)
     )
 
     select
         *,
-        -- The workload's own record corrects its model's: its misses may be of its own making.
-        sum(if(is_due, part_requests, 0)) over alike as trials,
-        sum(if(is_due, part_tokens - missed_tokens, 0)) over alike
-        / nullif(sum(if(is_due, part_tokens * usual_reliability, 0)) over alike, 0) as record,
-        coalesce((trials * record + 1) / (trials + 1), 1) as fitness,
         least(usual_reliability * fitness, 1) as reliability,
-        -- Counts show a changing prefix only inside the TTL. It spoils later reads just as often.
-        coalesce(
-            sum(if(is_in_time and faults = ['unknown'], missed_tokens, 0)) over alike
-            / nullif(sum(if(is_in_time and faults <@ ['unknown'], part_tokens, 0)) over alike, 0),
-            0
-        ) as changing_share,
-        -- Reads in steps fall a little short, and no fix changes that.
-        if(is_link, part_requests, 0) * coalesce(
-            sum(if(is_rounded, part_tokens - seen_read_tokens, 0)) over own
-            / nullif(sum(if(is_rounded, part_requests, 0)) over own, 0),
-            0
-        ) as rounded_tokens,
+        coalesce(if(is_link, part_requests * shortfall_tokens, 0), 0) as rounded_tokens,
         -- A part that begins early in its prompt has some of the head in it.
-        if(part = 'head', 0, part_requests) * coalesce(
-            sum(if(part = 'head' and is_link, cacheable_tokens, 0)) over own
-            / nullif(sum(if(part = 'head' and is_link, part_requests, 0)) over own, 0),
-            0
-        ) - tokens_before as head_tokens
+        coalesce(if(is_head, 0, part_requests * head_size), 0) - tokens_before as head_tokens
     from tried
-    window
-        own as (partition by workload, provider, model),
-        alike as (partition by workload, provider, model, part = 'head');
+    inner join records using (traffic, is_head);

@@ -3,107 +3,97 @@
 create or replace macro scenario_costs(parts, scenario_table) as table
     with placed as (
         select
-            classes.*,
-            scenarios.mended,
-            scenarios.policy,
-            scenarios.head_seconds > scenarios.tail_seconds as is_split,
-            list_has_all(scenarios.ended, classes.faults) as is_clear,
-            if('unknown' in scenarios.ended, 1, 1 - classes.changing_share) as unchanged_share,
+            *,
+            faults = '' or list_has_all(ended, string_split(faults, ',')) as is_clear,
             case
-                when classes.is_automatic or classes.caching = 'untimed' then null
-                when classes.is_subagent and scenarios.subagent_seconds is not null
-                    then scenarios.subagent_seconds
-                when classes.part = 'head' then scenarios.head_seconds
-                else scenarios.tail_seconds
-            end as new_seconds,
-            if(new_seconds is null, 0, scenarios.pings) as idle_pings,
-            coalesce(new_seconds + idle_pings * ping_seconds(), ttl_seconds) as kept_seconds,
-            classes.caching = 'moved' or (
-                classes.caching != 'on' and new_seconds is not null
-                and (scenarios.turns_on or classes.has_markers is true)
-            ) as is_turned_on,
+                when is_automatic or caching = 'untimed' then null
+                when is_subagent and subagent_seconds is not null then subagent_seconds
+                else if(is_head, head_seconds, tail_seconds)
+            end as new_seconds
+        from part_classes(parts)
+        inner join query_table(scenario_table) using (traffic)
+    ),
+
+    marked as (
+        select
+            *,
+            if(new_seconds is null, 0, pings) as idle_pings,
+            coalesce(new_seconds + pings * ping_seconds(), ttl_seconds) as kept_seconds,
+            caching = 'moved'
+            or (caching != 'on' and new_seconds is not null and (turns_on or has_markers is true))
+                as is_turned_on,
             case
-                when not is_clear then classes.clear_gap_seconds
-                when list_contains(classes.faults, 'paused') then 0
-                when idle_pings > 0 then classes.mean_gap_seconds
-                else classes.to_seconds
+                when not is_clear then clear_age
+                when faults like '%paused' then 0
+                when idle_pings > 0 then mean_gap_seconds
+                else age
             end as age_seconds,
             case
-                when scenarios.policy = 'off' then 0
-                when is_turned_on or (classes.caching = 'on' and scenarios.moves_marker)
-                    then classes.cacheable_tokens
-                when classes.is_automatic then classes.part_tokens
-                else classes.seen_read_tokens + classes.seen_write_tokens
+                when policy = 'off' then 0
+                when is_turned_on or (caching = 'on' and moves_marker) then cacheable_tokens
+                when is_automatic then part_tokens
+                else seen_read_tokens + seen_write_tokens
             end as marked_tokens
-        from part_classes(parts) as classes
-        inner join query_table(scenario_table) as scenarios using (workload, provider, model)
+        from placed
     ),
 
     reread as (
         select
             *,
-            is_turned_on or age_seconds > ttl_seconds or (is_clear and faults != []) as is_touched,
-            case
+            is_turned_on or age_seconds > ttl_seconds or (is_clear and faults != '') as is_touched,
+            least(marked_tokens, cacheable_tokens) * reliability
+            * if(steadies_prefix, 1, 1 - coalesce(changing_share, 0))
+            - rounded_tokens as warm_tokens,
+            least(marked_tokens, case
                 when age_seconds <= kept_seconds and is_touched
-                    then
-                        greatest(
-                            least(marked_tokens, cacheable_tokens) * reliability * unchanged_share
-                            - rounded_tokens,
-                            if(promises_hits, seen_read_tokens, 0)
-                        )
+                    then greatest(warm_tokens, if(promises_hits, seen_read_tokens, 0))
                 -- A late hit under the TTL in force would also come about under a longer one.
-                when kept_seconds < least(ttl_seconds, coalesce(age_seconds, to_seconds, 0)) then 0
+                when kept_seconds < least(ttl_seconds, coalesce(age_seconds, age, 0)) then 0
                 else seen_read_tokens
-            end as readable_tokens,
+            end) as read_tokens,
             case
                 when is_automatic then input_rate
-                when new_seconds >= 3600 then long_write_rate
-                when new_seconds is not null or is_turned_on then short_write_rate
-                else seen_write_rate
-            end as write_rate
-        from placed
+                when new_seconds is null and not is_turned_on then seen_write_rate
+                when new_seconds = long_ttl_seconds then long_write_rate
+                else coalesce(input_rate * other_multiple, write_rate, input_rate)
+            end as new_write_rate
+        from marked
     ),
 
     repriced as (
         select
             *,
-            least(readable_tokens, marked_tokens) as read_tokens,
             -- Each entry is pinged to the end of the idle time, less what a return spares.
             idle_pings * marked_tokens
             - if(marked_tokens > 0, greatest(idle_pings * renewed_tokens - pinged_tokens, 0), 0)
                 as ping_tokens,
             if(
-                is_split and new_seconds is not null,
+                head_seconds > tail_seconds and new_seconds is not null,
                 greatest(least(head_tokens, marked_tokens) - read_tokens, 0),
                 0
             ) as long_tokens,
-            (read_tokens - seen_read_tokens) * (write_rate - read_rate) as gain_usd,
+            (read_tokens - seen_read_tokens) * (new_write_rate - read_rate) as gain_usd,
             (part_tokens - marked_tokens) * input_rate
-            + (marked_tokens - read_tokens - long_tokens) * write_rate
-            + long_tokens * long_write_rate
+            + (marked_tokens - read_tokens) * new_write_rate
+            + long_tokens * (long_write_rate - new_write_rate)
             + (read_tokens + ping_tokens) * read_rate as part_usd
         from reread
     )
 
     select
-        workload,
-        provider,
-        model,
+        traffic,
         mended,
-        policy,
-        sum(part_usd) as input_usd,
+        position,
+        sum(part_usd) as usd,
         -- The cost if all the traffic had been like that of the last days, where those hold enough.
-        sum(part_tokens) filter (is_recent) / sum(part_tokens) as recent_share,
-        if(
-            recent_share >= least_recent_share(),
-            sum(part_usd) filter (is_recent) / recent_share,
-            input_usd
-        ) as recent_usd,
-        coalesce(sum(gain_usd) filter (is_guess), 0) as guessed_usd,
+        sum(if(is_recent, part_tokens, 0)) / sum(part_tokens) as recent_share,
+        if(recent_share >= least_recent_share(), sum(if(is_recent, part_usd, 0)) / recent_share, usd)
+            as recent_usd,
+        sum(if(is_guess, gain_usd, 0)) as guessed_usd,
         -- Taking the requests whose read changes to arrive at random.
-        coalesce(sum(gain_usd ** 2 / part_requests), 0) as variance,
-        coalesce(1 - sum(missed_tokens) filter (is_due) / sum(part_tokens) filter (is_due), 1)
+        coalesce(sum(gain_usd * gain_usd / part_requests), 0) as variance,
+        coalesce(1 - sum(if(is_due, missed_tokens, 0)) / sum(if(is_due, part_tokens, null)), 1)
             as reliability,
-        weighted_mean(fitness, if(to_seconds is null, 0, part_tokens)) as fitness
+        weighted_mean(fitness, if(age is null, 0, part_tokens)) as fitness
     from repriced
-    group by workload, provider, model, mended, policy;
+    group by traffic, mended, position;
