@@ -11,7 +11,16 @@ from cachetally.report.answers import answer
 from cachetally.report.frames import gather
 from cachetally.selection import Selection
 from tests.bills.provider_reports import anthropic_usage
-from tests.report.traffic import PREFIX, call, expiring, healthy, invoke, run, without_cache_fields
+from tests.report.traffic import (
+    PREFIX,
+    call,
+    expiring,
+    healthy,
+    invoke,
+    run,
+    with_bodies,
+    without_cache_fields,
+)
 
 DAY = 24 * 60
 
@@ -23,7 +32,7 @@ def mixed(tmp_path_factory):
     config = folder / "config.toml"
     config.write_text('[workloads.chat]\nbilling = "subscription"\nteam = "care"\n')
     records = [
-        *expiring("sync", 144),
+        *with_bodies(expiring("sync", 144)),
         *healthy("chat", 100, start=DAY, session_id="talk"),
         *without_cache_fields("faq", 50),
         *healthy("trial", 10, model="claude-example-9"),
@@ -251,8 +260,11 @@ def test_subagents_calls_are_drawn_as_conversations(tmp_path):
 
 
 def test_a_finding_that_many_workloads_share_is_split_among_them(tmp_path):
-    small = [call(f"app-{n}", 20 * turn, write=1100) for n in range(40) for turn in range(25)]
-    run(tmp_path, small)
+    names = [f"app-{n}" for n in range(40)]
+    small = [
+        call(name, 20 * turn, write=1100, account=name) for name in names for turn in range(25)
+    ]
+    run(tmp_path, with_bodies(small, 1100))
     report = json.loads(invoke(tmp_path, "report", "--json"))
     (finding,) = (row for row in report["findings"] if row["standing"] == "firm")
     assert finding["workload"] is None

@@ -40,6 +40,13 @@ def expiring(workload, calls, start=0, **more):
     return [call(workload, start + 20 * n, write=PREFIX, **more) for n in range(calls)]
 
 
+def with_bodies(records, tokens=PREFIX):
+    """Only logged prompts can show that requests which never read really begin alike."""
+    system = [{"type": "text", "text": "a " * tokens, "cache_control": {"type": "ephemeral"}}]
+    body = {"system": system, "messages": [{"role": "user", "content": "Go."}]}
+    return [record | {"request": body} for record in records]
+
+
 def healthy(workload, calls, start=0, **more):
     """A prefix that is written once and then read every minute."""
     first = call(workload, start, write=PREFIX, **more)

@@ -42,11 +42,8 @@ create or replace macro part_classes(parts) as table
             coalesce(weighted_mean(miss_rate, write_tokens), max(miss_rate)) as seen_write_rate,
             weighted_mean(reliability, tokens) as usual_reliability,
             weighted_mean(gap_seconds, tokens) as mean_gap_seconds,
-            -- What a return before the last ping spares: all of its pings, less those it had.
-            sum(if(is_link and is_renewal and not is_too_short, requests * link_tokens, 0))
-                as renewed_tokens,
-            sum(if(is_link and is_renewal and not is_too_short, requests * link_tokens * gap_pings, 0))
-                as pinged_tokens,
+            sum(if(is_renewed, requests * link_tokens, 0)) as renewed_tokens,
+            sum(if(is_renewed, requests * link_tokens * gap_pings, 0)) as pinged_tokens,
             sum(lost_tokens::double) as missed_tokens,
             sum(end_tokens * requests - tokens) as tokens_before
         from query_table(parts)

@@ -117,6 +117,7 @@ create or replace macro plan_parts(totals) as table
         ),
         is_link and caching = 'on' and ruled.ttl_seconds = 300
         and ruled.to_seconds between 601 and 3600 as is_overdue,
+        is_link and is_renewal and not is_too_short as is_renewed,
         case
             when write_tokens > 0
                 then

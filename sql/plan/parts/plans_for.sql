@@ -15,8 +15,7 @@ create or replace macro plans_for(totals) as table
             base_policy = 'off' or gateway_fault = 'markers_dropped'
             or (base_policy = 'current' and is_mostly_off) as is_off
         from workloads
-        cross join unnest(if(stopped = [], [], [0]) || range(1, 2 << len(candidates), 2))
-            as masks (mended)
+        cross join unnest([0] || range(1, 2 << len(candidates), 2)) as masks (mended)
         inner join policy_choices
             on
                 tail_seconds is null or (
@@ -31,6 +30,7 @@ create or replace macro plans_for(totals) as table
                         else true
                     end
                 )
+        where mended > 0 or stopped != []
     ),
 
     scenarios as materialized (

@@ -87,8 +87,11 @@ create or replace macro scenario_costs(parts, scenario_table) as table
         sum(part_usd) as usd,
         -- The cost if all the traffic had been like that of the last days, where those hold enough.
         sum(if(is_recent, part_tokens, 0)) / sum(part_tokens) as recent_share,
-        if(recent_share >= least_recent_share(), sum(if(is_recent, part_usd, 0)) / recent_share, usd)
-            as recent_usd,
+        if(
+            recent_share >= least_recent_share(),
+            sum(if(is_recent, part_usd, 0)) / recent_share,
+            usd
+        ) as recent_usd,
         sum(if(is_guess, gain_usd, 0)) as guessed_usd,
         -- Taking the requests whose read changes to arrive at random.
         coalesce(sum(gain_usd * gain_usd / part_requests), 0) as variance,
