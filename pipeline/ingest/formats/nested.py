@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -32,6 +33,8 @@ RUN_KEYS = ("messages", "trajectory", "history", "steps", "samples")
 ONE_CALL_KEYS = frozenset({"response", "result", "body", "request", "call_type", *USAGE_KEYS})
 LABELS = OWN_LABELS | SHARED_LABELS
 LABEL_KEYS = frozenset(LABELS)
+# The text of an answer, which nothing reads.
+ANSWER_KEYS = ("content", "choices")
 SIGNS = USAGE_KEYS | {"type", "headers", "encoding"}
 
 decode = msgspec.json.Decoder().decode
@@ -55,7 +58,7 @@ def responses_in(record: bytes, source: str) -> list[bytes]:
 def wrappers_in(value: object, source: str) -> list[bytes]:
     search = Search()
     search.visit_all([value])
-    name = re.split(r"[/\\]", source)[-1].partition(".")[0]
+    name = source.replace("\\", "/").rpartition("/")[2].partition(".")[0]
     conversation = f"{name}-{xxh3_64_hexdigest(source.encode(errors='replace'))[:8]}"
     for wrapper in search.calls.values():
         task = wrapper.pop("task", None)
@@ -64,6 +67,9 @@ def wrappers_in(value: object, source: str) -> list[bytes]:
         # The provider's own time is the start, and a harness's often the end.
         if "timestamp" in wrapper and wrapper["response"].get("created"):
             del wrapper["timestamp"]
+        response = wrapper["response"] = wrapper["response"].copy()  # a request may hold it too
+        for key in ANSWER_KEYS:
+            response.pop(key, None)
     return list(map(encode, search.calls.values()))
 
 
@@ -92,26 +98,27 @@ class Search:
         self.met: list[Json] = []
         self.stream: Json | None = None
 
-    def visit_all(self, values: Any) -> None:
+    def visit_all(self, values: Iterable[Any]) -> None:
         met = self.met
         for value in values:
-            shape = type(value)
-            if shape is not dict:
-                if shape is list:
-                    self.visit_all(value)
-                elif shape is str and value.startswith(OPENINGS) and '"usage' in value:
+            if type(value) is dict:
+                before = len(met)
+                if value.get("role") in INPUT_ROLES:
+                    if len(value) > 2:
+                        self.visit_all([part for key, part in value.items() if key != "content"])
+                elif SIGNS.isdisjoint(value):
+                    self.visit_all(value.values())
+                elif not USAGE_KEYS.isdisjoint(value) and self.take(value):
+                    continue
+                else:
+                    self.visit_part(value)
+                if len(met) > before and not LABEL_KEYS.isdisjoint(value):
+                    label(met[before:], value)
+            elif type(value) is str:
+                if value.startswith(OPENINGS) and '"usage' in value:
                     self.visit_text(value)
-                continue
-            before = len(met)
-            if value.get("role") in INPUT_ROLES:
-                if len(value) > 2:
-                    self.visit_all([part for key, part in value.items() if key != "content"])
-            elif SIGNS.isdisjoint(value):
-                self.visit_all(value.values())
-            elif self.visit(value):
-                continue
-            if len(met) > before and not LABEL_KEYS.isdisjoint(value):
-                label(met[before:], value)
+            elif type(value) is list:
+                self.visit_all(value)
 
     def visit_text(self, text: str) -> None:
         try:
@@ -121,10 +128,8 @@ class Search:
                 with suppress(msgspec.DecodeError):
                     self.visit_all([decode(data)])
 
-    def visit(self, value: Json) -> bool:
-        """Look at an object that may be a response or a part of one. Return whether it is whole."""
-        if not USAGE_KEYS.isdisjoint(value) and self.take(value):
-            return True
+    def visit_part(self, value: Json) -> None:
+        """Look at an object that may be a stream's event or an HTTP exchange."""
         if (kind := value.get("type")) == "message_start":
             self.stream = opened(value)
             self.take(self.stream)
@@ -137,7 +142,6 @@ class Search:
         elif kind != "tool_result":
             decode_content(value)
             self.visit_all(value.values())
-        return False
 
     def visit_exchange(self, value: Json) -> None:
         """Take a captured HTTP response. Its body may be in base64, and its id in a header."""
@@ -161,11 +165,10 @@ class Search:
         call_id = response.get("id") or id_elsewhere(response)
         if type(call_id) is not str or not usage_of(response):
             return False
-        if not (
-            not RESPONSE_KEYS.isdisjoint(response)
-            or response.get("object") in RESPONSE_KINDS
-            or (RESPONSE_ID.match(call_id) and "model" in response)
-        ):
+        is_known = (
+            not RESPONSE_KEYS.isdisjoint(response) or response.get("object") in RESPONSE_KINDS
+        )
+        if not (is_known or (RESPONSE_ID.match(call_id) and "model" in response)):
             return False
         wrapper = self.calls.get(call_id)
         # Some servers give every call the same id. Copies of one call agree on its input.
@@ -209,15 +212,14 @@ def progress(response: Json) -> tuple[int, int]:
 
 def label(wrappers: list[Json], around: Json) -> None:
     """Give calls what an object around them says. The nearest such object prevails."""
-    is_one_call = all(each is wrappers[0] for each in wrappers) if len(wrappers) > 1 else True
+    is_one_call = len(wrappers) == 1 or all(each is wrappers[0] for each in wrappers)
     names = LABELS if is_one_call else SHARED_LABELS
-    for key, value in around.items():
-        if key in names and value:
-            for wrapper in wrappers:
-                if key == "request":
-                    attach_request(wrapper, value)
-                elif type(value) in SCALARS:
-                    wrapper.setdefault(names[key], value)
+    for key in filter(names.__contains__, around):
+        for wrapper in wrappers if (value := around[key]) else ():
+            if key == "request":
+                attach_request(wrapper, value)
+            elif type(value) in SCALARS:
+                wrapper.setdefault(names[key], value)
 
 
 def attach_request(wrapper: Json, request: Any) -> None:
