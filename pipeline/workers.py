@@ -4,16 +4,20 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Executor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
+from typing import TypeVar
 
 from .errors import CachetallyError
 
 # Each costs memory, and past this many the merge is what takes the time.
 MAX_PROCESSES = 8
 CONNECT_SECONDS = 15
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 
 def local_workers() -> int:
@@ -23,14 +27,15 @@ def local_workers() -> int:
 
 
 @contextmanager
-def local_pool() -> Iterator[Executor]:
-    """Yield a pool of processes on this machine."""
+def local_pool(processes: int) -> Iterator[Executor]:
+    """Yield a pool of processes on this machine, which have started."""
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    context = get_context("fork" if _can_fork() else "spawn")
-    pool = ProcessPoolExecutor(local_workers(), context, _follow_parent)
+    context = get_context("fork" if can_fork() else "spawn")
+    pool = ProcessPoolExecutor(processes, context, _follow_parent)
     try:
+        pool.submit(int)  # a pool forks on its first task
         yield pool
     except BrokenExecutor as error:
         raise CachetallyError(
@@ -38,6 +43,30 @@ def local_pool() -> Iterator[Executor]:
         ) from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def share_out(
+    work: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    helpers: Sequence[Executor],
+    on_result: Callable[[Task, Result], object],
+) -> None:
+    """Work through tasks in this process and in one of each helper's, each taking the next."""
+    waiting = list(tasks)
+    turns = iter(waiting)
+
+    def take_turns(helper: Executor | None) -> None:
+        try:
+            for task in turns:
+                on_result(task, helper.submit(work, task).result() if helper else work(task))
+        finally:
+            waiting.clear()  # so that one failure stops all
+
+    with ThreadPoolExecutor(len(helpers) or 1) as threads:
+        helping = [threads.submit(take_turns, helper) for helper in helpers]
+        take_turns(None)
+        for each in helping:
+            each.result()
 
 
 @contextmanager
@@ -66,7 +95,7 @@ def cluster_at(scheduler: str | None) -> Iterator[Executor | None]:
             raise CachetallyError(f"The Dask cluster gave up on a task: {error}") from error
 
 
-def _can_fork() -> bool:
+def can_fork() -> bool:
     """A fork saves each worker its imports, but is safe only while no other thread has begun."""
     has_threads = threading.active_count() > 1 or {"duckdb", "polars"} & set(sys.modules)
     return sys.platform == "linux" and not has_threads
@@ -82,6 +111,5 @@ def _follow_parent() -> None:
         parent.join()
         os._exit(1)
 
-    os.environ["POLARS_MAX_THREADS"] = "1"  # there is a worker for each core
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback
     threading.Thread(target=wait_and_exit, daemon=True).start()

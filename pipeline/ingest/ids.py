@@ -7,11 +7,10 @@ from xxhash import xxh3_128_hexdigest
 
 from ..schema import DERIVED_ID
 
-# A logger's word for having no id, or an id that was censored. Written for `re` and RE2 alike.
-NO_ID = (
-    r"REDACTED|0{40}"
-    r"|(?i:^[\[<]*(?:none|null|unknown|undefined|n/a|-|redacted|msg_|0)?[\]>]*$)"
-)
+# An id that was censored, or a logger's word for having none. Written for `re` and RE2 alike.
+CENSORED = r"REDACTED|0{40}"
+PLACEHOLDER = r"(?i:^[\[<]*(?:none|null|unknown|undefined|n/a|-|redacted|msg_|0)?[\]>]*$)"
+NO_ID = f"{CENSORED}|{PLACEHOLDER}"
 
 
 def derived_id(record: bytes | str) -> str:

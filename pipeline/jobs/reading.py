@@ -1,13 +1,11 @@
 """Ingest as a map over files: cuts the logs into tasks, and shares them out among workers."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future, as_completed
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor, as_completed
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from ..config import Config
 from ..ingest.containers import is_splittable
@@ -16,13 +14,15 @@ from ..ingest.mapping import checked_paths
 from ..ingest.outcome import Piece
 from ..locations import is_remote
 from ..progress import progress
-from ..workers import local_pool, local_workers
+from ..workers import can_fork, local_pool, local_workers, share_out
 from .staged import Opener, Staged, receive, settle_open_rows, stage_on_cluster, stage_pieces
 
 # Work is weighed in bytes of plain log. Below IN_PROCESS_BYTES, starting workers takes longer.
-IN_PROCESS_BYTES = 8 << 20
+IN_PROCESS_BYTES = 2 << 20
+# How many times as much it takes to pay for a worker that is no fork.
+SPAWN_FACTOR = 32
 MIN_TASK_BYTES = 256 << 10
-TASK_BYTES = 256 << 20
+TASK_BYTES = 128 << 20
 TASKS_PER_WORKER = 2
 CLUSTER_WORKERS = 8
 # Each worker that shares a file unpacks all of it, so more would gain little.
@@ -34,15 +34,8 @@ HEAD_BYTES = 1 << 20
 COMPRESSED = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".parquet")
 COMPRESSION_RATIO = 8
 
-Work = Callable[[list[Piece], Config], Any]
-
-
-@dataclass(eq=False)
-class Task:
-    """One piece of a split file, or any number of whole files."""
-
-    pieces: list[Piece] = field(default_factory=list)
-    weight: int = 0
+# One piece of a split file, or any number of whole files.
+Task = tuple[Piece, ...]
 
 
 def read_files(
@@ -56,16 +49,19 @@ def read_files(
 
     `openers` has the sources that are no files, such as a database.
     """
-    run = partial(_run_tasks, staging=staging, config=config, cluster=cluster, openers=openers)
-    results = run(files, may_split=True)
-    if again := {source for _, staged in results for source in staged.not_splittable}:
-        results = [each for each in results if each[0].pieces[0].source not in again]
-        results += run([file for file in files if file.source in again], may_split=False)
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")  # there is a process for each core
+    results = _read([file for file in files if file.version], True, staging, config, cluster)
+    if again := {source for staged in results.values() for source in staged.not_splittable}:
+        results = {task: results[task] for task in results if task[0].source not in again}
+        whole = [file for file in files if file.source in again]
+        results |= _read(whole, False, staging, config, cluster)
+    # Only this process can read its own pipes.
+    if pipes := tuple(Piece(file.source) for file in files if not file.version):
+        results[pipes] = stage_pieces(pipes, config, staging, openers)
     everything = Staged()
     lines_before = 0
-    for task, staged in results:
-        if task.pieces[0].start == 0:
-            lines_before = 0
+    for task, staged in results.items():
+        lines_before = lines_before if task[0].start else 0
         for chunk in staged.chunks:
             chunk.lines_before = lines_before
         lines_before += staged.lines
@@ -77,66 +73,57 @@ def read_files(
     return everything
 
 
-def _run_tasks(
+def _read(
     files: Sequence[LogFile],
     may_split: bool,
     staging: Path,
     config: Config,
     cluster: Executor | None,
-    openers: Mapping[str, Opener],
-) -> list[tuple[Task, Staged]]:
-    """Return each task with its result, a file's pieces in order."""
-    workers = CLUSTER_WORKERS if cluster else local_workers()
-    weighed = [(file, _weight(file)) for file in files]
-    total = sum(weight for _, weight in weighed)
-    is_small = not cluster and (total <= IN_PROCESS_BYTES or workers == 1)
+) -> dict[Task, Staged]:
+    """Return each task's result, a file's pieces in order."""
+    total = sum(map(_weight, files))
+    is_small = total <= IN_PROCESS_BYTES * (1 if can_fork() else SPAWN_FACTOR)
+    workers = CLUSTER_WORKERS if cluster else 1 if is_small else local_workers()
     # A whole number of rounds, so that the workers end together.
-    rounds = max(TASKS_PER_WORKER, -(-total // (workers * TASK_BYTES)))
+    rounds = max(TASKS_PER_WORKER, -(-total // (workers * TASK_BYTES))) if workers > 1 else 1
     task_bytes = max(MIN_TASK_BYTES, -(-total // (workers * rounds)))
-    # Only this process can read its own pipes.
-    own = [file for file, _ in weighed if is_small or not file.version]
-    here = [Task([Piece(file.source) for file in own], sum(map(_weight, own)))] if own else []
-    shared = [each for each in weighed if not is_small and each[0].version]
-    sent = list(_plan(shared, task_bytes, min(workers, MAX_SHARES) if may_split else 1))
-    if len(sent) == 1 and not cluster:
-        here, sent = here + sent, []
-
+    weights = dict(_plan(files, task_bytes, min(workers, MAX_SHARES) if may_split else 1))
+    # The longest first, so that no worker is left to finish one alone.
+    tasks = sorted(weights, key=weights.__getitem__, reverse=True)
     results = {}
+
+    def note(task: Task, staged: Staged) -> None:
+        results[task] = staged
+        advance(weights[task])
+
     with ExitStack() as stack:
-        futures: dict[Future[Any], Task] = {}
-        if sent:
-            pool = cluster or stack.enter_context(local_pool())
-            work: Work = stage_on_cluster if cluster else partial(stage_pieces, staging=staging)
-            # The longest first, so that no worker is left to finish one alone.
-            longest_first = sorted(sent, key=lambda task: -task.weight)
-            futures = {pool.submit(work, task.pieces, config): task for task in longest_first}
-        # The merge's libraries load while the workers read.
-        import_module(".delivery", __package__)
+        others = 0 if cluster else min(workers, len(tasks)) - 1
+        helpers = [stack.enter_context(local_pool(others))] * others if others > 0 else []
         advance = stack.enter_context(progress("Reading logs", total))
-        for task in here:
-            results[task] = stage_pieces(task.pieces, config, staging, openers)
-            advance(task.weight)
-        for future in as_completed(futures):
-            task = futures.pop(future)
-            results[task] = receive(staging, *future.result()) if cluster else future.result()
-            advance(task.weight)
-    return [(task, results[task]) for task in here + sent]
+        if cluster:
+            futures = {cluster.submit(stage_on_cluster, task, config): task for task in tasks}
+            for future in as_completed(futures):
+                note(futures.pop(future), receive(staging, *future.result()))
+        else:
+            share_out(partial(stage_pieces, config=config, staging=staging), tasks, helpers, note)
+    return {task: results[task] for task in weights}
 
 
-def _plan(weighed: Sequence[tuple[LogFile, int]], task_bytes: int, shares: int) -> Iterator[Task]:
-    task = Task()
-    for file, weight in weighed:
-        is_large = weight > task_bytes and shares > 1 and not is_remote(file.source)
+def _plan(files: Sequence[LogFile], task_bytes: int, shares: int) -> Iterator[tuple[Task, int]]:
+    """Yield tasks, each with its weight."""
+    gathered, weight = [], 0
+    for file in files:
+        size = _weight(file)
+        is_large = size > task_bytes and shares > 1 and not is_remote(file.source)
         if is_large and len(pieces := split(file, task_bytes, shares)) > 1:
-            yield from (Task([piece], weight // len(pieces)) for piece in pieces)
+            yield from (((piece,), size // len(pieces)) for piece in pieces)
             continue
-        task.pieces.append(Piece(file.source))
-        task.weight += weight
-        if task.weight >= task_bytes:
-            yield task
-            task = Task()
-    if task.pieces:
-        yield task
+        gathered.append(Piece(file.source))
+        if (weight := weight + size) >= task_bytes:
+            yield tuple(gathered), weight
+            gathered, weight = [], 0
+    if gathered:
+        yield tuple(gathered), weight
 
 
 def split(file: LogFile, piece_bytes: int, shares: int) -> list[Piece]:

@@ -51,7 +51,7 @@ class Staged(Outcome):
 
 
 def stage_pieces(
-    pieces: list[Piece], config: Config, staging: Path, feeds: Mapping[str, Opener] = {}
+    pieces: Sequence[Piece], config: Config, staging: Path, feeds: Mapping[str, Opener] = {}
 ) -> Staged:
     from ..ingest.read import read_pieces
 
@@ -101,7 +101,7 @@ def settle_open_rows(staged: Staged, staging: Path) -> None:
         keep_settled(*tables, staged, partial(staged.keep, staging))
 
 
-def stage_on_cluster(pieces: list[Piece], config: Config) -> tuple[Staged, dict[str, bytes]]:
+def stage_on_cluster(pieces: Sequence[Piece], config: Config) -> tuple[Staged, dict[str, bytes]]:
     """Return the chunks' bytes too, by file name, since a cluster shares no scratch folder."""
     with tempfile.TemporaryDirectory(prefix="cachetally-") as folder:
         staged = stage_pieces(pieces, config, Path(folder))

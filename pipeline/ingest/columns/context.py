@@ -9,7 +9,7 @@ from ..labels import tags_json
 from .counting import DOUBT
 from .models import describe
 from .times import EARLIEST, LATEST, UNREADABLE
-from .values import by_value
+from .values import by_value, distinct, first_known, where
 
 col = pl.col
 CLOUDS = {"msg_bdrk_": "bedrock", "msg_vrtx_": "vertex"}
@@ -50,12 +50,14 @@ def with_models(calls: pl.DataFrame) -> pl.DataFrame:
 
 def with_context(calls: pl.DataFrame, time_is_end: bool) -> pl.DataFrame:
     calls = run(calls.with_columns(time_is_end=time_is_end), with_times, with_charges)
-    if (tags := calls["tags"]).null_count() < len(calls):
+    if calls["tags"].count():
+        firsts, places = distinct([calls["tags"]])
+        tags = calls["tags"].gather(firsts)
         # The store cleans an object as it is. A list has to be made one.
         is_object = tags.str.starts_with('{"') & tags.str.json_path_match("$").is_not_null()
-        made = by_value([tags.set(is_object.fill_null(False), None)], read_tags)
-        calls = calls.with_columns(tags=pl.when(is_object).then(tags).otherwise(made))
-    if calls["arn"].null_count() < len(calls):
+        made = by_value([where(~is_object, tags)], read_tags)
+        calls = calls.with_columns(tags=first_known([where(is_object, tags), made]).gather(places))
+    if calls["arn"].count():
         kind = pl.Struct({"role": pl.String, "user": pl.String})
         role, user = by_value([calls["arn"]], caller, kind).struct.unnest()
         calls = calls.with_columns(

@@ -42,7 +42,9 @@ def logged_calls(
                 values.json(column).str.contains(pattern) if pattern else column.is_not_null()
                 for _, column in values.at(paths)
             ]
-            is_own &= pl.select(pl.any_horizontal(is_left & False, *signs).fill_null(False)).to_series()
+            is_own &= pl.select(
+                pl.any_horizontal(is_left & False, *signs).fill_null(False)
+            ).to_series()
         if is_own.any():
             fields = fields_of(values.filter(is_own), format, mapping)
             yield format, adjusted(pl.DataFrame(fields | {"row": is_own.arg_true()}), format)

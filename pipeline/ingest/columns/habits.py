@@ -41,7 +41,9 @@ def keep_calls(calls: pl.DataFrame, sources: Sequence[str], outcome: Outcome, ke
     workload = pl.when(col("producer").is_null()).then("workload")
     names = pl.Series(sources)
     calls = calls.with_columns(
-        producer_key=calls.select("producer", "provider", "layer", "is_camel", workload).hash_rows(),
+        producer_key=calls.select(
+            "producer", "provider", "layer", "is_camel", workload
+        ).hash_rows(),
         source=names.gather(calls["file"]),
         file_key=names.hash().gather(calls["file"]),
     )
@@ -62,7 +64,9 @@ def keep_settled(
     """Hand on the open rows of a run, now that all its evidence is in."""
     habits = habits_of(pl.concat(map(pl.DataFrame, seen)))
     for table in held:
-        calls = settle(pl.DataFrame(table).cast({pl.Categorical: pl.String, pl.Enum: pl.String}), *habits)
+        calls = settle(
+            pl.DataFrame(table).cast({pl.Categorical: pl.String, pl.Enum: pl.String}), *habits
+        )
         undated = calls.filter("is_undated")["source"]
         outcome.errors |= dict.fromkeys(undated.unique(), AMBIGUOUS_DATES)
         outcome.records -= len(undated)

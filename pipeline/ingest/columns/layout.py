@@ -4,7 +4,6 @@ The decoder refuses any key or type that it has not met, and is then taught it. 
 in any spelling and in however few records, absent ones cost nothing, and no Python runs per record.
 """
 
-import struct
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
@@ -14,7 +13,6 @@ from typing import Any
 
 import msgspec
 import polars as pl
-import pyarrow as pa
 from msgspec import Raw
 from msgspec.structs import astuple
 
@@ -32,6 +30,13 @@ MAX_KEYS = 500
 MAX_OBJECTS = 2048
 TYPES: dict[bytes, Any] = {b'"': str, b"{": Members, b"[": list[Raw], b"n": NoneType}
 TYPES |= {b"t": bool, b"f": bool}
+COLUMN_TYPES = {
+    frozenset([str]): pl.String,
+    frozenset([int]): pl.Int64,
+    frozenset([float]): pl.Float64,
+    frozenset([int, float]): pl.Float64,
+    frozenset([bool]): pl.Boolean,
+}
 
 decode_members = msgspec.json.Decoder(Members).decode
 decode_body = msgspec.json.Decoder(Body).decode
@@ -197,7 +202,9 @@ class Key:
         elif self.inner and (blank := self.inner.blank) is not None:
             kind, types = type(blank), types - {Layout}
             is_uniform = not types and all(cells)
-            self.inner.add(cells if is_uniform else [c if type(c) is kind else blank for c in cells])
+            self.inner.add(
+                cells if is_uniform else [c if type(c) is kind else blank for c in cells]
+            )
             if not types:
                 return
             cells = [None if type(cell) is kind else cell for cell in cells]
@@ -218,20 +225,10 @@ class Key:
 
 def as_column(cells: list[Any], types: set[Any]) -> pl.Series:
     """Return cells of one type as such, and any others as their JSON."""
-    with suppress(TypeError, OverflowError):  # a number that is too large
-        if types == {int}:
-            # Packing takes half the time of any other conversion, but refuses a null.
-            with suppress(struct.error):
-                packed = pa.py_buffer(struct.pack(f"{len(cells)}q", *cells))
-                return pl.Series(pa.Array.from_buffers(pa.int64(), len(cells), [None, packed]))
-            return pl.Series(cells, dtype=pl.Int64)
-        if types == {bool}:
-            return pl.Series(cells, dtype=pl.Boolean)
-        if types and types <= {int, float}:
-            return pl.Series(cells, dtype=pl.Float64)
-    if types != {str}:
-        cells = [
-            cell if cell is None or type(cell) is str else encode(cell).decode(errors="replace")
-            for cell in cells
-        ]
-    return pl.Series(cells, dtype=pl.String)
+    with suppress(KeyError, TypeError, OverflowError):  # mixed types, or a number that is too large
+        return pl.Series(cells, dtype=COLUMN_TYPES[frozenset(types)])
+    texts = [
+        cell if cell is None or type(cell) is str else encode(cell).decode(errors="replace")
+        for cell in cells
+    ]
+    return pl.Series(texts, dtype=pl.String)

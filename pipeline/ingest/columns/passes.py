@@ -9,7 +9,7 @@ import polars as pl
 from ...config import Mapping
 from ..formats.flat import Format
 from ..formats.strangers import responses_beside
-from ..ids import NO_ID
+from ..ids import CENSORED, PLACEHOLDER
 from ..mapping import IGNORE
 from ..paths import fold, members
 from . import context, hashing
@@ -109,7 +109,8 @@ def logged_requests(calls: pl.DataFrame, format: Format, pile: Pile) -> dict[int
 
 def with_contents(calls: pl.DataFrame, pile: Pile) -> pl.DataFrame:
     """Give the store the record of each call that has no id."""
-    has_none = calls["request_id"].str.contains(NO_ID).fill_null(True)
+    ids = calls["request_id"].str
+    has_none = (ids.contains(CENSORED) | ids.contains(PLACEHOLDER)).fill_null(True)
     if not has_none.any():
         return calls
     contents = pile.contents(calls["row"].filter(has_none).to_list())

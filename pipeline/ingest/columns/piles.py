@@ -18,6 +18,7 @@ from ..formats.event_streams import assemble
 from ..paths import encode, fold, members
 from .hashing import Sent
 from .layout import Column, Decoder, as_column
+from .values import distinct, where
 from .wanted import Wanted
 
 event_data = re.compile(r"^data: ?(\{.*\})\s*$", re.MULTILINE).findall
@@ -104,13 +105,18 @@ class TablePile(Pile):
         return pa.concat_tables(self.runs)
 
     def columns(self) -> Iterator[Column]:
-        return with_members(self.flattened(self.table.column_names, self.table.columns), self.wanted)
+        return with_members(
+            self.flattened(self.table.column_names, self.table.columns), self.wanted
+        )
 
     def flattened(self, names: list[str], columns: list[pa.ChunkedArray]) -> Iterator[Column]:
         for logged, column in zip(names, columns, strict=True):
             if not self.wanted.is_read(path := fold(logged)):
                 continue
-            if pa.types.is_struct(column.type) and path not in self.wanted.wholes | self.wanted.bodies:
+            if (
+                pa.types.is_struct(column.type)
+                and path not in self.wanted.wholes | self.wanted.bodies
+            ):
                 inner = [f"{logged}.{field.name}" for field in column.type]
                 yield from self.flattened(inner, column.flatten())
             else:
@@ -147,13 +153,15 @@ def with_members(columns: Iterable[Column], wanted: Wanted) -> Iterator[Column]:
         is_listed = path in wanted.streams or path in wanted.lists
         is_json = column.str.contains(r"^\s*([\[{]|data:|event:)" if is_listed else r"^\{")
         if is_json.any():
-            texts: list[Any] = column.set(~is_json.fill_null(False), "{}").to_list()
+            firsts, places = distinct([cells := where(is_json, column).fill_null("{}")])
+            texts: list[Any] = cells.gather(firsts).to_list()
             if is_listed:
                 as_object = response_of if path in wanted.streams else numbered
                 texts = [text if text[0] == "{" else as_object(text) for text in texts]
             decoder = Decoder(wanted, f"{logged}.")
             decoder.add(texts)
-            yield from with_members(decoder.columns(), wanted)
+            inner = with_members(decoder.columns(), wanted)
+            yield from ((name, member.gather(places)) for name, member in inner)
 
 
 def numbered(elements: str) -> bytes:

@@ -4,7 +4,7 @@ import re
 import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import partial
+from functools import lru_cache, partial
 
 import polars as pl
 import pyarrow as pa
@@ -28,8 +28,10 @@ NUMBER = r"^\s*(-?[0-9]+([.,][0-9]+)?|[0-9][.,][0-9]{9,}[eE]\+?[0-9]+)\s*$"
 CLOCK = r"\d:\d\d|^\d{5}\.\d|^\d{10}"
 MIDNIGHT = r"[T ]0?0:00(:00(\.0+)?)?(Z|\+00(:00)?)?$"
 SLASHED = r"^\s*(\d\d?)[/-](\d\d?)[/-](\d{4}|\d\d)(?:\b|T)"
-WORDED = ("%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %y")
-clock = re.compile(r"(\d\d?):(\d\d(?::\d\d(?:[.,]\d+)?)?)\s*([AP]M)?\s*(.*)")
+# Dots mean day first everywhere, but 03/04/2026 is a different day in different countries.
+DATES = ("%Y %m %d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y")
+EITHER_WAY = ("%m %d %Y", "%d %m %Y")
+clock = re.compile(r"(?<!\d)(\d\d?):(\d\d(?::\d\d(?:[.,]\d+)?)?)\s*([AP]M)?\s*(.*)")
 
 
 def read_start(
@@ -42,13 +44,18 @@ def read_start(
         # A date alone is the mark of a daily sum.
         if (has_clock := date.str.contains(CLOCK) & ~date.str.contains(MIDNIGHT)).any():
             logged.append(where(has_clock, date))
+    logged = list(map(parsed_if_iso, logged))
 
     def read(day_first: bool) -> pl.Series:
         return first_known([read_times(each, mapping.timezone, day_first) for each in logged])
 
     columns = {"started_at": read(mapping.date_order == "day_first")} if logged else {}
     texts = [column for column in logged if column.dtype == pl.String]
-    if texts and not mapping.date_order and (text := first_known(texts)).str.contains(SLASHED).any():
+    if (
+        texts
+        and not mapping.date_order
+        and (text := first_known(texts)).str.contains(SLASHED).any()
+    ):
         first, second = (text.str.extract(SLASHED, group).cast(pl.Int8) > 12 for group in (1, 2))
         columns["day_first_shift"] = read(day_first=True) - columns["started_at"]
         columns["is_day_first"] = where(first != second, first)
@@ -62,11 +69,7 @@ def on_date(times: pl.Series, dates: pl.Series) -> pl.Series:
 
 def read_times(column: pl.Series, zone: str, day_first: bool = False) -> pl.Series:
     """Read a column of times. `zone` is that of those with no offset."""
-    if column.dtype == pl.String:
-        # Arrow is many times as fast as any other reader, and takes ISO 8601 alone.
-        for kind in pa.timestamp("ns", "UTC"), pa.timestamp("ns"):
-            with suppress(pa.ArrowInvalid):
-                return read_times(pl.Series(column.to_arrow().cast(kind)), zone)
+    if (column := parsed_if_iso(column)).dtype == pl.String:
         if not (is_number := column.str.contains(NUMBER).fill_null(False)).any():
             return by_value([column], partial(from_text, find_zone(zone), day_first), pl.Int64)
         digits = column.set(~is_number, None).str.strip_chars().str.replace(",", ".", literal=True)
@@ -79,6 +82,16 @@ def read_times(column: pl.Series, zone: str, day_first: bool = False) -> pl.Seri
     if getattr(column.dtype, "time_zone", None) is None and zone != "UTC":
         return in_zone(column.cast(pl.Datetime("us")), zone)
     return column.dt.epoch("us")
+
+
+def parsed_if_iso(column: pl.Series) -> pl.Series:
+    """Arrow is many times as fast as any other reader, and takes ISO 8601 alone."""
+    for zone in ("UTC", None) if column.dtype == pl.String else ():
+        with suppress(pa.ArrowInvalid):
+            kind = pa.timestamp("ns", zone)
+            column.head(1).to_arrow().cast(kind)  # a failing cast goes on to the end, slowly
+            return pl.Series(column.to_arrow().cast(kind))
+    return column
 
 
 def in_zone(clock_times: pl.Series, zone: str) -> pl.Series:
@@ -128,24 +141,21 @@ def from_text(zone: tzinfo, day_first: bool, logged: str | None) -> int | None:
 
 def as_iso(text: str, day_first: bool) -> str:
     """Respell a date, a time of day and an offset. What is not understood is left as it is."""
-    found = clock.search(text := re.sub(r"(/\d{4}):", r"\1 ", text))
-    date = text[: found.start() if found else None].removesuffix("T").strip(" ,:")
-    # Dots mean day first everywhere, but 03/04/2026 is a different day in different countries.
-    if parts := re.fullmatch(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)", date):
-        first, second, year = int(parts[1]), int(parts[3]), int(parts[4]) % 2000 + 2000
-        is_day_first = parts[2] == "." or first > 12 or (day_first and second <= 12)
-        date = "{}-{:02}-{:02}".format(
-            year, *((second, first) if is_day_first else (first, second))
-        )
-    elif parts := re.fullmatch(r"(\d{4})([./-])(\d\d?)\2(\d\d?)", date):
-        date = f"{parts[1]}-{parts[3]:0>2}-{parts[4]:0>2}"
-    elif re.search(r"[A-Z]{3}", date):
-        words = " ".join(re.findall(r"\w+", re.sub(r"^[A-Z]+, | AT$| @$", "", date)))
-        for spelling in WORDED:
-            with suppress(ValueError):
-                date = f"{datetime.strptime(f'{words} Z', f'{spelling} %z'):%F}"
+    found = clock.search(text)
+    date = iso_date(text[: found.start() if found else None], day_first)
     if not found:
         return date
     hour = int(found[1]) % 12 + 12 * (found[3] == "PM") if found[3] else int(found[1])
     offset = re.sub(r"^(UTC|GMT)(?=[+-])|(?<=\d) [A-Z]+( M=\S+)?$", "", found[4])
     return f"{date}T{hour:02}:{found[2]}{'Z' if offset in ('UTC', 'GMT') else offset}"
+
+
+@lru_cache(maxsize=1024)
+def iso_date(text: str, day_first: bool) -> str:
+    words = " ".join(re.findall(r"[\w.]+", re.sub(r"^[A-Z]+, | AT\b|(?<=\d)T$", "", text)))
+    words = re.sub(r"(?<=[A-Z])\.|\.(?= )", "", words)
+    for spelling in (*DATES, *EITHER_WAY[:: -1 if day_first else 1]):
+        for year in ("%Y",) if spelling.startswith("%Y") else ("%Y", "%y"):
+            with suppress(ValueError):
+                return f"{datetime.strptime(f'{words} Z', spelling.replace('%Y', year) + ' %z'):%F}"
+    return text.removesuffix("T").strip()

@@ -51,13 +51,17 @@ def first_known(columns: Sequence[pl.Series]) -> pl.Series:
 
 def where(mask: pl.Series, value: object) -> pl.Series:
     """Return a value where a mask is true, and null elsewhere."""
-    return pl.select(pl.when(mask).then(value if isinstance(value, pl.Expr) else pl.lit(value))).to_series()
+    return pl.select(
+        pl.when(mask).then(value if isinstance(value, pl.Expr) else pl.lit(value))
+    ).to_series()
 
 
 class Values:
     """The parsed columns of some records: for each folded path, its spellings."""
 
-    def __init__(self, columns: Iterable[Column], height: int, delimiter: str | None = None) -> None:
+    def __init__(
+        self, columns: Iterable[Column], height: int, delimiter: str | None = None
+    ) -> None:
         self.columns: dict[str, list[Column]] = {}
         self.height = height
         self.delimiter = delimiter

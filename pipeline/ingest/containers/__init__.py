@@ -82,7 +82,7 @@ def content_blocks(content: Content) -> Iterable[Block]:
     from .delimited import delimited_rows, find_header
 
     if header := find_header(content.head):
-        content.layers.append(f"table with {header.delimiter!r} between cells")
+        content.layers.append(f"table with {header.dialect.delimiter!r} between cells")
         return delimited_rows(content.chunks, header)
     content.layers.append("text")
     return text_blocks(content.chunks)

@@ -2,9 +2,11 @@
 
 import codecs
 import json
+import sys
 from collections.abc import Iterator
+from importlib import import_module
 from itertools import chain
-from typing import BinaryIO, Protocol
+from typing import Any, BinaryIO
 
 from .batch import BLOCK_BYTES, MIB, UnreadableError
 
@@ -24,38 +26,23 @@ CODECS = {
     b"\xfd7zXZ\x00": "xz",
 }
 COMPRESSED = tuple(CODECS)
+DECOMPRESSORS = {
+    "bzip2": ("bz2", "BZ2Decompressor"),
+    "xz": ("lzma", "LZMADecompressor"),
+    "zstd": (
+        f"{'compression' if sys.version_info >= (3, 14) else 'backports'}.zstd",
+        "ZstdDecompressor",
+    ),
+}
 
 
-class Decompressor(Protocol):
-    @property
-    def eof(self) -> bool: ...
-    @property
-    def needs_input(self) -> bool: ...
-    @property
-    def unused_data(self) -> bytes: ...
-    def decompress(self, data: bytes, max_length: int) -> bytes: ...
-
-
-def new_decompressor(codec: str) -> Decompressor:
+def new_decompressor(codec: str) -> Any:
+    """The libraries' own readers drop what was whole before damage, or ignore a damaged member."""
     if codec == "gzip":
-        from isal import igzip_lib
-
-        return igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
-    if codec == "bzip2":
-        import bz2
-
-        return bz2.BZ2Decompressor()
-    if codec == "xz":
-        import lzma
-
-        return lzma.LZMADecompressor()
-    import sys
-
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-    return zstd.ZstdDecompressor()
+        isal = import_module("isal.igzip_lib")
+        return isal.IgzipDecompressor(isal.DECOMP_GZIP)
+    module, name = DECOMPRESSORS[codec]
+    return getattr(import_module(module), name)()
 
 
 class Content:

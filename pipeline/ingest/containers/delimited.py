@@ -2,28 +2,24 @@
 
 import csv
 import re
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import suppress
 from io import BytesIO
+from itertools import islice
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from .batch import (
-    BLOCK_BYTES,
-    HALF_WRITTEN,
-    MAX_RECORD_BYTES,
-    TOO_LARGE,
-    TOTALS,
-    Rows,
-    UnreadableError,
-)
+from .batch import HALF_WRITTEN, MAX_RECORD_BYTES, TOO_LARGE, TOTALS, Rows, UnreadableError
+from .lines import line_blocks
+from .scanner import LONG_LINE_BYTES
 
 DELIMITERS = ",;\t|"
 MAX_TITLE_ROWS = 20
 COMPARED_ROWS = 3
+SNIFFED_LENGTH = 1000
 NULLS = frozenset({"", "NULL", "null", "None", "NaN", "nan", "\\N"})
 TOTALS_LABEL = r"(?i)^\s*((grand |sub-?)?totals?|sum):?\s*$"
 
@@ -36,189 +32,141 @@ csv.field_size_limit(MAX_RECORD_BYTES)
 
 class Header(NamedTuple):
     line: int
-    delimiter: str
-    names: list[str]
-    # Arrow takes a quote after a space for part of the cell.
-    is_padded: bool
+    dialect: type[csv.Dialect]
+    cells: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        return list(filter(None, self.cells))
 
 
 def find_header(head: bytes) -> Header | None:
     """Return the row of column names, which titles may precede. None if the text is no table."""
-    if json_outside_a_cell(head):
-        return None
-    lines = head.decode(errors="replace").split("\n")[: MAX_TITLE_ROWS + COMPARED_ROWS]
+    lines = [] if json_outside_a_cell(head) else head.decode(errors="replace").split("\n")
     headers = []
-    for mark in DELIMITERS:
-        rows = [
-            Header(line, mark, cells_of(text, mark), f"{mark} " in text)
-            for line, text in enumerate(lines, 1)
-        ]
-        rows = [row for row in rows if any(row.names)]
-        for index, row in enumerate(rows):
-            widths = {len(below.names) for below in rows[index + 1 :][:COMPARED_ROWS]}
-            if is_header(row.names, widths):
-                headers.append(row)
-    if not headers:
-        return None
+    for at, line in enumerate(lines[: MAX_TITLE_ROWS + 1]):
+        with suppress(csv.Error):
+            dialect = csv.Sniffer().sniff(line[:SNIFFED_LENGTH], DELIMITERS)
+            rows = csv.reader(lines[at:], delimiter=dialect.delimiter, skipinitialspace=True)
+            header = Header(at + 1, dialect, [cell.strip() for cell in next(rows)])
+            names, widths = header.names, map(len, islice(filter(any, rows), COMPARED_ROWS))
+            if len(names) > 1 and all(map(column_name, names)):
+                is_table = telling_name(line) or (len(names) > 2 and len(header.cells) in widths)
+                headers += [header] if is_table else []
     # The widest is no title. Where exports were joined, an earlier one has some of its names.
-    widest = max(headers, key=lambda header: sum(map(bool, header.names)))
-    return next(
-        each
-        for each in headers
-        if len(set(each.names) & set(widest.names) - {""}) > 1 or each is widest
-    )
-
-
-def is_header(cells: list[str], widths_below: set[int]) -> bool:
-    names = [cell for cell in cells if cell]
-    if len(names) < 2 or not all(map(column_name, names)):
-        return False
-    if any(map(telling_name, names)):
-        return len(cells) in widths_below or len(widths_below) < 2
-    return len(cells) in widths_below and len(names) > 2
-
-
-def cells_of(line: str, delimiter: str) -> list[str]:
-    cells = next(csv.reader([line.replace("\r", "")], delimiter=delimiter, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
+    widest = set(max((each.names for each in headers), key=len, default=()))
+    return next((each for each in headers if len(widest.intersection(each.names)) > 1), None)
 
 
 def delimited_rows(chunks: Iterator[bytes], header: Header) -> Iterator[Rows]:
     """Yield a table a block at a time. Arrow reads each block that has one sound row a line."""
-    text = Text(chunks)
-    for _ in range(header.line):
-        text.next_line()
-    while block := text.peek():
-        if len(set(filter(None, header.names))) < sum(map(bool, header.names)):
-            raise UnreadableError(
-                f"two columns on line {header.line} have the same name: rename one"
-            )
-        if (table := regular_rows(block, header)) is None:
-            rows, header = irregular_rows(text, header, text.position + len(block))
-            yield rows
+    line = 0
+    for block in row_blocks(chunks):
+        if not line:
+            line, block = header.line, b"".join(islice(BytesIO(block), header.line, None))
+        if (table := regular_rows(block, checked(header))) is None:
+            line, header = yield from irregular_rows(block, line, header)
         else:
-            lines = range(text.line + 1, text.line + len(table) + 1)
-            text.skip(len(block), len(table))
-            yield Rows(lines, table, (), text.line, header.delimiter)
+            lines = range(line + 1, (line := line + len(table)) + 1)
+            yield Rows(lines, table, (), line, header.dialect.delimiter)
 
 
-class Text:
-    """A stream that can be taken by the block or by the line."""
+def checked(header: Header) -> Header:
+    if len(set(header.names)) < len(header.names):
+        raise UnreadableError(f"two columns on line {header.line} have the same name: rename one")
+    return header
 
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self.chunks = chunks
-        self.buffer = BytesIO()
-        # The bytes and the lines taken so far.
-        self.position = self.line = 0
 
-    def peek(self) -> bytes:
-        """Return the whole lines at hand, else the start of a long or unfinished one."""
-        data = self.buffer.read()
-        data += next(self.chunks, b"") if len(data) < BLOCK_BYTES else b""
-        self.buffer = BytesIO(data)
-        return data[: data.rfind(b"\n") + 1 or None]
-
-    def skip(self, size: int, lines: int) -> None:
-        self.buffer.seek(size)
-        self.position += size
-        self.line += lines
-
-    def next_line(self) -> bytes:
-        """Return a line, without most of one that is over the limit."""
-        parts = [self.buffer.readline()]
-        size = len(parts[0])
-        while not parts[-1].endswith(b"\n") and (chunk := next(self.chunks, b"")):
-            self.buffer = BytesIO(chunk)
-            part = self.buffer.readline()
-            parts.append(part if size <= MAX_RECORD_BYTES else part[-1:])
-            size += len(part)
-        self.position += size
-        self.line += bool(size)
-        return b"".join(parts)
+def row_blocks(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Yield blocks that end with a row, without most of a line that is over the limit."""
+    parts, size, quotes = [], 0, 0
+    for part in line_blocks(chunks):
+        if size <= MAX_RECORD_BYTES or b"\n" in part:
+            parts.append(part)
+            size, quotes = size + len(part), quotes + part.count(b'"')
+        # A quote that stays open for so long is a stray one.
+        if part.endswith(b"\n") and (quotes % 2 == 0 or size > LONG_LINE_BYTES):
+            yield b"".join(parts)
+            parts, size, quotes = [], 0, 0
+    if parts:
+        yield b"".join(parts)
 
 
 def regular_rows(block: bytes, header: Header) -> pa.Table | None:
-    if header.is_padded or not block.endswith(b"\n"):
+    # Arrow takes a quote after a space for part of the cell.
+    if header.dialect.skipinitialspace or len(block) > MAX_RECORD_BYTES or block[-1:] != b"\n":
         return None
-    keys = [name or f" {index}" for index, name in enumerate(header.names)]
     try:
         table = arrow_csv.read_csv(
             pa.py_buffer(block),
-            arrow_csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(block)),
-            arrow_csv.ParseOptions(delimiter=header.delimiter, newlines_in_values=True),
+            arrow_csv.ReadOptions(
+                column_names=header.cells, use_threads=False, block_size=len(block)
+            ),
+            arrow_csv.ParseOptions(delimiter=header.dialect.delimiter, newlines_in_values=True),
             arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(keys, pa.string()),
+                column_types=dict.fromkeys(header.cells, pa.string()),
                 null_values=list(NULLS),
                 strings_can_be_null=True,
-                include_columns=[name for name in header.names if name],
+                include_columns=header.names,
             ),
         )
     except pa.ArrowInvalid:
         return None
-    first = pc.coalesce(*table.columns).fill_null("total")
-    is_no_call = pc.or_(
-        pc.match_substring_regex(first, TOTALS_LABEL),
-        pc.or_(
-            *(
-                pc.is_in(column, pa.array(table.column_names))
-                for column in (first, table.columns[-1])
-            )
-        ),
-    )
-    is_regular = len(table) == block.count(b"\n") and not pc.any(is_no_call).as_py()
-    return table if is_regular and (b'"' not in block or block.count(b'"') % 2 == 0) else None
+    # An empty row, a row of totals and another header all show in the first or the last cell.
+    first, last = pc.coalesce(*table.columns).fill_null("total").unique(), table.columns[-1]
+    is_header = pc.is_in(pa.chunked_array([first, *last.chunks]), pa.array(header.names))
+    is_total = pc.match_substring_regex(first, TOTALS_LABEL)
+    is_odd = pc.any(is_header).as_py() or pc.any(is_total).as_py() or block.count(b'"') % 2
+    return None if is_odd or len(table) != block.count(b"\n") else table
 
 
-def irregular_rows(text: Text, header: Header, until: int) -> tuple[Rows, Header]:
+def irregular_rows(
+    block: bytes, before: int, header: Header
+) -> Generator[Rows, None, tuple[int, Header]]:
     """Read row by row: cells may span lines, and a stray quote costs one row, not the rest.
 
-    Where exports were joined, stop at the next one's header, and return that for what follows.
+    Return the last line, and the header that holds there, as exports may have been joined.
     """
-    lines, rows, damaged = [], [], []
-    width, following = len(header.names), header
-    # Lines that a broken row swallowed. They are read singly, so none is read a third time.
-    retries: deque[bytes] = deque()
-    while retries or text.position < until:
-        line = text.line - len(retries) + 1
-        taken: list[bytes] = []
-        source = iter([retries.popleft()]) if retries else iter(text.next_line, b"")
+    texts = [text.decode(errors="replace") for text in BytesIO(block)]
+    rows: dict[int, list[str]] = {}
+    damaged: list[tuple[int, str]] = []
+
+    def gathered(last_line: int) -> Rows:
+        columns = {
+            name: pa.array([None if r[at] in NULLS else r[at] for r in rows.values()], pa.string())
+            for at, name in enumerate(header.cells)
+            if name
+        }
+        return Rows(list(rows), pa.table(columns), damaged, last_line, header.dialect.delimiter)
+
+    at = 0
+    while at < len(texts):
+        line, width = before + at + 1, len(header.cells)
+        rest = map(texts.__getitem__, range(at, len(texts)))
         reader = csv.reader(
-            decoded(source, taken), delimiter=header.delimiter, skipinitialspace=True, strict=True
+            rest, delimiter=header.dialect.delimiter, skipinitialspace=True, strict=True
         )
         try:
             cells = [cell.strip("\ufeff \t\r\n") for cell in next(reader)]
         except csv.Error:
-            is_too_large = len(taken[0]) > MAX_RECORD_BYTES
+            is_too_large = len(texts[at]) > MAX_RECORD_BYTES
             fault = TOO_LARGE if is_too_large else "the row's quotes do not match"
-            damaged.append((line, fault if taken[0].endswith(b"\n") else HALF_WRITTEN))
-            retries.extend(taken[1:])
+            damaged.append((line, fault if texts[at].endswith("\n") else HALF_WRITTEN))
+            at += 1
             continue
-        if not any(cells) or cells == header.names:
+        at += reader.line_num
+        if not any(cells) or cells == header.cells:
             continue
-        if len(set(filter(None, cells)) & set(header.names)) * 2 > len(cells) and not retries:
-            following = header._replace(line=line, names=cells)
-            break
-        if len(cells) < width and not taken[-1].endswith(b"\n"):
+        if len(set(header.names).intersection(cells)) * 2 > len(cells):
+            yield gathered(line)
+            header, rows, damaged = checked(header._replace(line=line, cells=cells)), {}, []
+        elif len(cells) < width and not texts[at - 1].endswith("\n"):
             damaged.append((line, HALF_WRITTEN))
         elif len(cells) < width or any(cells[width:]):
             damaged.append((line, f"the row has {len(cells)} cells and the header has {width}"))
         elif "" in cells and re.match(TOTALS_LABEL, next(filter(None, cells))):
             damaged.append((line, TOTALS))
         else:
-            lines.append(line)
-            rows.append(cells)
-    columns = {
-        name: pa.array([None if row[index] in NULLS else row[index] for row in rows], pa.string())
-        for index, name in enumerate(header.names)
-        if name
-    }
-    return Rows(lines, pa.table(columns), damaged, text.line, header.delimiter), following
-
-
-def decoded(lines: Iterator[bytes], taken: list[bytes]) -> Iterator[str]:
-    size = 0
-    for line in lines:
-        taken.append(line)
-        if (size := size + len(line)) > MAX_RECORD_BYTES:
-            raise csv.Error
-        yield line.decode(errors="replace")
+            rows[line] = cells
+    yield gathered(before + at)
+    return before + at, header

@@ -1,6 +1,6 @@
 """Text as blocks of whole lines. Ordinary JSON Lines pass through with no step per line."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import SEEK_END, BytesIO
 from operator import itemgetter
 from typing import BinaryIO
@@ -14,7 +14,8 @@ first_byte = itemgetter(0)
 
 def text_blocks(chunks: Iterator[bytes]) -> Iterator[Batch | Lines]:
     """Yield the records of UTF-8 text, leaving to the scanner only the blocks that need it."""
-    blocks = line_blocks(chunks)
+    # Only a line that may be half a record is left without its end.
+    blocks = line_blocks(chunks, is_whole=lambda last: not last.startswith(b"{"))
     last: Batch | Lines = Batch((), (), (), 0)
     for block in blocks:
         if is_json_lines(block):
@@ -52,23 +53,20 @@ def as_batches(block: Batch | Lines) -> Iterator[Batch]:
         yield from batched(Scanner(block.text, iter(()), block.first_line).items())
 
 
-def line_blocks(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Yield blocks of whole lines.
-
-    Only a very long line, which comes in parts, and a last one that may be half written lack
-    a line end.
-    """
+def line_blocks(
+    chunks: Iterator[bytes], is_whole: Callable[[bytes], bool] = lambda last: False
+) -> Iterator[bytes]:
+    """Yield blocks of whole lines. A very long line comes in parts, and the last may be unended."""
     rest = b""
     for chunk in chunks:
         if end := chunk.rfind(b"\n") + 1:
-            is_whole = end == len(chunk) and not rest
-            yield chunk if is_whole else b"".join((rest, memoryview(chunk)[:end]))
+            yield b"".join((rest, memoryview(chunk)[:end])) if rest else chunk[:end]
             rest = chunk[end:]
         elif len(rest := rest + chunk) >= LONG_LINE_BYTES:
             yield rest
             rest = b""
     if rest:
-        yield rest if rest.startswith(b"{") else rest + b"\n"
+        yield rest + b"\n" if is_whole(rest) else rest
 
 
 def range_chunks(stream: BinaryIO, start: int = 0, stop: int | None = None) -> Iterator[bytes]:

@@ -53,10 +53,11 @@ def planned(step: Step) -> Plan:
 
 def run(calls: pl.DataFrame, *steps: Step) -> pl.DataFrame:
     """Apply steps. Their expressions take longer to build than to run on a small batch."""
+    query = calls.lazy()
     for step in steps:
         for stage in planned(step).stages:
-            calls = calls.with_columns(stage)
-    return calls
+            query = query.with_columns(stage)
+    return query.collect(engine="in-memory", optimizations=pl.QueryOptFlags.none())
 
 
 @dataclass(frozen=True)
