@@ -1,15 +1,18 @@
 """Queries that read Parquet files, and the writing of a query's rows as one."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import duckdb
 
+from ..errors import CachetallyError
 from ..schema import Request, columns, sql_type
 from ..store import Day, Store
 from ..store.engine import as_patterns
 from .literals import literal, quoted
 
+# A request's key is its day, the file within that day, and its row there.
+ROW_BITS, FILE_BITS = 28, 12
 # A row group is held in memory until it is whole, and cannot spill.
 GROUP_ROWS = 61_440
 # Only labels gain from a dictionary, and a small limit soon ends the attempt on other columns.
@@ -31,6 +34,39 @@ def select_requests(store: Store, days: Collection[Day]) -> str:
     return f"select {', '.join(listed)} {_from_files(files)}"
 
 
+def select_keyed(store: Store, days: dict[int, Day]) -> str:
+    """Return a query for the requests of these days, each with a key that no other request has."""
+    first_keys = [
+        ((number << FILE_BITS) + place) << ROW_BITS
+        for number, day in days.items()
+        for place in range(len(day.files))
+    ]
+    key = f"({first_keys}::bigint[])[file_index::bigint + 1] + file_row_number" if days else "0"
+    requests = select_requests(store, days.values()).removeprefix("select ")
+    return f"select ({key})::bigint as request_key, {requests}"
+
+
+def select_links(store: Store, days: list[Day], link_files: Sequence[str]) -> str:
+    """Return a query for the requests of these days, each beside its link."""
+    requests, links = select_requests(store, days), select_cached(store, link_files)
+    if not days:
+        return f"select * from ({requests}) cross join ({links})"
+    # DuckDB streams the join only if both sides are bare scans.
+    return (
+        f"select links.*, {requests.removeprefix('select ')}"
+        f" positional join {links.removeprefix('select * from ')} as links"
+    )
+
+
+def select_cached(store: Store, names: Sequence[str]) -> str:
+    paths: list[Path] = []
+    for name in names:
+        if not (path := store.cached(name)):
+            raise CachetallyError(f"{name} vanished from the store's derived files. Try again.")
+        paths.append(path)
+    return select_files(paths, {})
+
+
 def select_files(paths: Iterable[Path], types: dict[str, str]) -> str:
     """Return a query for Parquet files, or with no files for no rows of these column types."""
     files = list(paths)
@@ -45,4 +81,8 @@ def _from_files(files: list[Path]) -> str:
 
 
 def write_parquet(connection: duckdb.DuckDBPyConnection, query: str, path: Path) -> None:
-    connection.execute(f"copy ({query}) to {literal(path)} (format parquet, {PARQUET_OPTIONS})")
+    connection.execute(copy_to_parquet(query, path))
+
+
+def copy_to_parquet(query: str, path: Path) -> str:
+    return f"copy ({query}) to {literal(path)} (format parquet, {PARQUET_OPTIONS})"

@@ -15,26 +15,17 @@ import xxhash
 from .. import parameters
 from ..prices import rules_table
 from ..progress import progress
+from ..selection import utc_offsets
 from ..store import UNTIMED, Day
-from .linker import (
-    LAST_USES,
-    LINK_TABLES,
-    SUM_TABLES,
-    Task,
-    build_here,
-    build_on,
-    select_cached,
-    select_keyed,
-    select_links,
-    steps,
-    summing,
-    terms,
-)
+from .files import select_cached, select_keyed, select_links
+from .linker import LAST_USES, LINK_TABLES, SUM_TABLES, Task, build_here, build_on
 from .literals import create_macro, literal
 from .pricing import Pricing
 from .settings import Settings
+from .steps import steps, terms
 
 EPOCH = datetime.date(1970, 1, 1)
+HOUR_US = 3_600_000_000
 UNTIMED_NUMBER = -1_000_000
 # Small days are linked together up to this many rows, as each pass has a fixed cost.
 BATCH_ROWS = 500_000
@@ -88,14 +79,17 @@ class Links:
         """Return, by name, a function that gives the query of each view on derived files."""
         return {
             "stored_links": self.beside_requests,
+            "link_states": lambda: f"select distinct * from ({self.select('link_states')})",
             "stored_losses": partial(self.select, "losses"),
-            "link_sums": partial(self.select, "link_sums"),
-            "nearer_parts": partial(self.select, "nearer_parts"),
+            **{
+                table: partial(self.select, table)
+                for table in ("nearer_parts", "link_sums", "trial_sums", "loss_sums")
+            },
             "request_ids": self.request_ids,
         }
 
     def select(self, table: str) -> str:
-        self._build(*LINK_TABLES, table)
+        self._build(*LINK_TABLES, *SUM_TABLES * (table in SUM_TABLES))
         return select_cached(self.store, [self._files[batch][table] for batch in self._batches])
 
     def beside_requests(self) -> str:
@@ -133,7 +127,7 @@ class Links:
         }
         # DuckDB's hash() may differ between its versions.
         recipe = _digest(terms(), steps("own_day"), steps("with_week"), duckdb.__version__)
-        totals = _digest(summing())
+        totals = _digest(steps("totals"))
         files = {}
         for batch in group_days(self._days):
             own = _digest(recipe, config.models, batch, [inputs[number] for number in batch])
@@ -169,7 +163,7 @@ class Links:
 
     def _run(self, rounds: list[list[Task]]) -> None:
         with progress("Linking requests", sum(map(len, rounds))) as advance:
-            for tasks in rounds:
+            for tasks in filter(None, rounds):
                 is_small = all(weight(task.days.values()) <= HALF_MEMORY_ROWS for task in tasks)
                 # DuckDB leaves a core idle while it plans, and on a batch of ordinary size.
                 lanes = 2 if len(tasks) > 1 and is_small else 1
@@ -225,9 +219,19 @@ class Links:
         edges = {f"tokens >= {rate.from_tokens}" for rate in rates if rate.from_tokens}
         edges |= {f"tokens > {edge}" for edge in parameters.value("long_prompt_edges")}
         edges |= {f"{minute} >= {rate.from_minute}" for rate in rates if rate.from_minute}
-        return create_macro("is_in_cut(started_at)", " and ".join(tests) or "true") + create_macro(
-            "price_band(started_at, tokens)", f"hash({', '.join(sorted(edges)) or 0})"
-        )
+        dates = {rate.from_date for rate in rates} | {rate.to_date for rate in rates}
+        edges |= {f"started_at >= {literal(at)}" for at in dates if (at - EPOCH).days in batch[1:]}
+        # An hour is split where a local day can begin within it.
+        times = [day.first_at for day in days if day.first_at]
+        offsets = utc_offsets(window.timezone, min(times), max(times)) if times else []
+        shifts = sorted({0, *(offset % HOUR_US for _, offset in offsets)})
+        hours = (f"(epoch_us(started_at) + {shift}) // {HOUR_US}" for shift in shifts)
+        macros = {
+            "is_in_cut(started_at)": " and ".join(tests) or "true",
+            "price_band(started_at, tokens)": f"hash({', '.join(sorted(edges)) or 0})",
+            "hour_band(started_at)": " + ".join(hours),
+        }
+        return "".join(map(create_macro, macros, macros.values()))
 
     def _context(self, batch: Batch) -> list[Batch]:
         """Return the batches that hold the week before this one."""

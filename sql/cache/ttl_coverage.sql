@@ -9,8 +9,7 @@ with chosen as (
         is_sent and to_seconds is not null as is_repeat
     from link_sums
     where
-        fold is null
-        and caching != 'untimed'
+        caching != 'untimed'
         and is_chosen(workload, provider, model)
         and is_team_chosen(workload, team)
 ),

@@ -6,7 +6,7 @@ from functools import reduce
 
 import pyarrow as pa
 
-from cachetally.analysis import linker
+from cachetally.analysis import steps
 from cachetally.analysis.literals import case, create_macro, create_table, literal
 from cachetally.config import Config
 from cachetally.prices.rules import RULE_TYPES, rules_table
@@ -74,9 +74,9 @@ def step(query, *requests):
             {create_table("cache_rules", RULE_TYPES, rows)}
             {create_macro("model_name(model)", "model")}
             {create_macro("default_ttl(provider, model)", case(ttls, "300"))}
-            {linker.terms()}
-            {linker.steps("own_day")}
+            {steps.terms()}
+            {steps.one_by_one(steps.steps("own_day"))}
             create view earlier_uses as from last_uses where false;
-            {linker.steps("with_week")}
         """)
-        return connection.execute(f"select * from ({query}) order by all").fetchall()
+        later_steps = steps.all_at_once(steps.steps("with_week"), {"asked": query})
+        return connection.execute(later_steps + "from asked order by all").fetchall()

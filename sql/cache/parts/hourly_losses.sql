@@ -1,4 +1,4 @@
--- One row per hour, workload, model and cause, so that a report reads the misses once.
+-- One row per hour, workload, model and cause.
 create or replace view hourly_losses as
 select
     date_trunc('hour', started_at) as hour,
@@ -11,9 +11,9 @@ select
     detail,
     evidence,
     is_guess,
-    count(*) as requests,
+    sum(requests)::bigint as requests,
     sum(lost_tokens)::bigint as lost_tokens,
     sum(lost_usd) as lost_usd,
     sum(lost_usd) filter (gap_seconds <= 3600) as within_hour_usd
-from priced_losses
+from with_lost_usd(loss_sums)
 group by all;

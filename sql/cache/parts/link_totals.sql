@@ -5,8 +5,8 @@ create or replace view link_totals as
 with sums as (
     select
         * exclude (
-            token_seconds, token_pings, price_band, end_band, link_band, fold, is_named, hits,
-            squared_tokens, is_linked_by_read, is_sent, is_last_sent, is_priced
+            token_seconds, token_pings, price_band, end_band, link_band, is_sent, is_last_sent,
+            is_priced
         )
         replace (link_tokens / requests as link_tokens, end_tokens / requests as end_tokens),
         if(to_seconds is null, null, least(token_seconds / tokens, to_seconds)) as gap_seconds,
@@ -18,7 +18,7 @@ with sums as (
         caching != 'unknown'
         and not ((caching = 'off' or is_too_short) and to_seconds > ttl_seconds) as can_lose
     from priced_sums(link_sums)
-    where fold is null and is_priced
+    where is_priced
 )
 
 select

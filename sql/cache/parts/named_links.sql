@@ -33,6 +33,7 @@ create or replace macro named_links(table_name) as table
                 when caching = 'on' then 'size:' || cacheable_tokens
             end as longest_name
         from with_sizes(table_name)
+        inner join link_states using (state_key)
         where is_selected(started_at, workload, provider, model) and is_team_chosen(workload, team)
     )
 

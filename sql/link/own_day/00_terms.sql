@@ -35,6 +35,17 @@ end::evidence_kind;
 
 create macro gap_ms(earlier_us, later_us) as (later_us - earlier_us + 999) // 1000;
 
+-- These two read a subquery that is ordered by `key`, and then by time. They give what a window by
+-- `key` would, in two thirds of the time.
+create macro previous(key, value) as if(lag(key) over () = key, lag(value) over (), null);
+
+create macro latest_known(key, value) as
+if(
+    last_value(if(value is null, null, key) ignore nulls) over (rows unbounded preceding) = key,
+    last_value(value ignore nulls) over (rows unbounded preceding),
+    null
+);
+
 -- The TTL of what a call wrote up to `tokens`. Null where it only read that far.
 -- Long-lived entries come first in a prompt.
 create macro ttl_written(tokens, written_from, long_to, short_ttl, long_ttl) as

@@ -1,24 +1,36 @@
 -- Evidence from sessions: a turn extends the turn before it. Most turns come soon, read all that
 -- they repeat and need no closer look: those are `is_plain`, and their link is settled here.
 create table calls as
-with followed as (
+with ordered as (
+    select
+        *,
+        coalesce(xor(thread_key, hash(day_number)), hash(request_key)) as turns_key
+    from lone_calls
+    order by turns_key, started_us, tick_order
+),
+
+carried as (
     select
         *,
         hash(place_key, version_key, prefix_key) as setup_key,
         ttl_written(cached_tokens, written_from, long_to, short_ttl, long_ttl) as written_ttl,
-        lag(request_key) over turns as turn_key,
-        gap_ms(lag(started_us) over turns, started_us) as turn_gap_ms,
-        lag(if(is_caching(caching), cached_tokens, -cached_tokens)) over turns as held_tokens,
-        lag(if(is_wait_logged, wait_ms, 0)) over turns as turn_wait_ms,
-        lag(setup_key) over turns as turn_setup_key,
-        lag(written_ttl ignore nulls) over turns as turn_ttl,
-        lead(true, 1, false) over turns as has_next_turn,
-        first_value(read_tokens) over turns as opening_read_tokens
-    from lone_calls
-    window turns as (
-        partition by coalesce(xor(thread_key, hash(day_number)), hash(request_key))
-        order by started_us, tick_order
-    )
+        latest_known(turns_key, written_ttl) as latest_ttl,
+        previous(turns_key, request_key) as turn_key
+    from ordered
+),
+
+followed as (
+    select
+        * exclude (turns_key, written_ttl),
+        gap_ms(previous(turns_key, started_us), started_us) as turn_gap_ms,
+        previous(turns_key, if(is_caching(caching), cached_tokens, -cached_tokens)) as held_tokens,
+        previous(turns_key, if(is_wait_logged, wait_ms, 0)) as turn_wait_ms,
+        previous(turns_key, setup_key) as turn_setup_key,
+        previous(turns_key, latest_ttl) as turn_ttl,
+        lead(turn_key) over () is not null as has_next_turn,
+        last_value(if(turn_key is null, read_tokens, null) ignore nulls)
+            over (rows unbounded preceding) as opening_read_tokens
+    from carried
 )
 
 select
@@ -59,7 +71,7 @@ select
     'turn'::link_kind as kind,
     cached_tokens as tokens,
     is_opener as is_ask,
-    coalesce(written_ttl, turn_ttl) as ttl_seconds
+    latest_ttl as ttl_seconds
 from calls
 anti join made_up using (day_number, stream_key)
 where

@@ -57,7 +57,7 @@ select
 from calls;
 
 -- All that later days need of a day: the last use of each prefix in each place and role.
-create table last_uses as
+create view last_uses as
 with latest as (
     select
         use_key,
@@ -78,6 +78,6 @@ select
     latest.*,
     own_senders.* exclude (request_key),
     bodies.shape
-from latest
-inner join own_senders using (request_key)
+from own_senders
+inner join latest using (request_key)
 left join bodies using (request_key);

@@ -1,7 +1,7 @@
 -- Every row of a table of stored links, with its sizes spelled out.
 create or replace macro with_sizes(table_name) as table
     select
-        * replace (coalesce(from_tokens, 0) as from_tokens),
+        *,
         coalesce(context_tokens, prompt_tokens) as size_tokens,
         least(coalesce(cache_read_tokens, 0), size_tokens) as read_tokens,
         coalesce(read_tokens + unread_tokens, 0) as to_tokens,

@@ -1,4 +1,5 @@
 -- The steps in this folder also see `earlier_uses`: the last uses of the week before the batch.
+-- They run as one statement, with the right side of each join as the one that is held in memory.
 create table carried_uses as
 select earlier_uses.* replace (kind::link_kind as kind, caching::caching_state as caching)
 from earlier_uses
@@ -31,6 +32,10 @@ create view carried_senders as
 select distinct on (request_key) -- noqa: LT09
     * exclude (use_key, kind, tokens, ttl_seconds, wait_ms, is_marked, is_entry, is_exact)
 from carried_uses;
+
+create table asking_calls as
+select * from calls
+where not is_plain;
 
 create view senders as
 select * from own_senders

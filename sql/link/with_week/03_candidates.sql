@@ -1,20 +1,25 @@
 -- One row per call and prefix that an earlier call also sent, with the last call that did. Every
 -- use refreshes an entry, so that one call decides every TTL at once.
 create table last_senders as
-with counted as (
+with ordered as (
+    select
+        *,
+        latest_known(use_key, ttl_seconds) as latest_ttl
+    from (from uses where depth = 0 order by use_key, started_us, tick_order)
+),
+
+counted as (
     select
         request_key,
         use_key,
         kind,
         is_guess,
         started_us,
-        lag(request_key) over by_prefix as previous_key,
-        lag(started_us + wait_ms * 1000::bigint) over by_prefix > started_us as is_awaited,
-        least(tokens, lag(tokens) over by_prefix) as tokens,
-        lag(ttl_seconds ignore nulls) over by_prefix as ttl_seconds
-    from uses
-    where depth = 0
-    window by_prefix as (partition by use_key order by started_us, tick_order)
+        previous(use_key, request_key) as previous_key,
+        lag(started_us + wait_ms * 1000::bigint) over () > started_us as is_awaited,
+        least(tokens, lag(tokens) over ()) as tokens,
+        lag(latest_ttl) over () as ttl_seconds
+    from ordered
     qualify is_ask and previous_key is not null
 ),
 
@@ -94,7 +99,7 @@ select
 from waiting
 asof inner join recent on waiting.use_key = recent.use_key and waiting.started_us > recent.ready_us;
 
-create view candidates as
+create table candidates as
 select * exclude (started_us) from last_senders
 
 union all by name
@@ -110,8 +115,8 @@ select
     turn_key as previous_key,
     turn_tokens as tokens,
     turn_ttl as ttl_seconds
-from calls
-where not is_plain and turn_key is not null
+from asking_calls
+where turn_key is not null
 
 union all by name
 
@@ -124,7 +129,7 @@ select
     request_key,
     'provider'::link_kind as kind,
     least(read_tokens + missed_tokens, size_tokens) as tokens
-from calls
+from asking_calls
 where
     is_opener
     and missed_tokens >= rounding_tokens()

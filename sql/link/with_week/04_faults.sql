@@ -1,20 +1,18 @@
 -- The candidates, each with its gap and with whatever else stood in the way of reading it. Ids and
 -- counts show what this step can; the next adds what bodies show.
 create table paired as
-with joined as (
+with earlier as (
+    select * from senders
+    where request_key in (select candidates.previous_key from candidates)
+),
+
+joined as (
     select
         candidates.* exclude (tokens, depth, is_guess, ttl_seconds),
         coalesce(candidates.depth, 0) as depth,
         candidates.tokens // own.step_tokens * own.step_tokens as tokens,
-        own.started_us,
-        own.place_key,
-        own.read_tokens,
-        own.cached_tokens,
-        own.caching,
-        own.has_blocks,
-        own.lookback_blocks,
+        own.* exclude (request_key, is_conversation),
         own.is_conversation or candidates.kind = 'turn' as is_conversation,
-        own.stated_change,
         gap_ms(earlier.started_us, own.started_us) as gap_ms,
         own.size_tokens - earlier.size_tokens as growth_tokens,
         candidates.tokens >= earlier.size_tokens as is_continuation,
@@ -94,8 +92,8 @@ with joined as (
             else true
         end as is_plausible
     from candidates
-    inner join calls as own using (request_key)
-    left join senders as earlier on candidates.previous_key = earlier.request_key
+    inner join asking_calls as own using (request_key)
+    left join earlier on candidates.previous_key = earlier.request_key
 )
 
 select * rename (ttl as ttl_seconds)

@@ -12,7 +12,7 @@ case
     when own.head != earlier.head then 'system'
 end::change_kind;
 
-create table body_candidates as
+create view body_candidates as
 with shapes as (
     select
         request_key,
@@ -89,7 +89,7 @@ where
         else true
     end;
 
-create view judged as
+create table judged as
 with both_kinds as (
     select * from paired
     where not has_blocks
@@ -98,11 +98,7 @@ with both_kinds as (
 )
 
 select
-    * exclude (
-        is_turn, is_awaited, is_head, is_body, is_comparable, last_mark, head_change,
-        volatile_change, is_extension, has_new_ending, has_outrun, has_grown, body_change,
-        stated_change
-    ) replace (
+    * replace (
         is_concurrent is true as is_concurrent,
         is_guess is true as is_guess,
         has_shrunk and coalesce(body_change, stated_change) is null as has_shrunk

@@ -2,10 +2,8 @@
 -- the best candidate that covers it, and the gap of the best one with no fault.
 create table choices as
 select
-    * exclude (
-        use_key, started_us, place_key, cached_tokens, lookback_blocks, is_entry, is_reachable,
-        was_marked, is_estimate, is_plausible
-    ),
+    *,
+    row_number() over () as choice_id,
     (change_detail is not null)::integer + (marker_fault is not null)::integer
     + (route_change is not null)::integer + is_concurrent::integer
     + (break_cause is not null)::integer as faults,
@@ -20,11 +18,6 @@ select
     )
     + (coalesce(gap_ms, 1 << 30) << 10) + (faults << 5) - enum_code(kind) as demerit
 from offered;
-
--- The steps that follow need the room.
-drop table own_uses;
-drop table last_senders;
-drop table body_candidates;
 
 create table parts as
 with changed as (
@@ -51,23 +44,26 @@ edges as (
 
 covered as (
     select
-        edges.request_key,
+        request_key,
         edges.to_tokens,
         -- Between equals, the shortest has the TTL that this part was written with.
-        arg_min(choices.rowid, (choices.demerit::hugeint << 32) + choices.tokens)
-        filter (choices.tokens >= edges.to_tokens) as choice_id,
+        arg_min(
+            choices.choice_id,
+            ((choices.demerit::hugeint << 30) + choices.tokens) * 4294967296
+            + (hash(choices.previous_key) >> 32)
+        ) filter (choices.tokens >= edges.to_tokens) as choice_id,
         min(choices.gap_ms) filter (choices.tokens >= edges.to_tokens and choices.faults = 0)
             as clear_gap_ms,
-        bool_or(choices.tokens >= edges.to_tokens and choices.part = 'head') as is_head,
+        bool_or(choices.tokens >= edges.to_tokens and choices.part = 'head') as covers_head,
         max(choices.tokens) as link_tokens,
         -- No policy changes a request that came back at once and read all that it repeats.
         max(choices.tokens) filter (
             choices.faults = 0 and choices.gap_ms <= shortest_ttl_seconds() * 1000
         ) = link_tokens
         and any_value(choices.read_tokens) + rounding_tokens() > link_tokens as is_whole
-    from edges
-    inner join choices using (request_key)
-    group by edges.request_key, edges.to_tokens, edges.is_dependent
+    from choices
+    inner join edges using (request_key)
+    group by request_key, edges.to_tokens, edges.is_dependent
     having edges.to_tokens = link_tokens or not (edges.is_dependent or is_whole is true)
 ),
 
@@ -76,7 +72,7 @@ merged as (
         request_key,
         choice_id,
         clear_gap_ms,
-        is_head,
+        covers_head,
         link_tokens,
         max(to_tokens) as to_tokens
     from covered
@@ -94,9 +90,9 @@ bounded as (
 )
 
 select
-    choices.* exclude (tokens, part, demerit, depth),
-    bounded.* exclude (request_key, choice_id, is_head),
-    if(bounded.is_head, 'head'::prompt_part, choices.part) as part,
+    choices.* exclude (tokens, part),
+    bounded.* exclude (request_key, choice_id, covers_head),
+    if(bounded.covers_head, 'head'::prompt_part, choices.part) as part,
     bounded.to_tokens = bounded.link_tokens as is_link
-from bounded
-inner join choices on bounded.choice_id = choices.rowid;
+from choices
+inner join bounded using (choice_id);

@@ -3,24 +3,17 @@
 create table picked as
 with linked as not materialized (
     select
-        parts.*,
-        calls.day_number,
-        calls.stream_key,
-        calls.started_us,
-        calls.started_us // 3600000000 as hour_number,
-        calls.promises_hits,
-        calls.cached_tokens - calls.prefix_tokens as past_prefix_tokens,
-        calls.read_tokens + calls.slack_tokens <= parts.link_tokens as is_missed,
+        *,
+        started_us // 3600000000 as hour_number,
+        read_tokens + slack_tokens <= link_tokens as is_missed,
         -- A turn that adds many blocks outruns the look-back, and falls back to the head too.
-        parts.growth_tokens < calls.lookback_blocks * min_block_tokens() as is_small_turn,
+        growth_tokens < lookback_blocks * min_block_tokens() as is_small_turn,
         is_missed
         and case
-            when parts.caching = 'automatic'
-                then calls.read_tokens * 2 < parts.link_tokens
-            else calls.read_tokens = 0 or is_small_turn or not parts.is_conversation
+            when caching = 'automatic' then read_tokens * 2 < link_tokens
+            else read_tokens = 0 or is_small_turn or not is_conversation
         end as has_failed
     from parts
-    inner join calls using (request_key)
 ),
 
 due_reads as (
@@ -33,7 +26,8 @@ due_reads as (
         has_failed or (is_missed and caching = 'on') as is_missed,
         has_failed,
         if(is_missed, null, growth_tokens) as hit_growth_tokens,
-        if(caching = 'on' and not is_conversation, past_prefix_tokens, null) as past_prefix_tokens
+        if(caching = 'on' and not is_conversation, cached_tokens - prefix_tokens, null)
+            as past_prefix_tokens
     from linked
     where
         is_link
@@ -94,11 +88,7 @@ hours as (
 )
 
 select
-    linked.* exclude (
-        day_number, stream_key, started_us, hour_number, promises_hits, has_blocks,
-        past_prefix_tokens, is_missed, is_small_turn, has_failed, growth_tokens, has_shrunk,
-        is_stated, is_from_body
-    ) replace (
+    linked.* replace (
         linked.part = 'conversation' and linked.has_new_version as has_new_version,
         linked.part = 'conversation' and linked.has_new_key as has_new_key
     ),

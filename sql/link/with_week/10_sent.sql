@@ -6,14 +6,13 @@ select distinct request_key
 from choices
 where has_blocks or faults > 0 or is_too_short;
 
-create view every_part as
+create table every_part as
 with sent as (
     select
         request_key,
         previous_key,
         kind,
         part,
-        caching,
         read_tokens,
         gap_ms,
         ttl_seconds,
@@ -22,7 +21,7 @@ with sent as (
         coalesce(
             max(tokens) over (
                 partition by request_key
-                order by gap_ms asc, tokens desc, depth asc, kind desc
+                order by gap_ms asc, tokens desc, depth asc, kind desc, previous_key asc
                 rows between unbounded preceding and 1 preceding
             ),
             0

@@ -1,87 +1,17 @@
--- The faults of a link and the like. They come in few combinations, which are stored apart.
-create table keyed_parts as
-select
-    *,
-    {
-        'is_guess': is_guess,
-        'change_detail': change_detail,
-        'marker_fault': marker_fault,
-        'route_change': route_change,
-        'is_concurrent': is_concurrent,
-        'break_cause': break_cause,
-        'is_too_short': is_too_short,
-        'sign': sign,
-        'has_new_version': has_new_version,
-        'has_new_key': has_new_key,
-        'is_renewal': is_renewal,
-        'is_last_sent': is_last_sent,
-        'is_priced': is_priced
-    } as state,
-    hash(state) as state_key
-from every_part;
+-- The stored links: a row for each request, and one for each part that lies before its deepest.
+create macro written_to(caching, read_tokens, cached_tokens, size_tokens) as
+if(caching = 'on' and cached_tokens > read_tokens, cached_tokens, size_tokens);
 
-create view states as
-select distinct
-    state_key,
-    unnest(state) -- noqa: AL03
-from keyed_parts
+create table link_parts as
+select * from every_part
+where is_link;
 
--- Of a plain turn, or of a request with no link.
-union all by name
-
-select
-    0::ubigint as state_key,
-    true as is_renewal,
-    true as is_last_sent,
-    true as is_priced;
-
-create view stored_parts as
-select
-    *,
-    {
-        'state_key': state_key,
-        'kind': kind,
-        'evidence': evidence,
-        'part': part,
-        'is_sent': is_sent,
-        'ttl_seconds': ttl_seconds,
-        'keys_back': request_key - previous_key,
-        'gap_ms': gap_ms::integer,
-        'clear_gap_ms': if(faults > 0, clear_gap_ms, null)::integer,
-        'from_tokens': from_tokens,
-        'unread_tokens': to_tokens - read_tokens
-    } as stored
-from keyed_parts;
-
--- The few parts that lie before a request's deepest, each with a copy of the request.
-create view nearer_parts as
-select
-    requests.*,
-    unnest(nearer.stored), -- noqa: AL03
-    link.caching,
-    link.is_conversation,
-    link.to_tokens - link.read_tokens as link_unread_tokens,
-    link.gap_ms::integer as link_gap_ms
-from without_prompt(batch_requests) as requests
-inner join stored_parts as nearer
-    on requests.request_key = nearer.request_key and not nearer.is_link
-inner join keyed_parts as link on requests.request_key = link.request_key and link.is_link
-order by requests.request_key, nearer.is_priced, nearer.to_tokens;
-
--- A table, since these joins and the sort after them do not fit a small memory limit together.
-create table every_request as
-with sized_calls as not materialized (
-    select
-        *,
-        if(caching = 'on' and cached_tokens > read_tokens, cached_tokens, size_tokens) as written_to
-    from calls
-),
-
-nearer as (
+create view asked_links as
+with nearer as (
     select
         request_key,
         max(to_tokens) as readable_tokens
-    from keyed_parts
+    from every_part
     where not is_link and clear_gap_ms <= ttl_seconds * 1000
     group by request_key
 ),
@@ -97,11 +27,12 @@ turn_gaps as (
 
 select
     calls.request_key,
-    unnest(link.stored), -- noqa: AL03
     calls.caching,
     coalesce(link.is_conversation, calls.is_conversation) as is_conversation,
+    true as is_link,
+    link.* exclude (request_key, caching, is_conversation, is_link),
     -- Null for a first turn, and -1 where it is the gap of the link.
-    if(turn_gaps.gap_ms = link.gap_ms, -1, turn_gaps.gap_ms)::integer as turn_gap_ms,
+    if(turn_gaps.gap_ms = link.gap_ms, -1, turn_gaps.gap_ms) as since_turn_ms,
     case
         when link.is_too_short or not is_caching(calls.caching) then link.to_tokens
         when link.clear_gap_ms <= link.ttl_seconds * 1000 then 0
@@ -126,45 +57,113 @@ select
             when calls.has_blocks then calls.size_tokens
             else coalesce(link.to_tokens, calls.prefix_tokens, calls.size_tokens)
         end
-    ) - calls.written_to as extra_tokens
-from sized_calls as calls
-left join stored_parts as link on calls.request_key = link.request_key and link.is_link
+    ) - written_to(calls.caching, calls.read_tokens, calls.cached_tokens, calls.size_tokens)
+        as extra_tokens
+from asking_calls as calls
+left join link_parts as link on calls.request_key = link.request_key
 left join nearer on calls.request_key = nearer.request_key
 left join turn_gaps on calls.request_key = turn_gaps.request_key
-left join bodies on calls.request_key = bodies.request_key
-where not calls.is_plain
+left join bodies on calls.request_key = bodies.request_key;
 
-union all by name
+-- Sizes and gaps are kept as differences, which are mostly zero. All else about a link comes in few
+-- combinations, which are stored apart as its `state`.
+create table keyed_parts as
+with every_row as (
+    select * from asked_links
+
+    union all by name
+
+    select
+        nearer.* exclude (caching, is_conversation),
+        link.caching,
+        link.is_conversation
+    from link_parts as link
+    inner join (from every_part where not is_link) as nearer using (request_key)
+
+    union all by name
+
+    select
+        request_key,
+        turn_key as previous_key,
+        true as is_link,
+        caching,
+        true as is_conversation,
+        'turn'::link_kind as kind,
+        'session'::evidence_kind as evidence,
+        'conversation'::prompt_part as part,
+        true as is_sent,
+        coalesce(turn_ttl, latest_ttl, short_ttl) as ttl_seconds,
+        turn_gap_ms as gap_ms,
+        turn_gap_ms as clear_gap_ms,
+        turn_tokens as to_tokens,
+        read_tokens,
+        -1 as since_turn_ms,
+        cached_tokens - written_to(caching, read_tokens, cached_tokens, size_tokens) as extra_tokens
+    from calls
+    where is_plain
+
+    union all by name
+
+    select
+        request_key,
+        true as is_link,
+        'untimed'::caching_state as caching,
+        false as is_conversation
+    from batch_requests
+    where started_at is null
+)
 
 select
     request_key,
-    caching,
-    true as is_conversation,
-    'turn'::link_kind as kind,
-    'session'::evidence_kind as evidence,
-    'conversation'::prompt_part as part,
-    true as is_sent,
-    coalesce(turn_ttl, written_ttl, short_ttl) as ttl_seconds,
-    request_key - turn_key as keys_back,
-    turn_gap_ms::integer as gap_ms,
-    turn_tokens - read_tokens as unread_tokens,
-    -1 as turn_gap_ms,
-    cached_tokens - written_to as extra_tokens
-from sized_calls
-where is_plain
+    is_link,
+    {
+        'caching': caching,
+        'is_conversation': is_conversation,
+        'kind': kind,
+        'evidence': coalesce(evidence, 'none'),
+        'part': part,
+        'ttl_seconds': ttl_seconds,
+        'is_guess': is_guess is true,
+        'change_detail': change_detail,
+        'marker_fault': marker_fault,
+        'route_change': route_change,
+        'is_concurrent': is_concurrent is true,
+        'break_cause': break_cause,
+        'is_too_short': is_too_short is true,
+        'sign': sign,
+        'has_new_version': has_new_version is true,
+        'has_new_key': has_new_key is true,
+        'is_renewal': is_renewal is not false,
+        'is_sent': is_sent,
+        'is_last_sent': is_last_sent is not false,
+        'is_priced': is_priced is not false
+    } as state,
+    hash(state) as state_key,
+    request_key - previous_key as keys_back,
+    gap_ms::integer as gap_ms,
+    (clear_gap_ms - coalesce(gap_ms, 0))::integer as clear_lag_ms,
+    coalesce(from_tokens, 0)::integer as from_tokens,
+    (to_tokens - read_tokens)::integer as unread_tokens,
+    since_turn_ms::integer as turn_gap_ms,
+    unreadable_tokens::integer as unreadable_tokens,
+    extra_tokens::integer as extra_tokens
+from every_row;
 
-union all by name
-
-select
-    request_key,
-    'untimed'::caching_state as caching,
-    false as is_conversation
-from batch_requests
-where started_at is null;
-
--- The stored links: one row for each request, in the order of the request files, so that the two
--- are read side by side. Sizes are kept as differences, which are mostly zero.
+-- In the order of the request files, so that the two are read side by side.
 create view links as
-select * replace (coalesce(state_key, 0) as state_key, coalesce(evidence, 'none') as evidence)
-from every_request
+select * exclude (is_link, state)
+from keyed_parts
+where is_link
 order by request_key;
+
+create view nearer_parts as
+select * exclude (is_link, state, turn_gap_ms, unreadable_tokens, extra_tokens)
+from keyed_parts
+where not is_link;
+
+create view link_states as
+select
+    state_key,
+    unnest(any_value(state)) -- noqa: AL03
+from keyed_parts
+group by state_key;
