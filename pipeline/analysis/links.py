@@ -190,9 +190,8 @@ class Links:
 
     @cached_property
     def _setup(self) -> str:
-        return (
-            self.settings.cache_rules() + self.settings.default_ttl() + self.settings.model_name()
-        )
+        names = ("cache_rules", "default_ttl", "other_write_multiple", "model_name")
+        return "".join(getattr(self.settings, name)() for name in names)
 
     def _sum_setup(self, batch: Batch) -> str:
         """Return the macros that say which of a batch's requests to sum, and which to keep apart.

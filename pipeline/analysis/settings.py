@@ -33,6 +33,7 @@ class Settings:
         "is_chosen",
         "local_time",
         "default_ttl",
+        "if_logged",
         "other_write_multiple",
         "token_limit",
         "quotas",
@@ -149,6 +150,14 @@ class Settings:
         ]
         signature = "other_write_multiple(provider, model, ttl_seconds)"
         return create_macro(signature, case(others, "null::double"))
+
+    def if_logged(self) -> str:
+        """A value that rests on a column, folded to a constant if no stored request has that."""
+        filled = {name for day in self.scope.snapshot.days.values() for name in day.columns}
+        test = is_among("column_name", sorted(filled))
+        return create_macro(
+            "if_logged(column_name, value, otherwise)", f"if({test}, value, otherwise)"
+        )
 
     def token_limit(self) -> str:
         branches = []

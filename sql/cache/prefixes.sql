@@ -32,18 +32,11 @@ owned as (
         longest_name as prefix_id,
         count(*) as requests,
         max(cacheable_tokens) as tokens,
-        bool_and(cache_read_tokens is null) as is_unknown,
         sum(cache_read_tokens)
         / nullif(sum(prompt_tokens) filter (cache_read_tokens is not null), 0) as token_hit_rate,
-        sum(
-            uncached_tokens * input_rate
-            + coalesce(cache_read_tokens * read_rate, 0)
-            + coalesce(cache_write_tokens * write_rate, 0)
-            + coalesce(write_1h_tokens * (write_1h_rate - write_rate), 0)
-            + coalesce(write_12h_tokens * (write_12h_rate - write_rate), 0)
-        ) as input_usd,
-        sum(prompt_tokens * input_rate) as no_cache_input_usd
-    from priced(ttl_links)
+        sum(input_usd) as input_usd,
+        sum(saved_usd) as saved_usd
+    from with_costs(ttl_links)
     group by all
 )
 
@@ -59,7 +52,7 @@ select
     resent.gap_quantiles[2] as gap_p90_seconds,
     coalesce(owned.token_hit_rate, resent.token_hit_rate) as token_hit_rate,
     owned.input_usd,
-    if(owned.is_unknown, null, owned.no_cache_input_usd - owned.input_usd) as saved_usd
+    owned.saved_usd
 from owned
 full join resent using (workload, provider, model, prefix_id)
 -- A size that was written once and never seen again is no evidence of a prefix.

@@ -30,15 +30,26 @@ latest_rates as (
         ) = 1
 ),
 
+ttls as (
+    select distinct unnest([300, 1800, 3600, 43200] || ttl_choices) as ttl_seconds
+    from cache_rules
+),
+
 offers as (
     select
-        provider,
-        model,
-        unnest([300, 1800, 3600, 43200]) as ttl_seconds,
-        unnest([write_5m_rate, write_30m_rate, write_1h_rate, write_12h_rate])
-        / input_rate as write_multiple,
+        latest_rates.provider,
+        latest_rates.model,
+        ttls.ttl_seconds,
+        case ttls.ttl_seconds
+            when 300 then write_5m_rate / input_rate
+            when 1800 then write_30m_rate / input_rate
+            when 3600 then write_1h_rate / input_rate
+            when 43200 then write_12h_rate / input_rate
+            else other_write_multiple(provider, model, ttls.ttl_seconds)
+        end as write_multiple,
         read_rate / input_rate as read_multiple
     from latest_rates
+    cross join ttls
     where read_rate < input_rate
 )
 

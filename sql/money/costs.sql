@@ -1,62 +1,4 @@
 create or replace view costs as
-with listed as (
-    select
-        *,
-        -- Audio and images have rates of their own on some models.
-        uncached_tokens * input_rate
-        + media_premium(
-            audio_input_tokens, cached_audio_tokens, uncached_tokens, audio_input_rate - input_rate
-        )
-        + media_premium(
-            image_input_tokens, cached_image_tokens, uncached_tokens, image_input_rate - input_rate
-        ) as listed_uncached_usd,
-        coalesce(cache_read_tokens, 0) * read_rate
-        + coalesce(cached_audio_tokens * (audio_read_rate - read_rate), 0)
-        + coalesce(cached_image_tokens * (image_read_rate - read_rate), 0) as listed_read_usd,
-        -- write_rate is for the model's default TTL, of 5 or 30 minutes. Longer ones cost extra.
-        coalesce(cache_write_tokens, 0) * write_rate
-        + coalesce(write_1h_tokens * (write_1h_rate - write_rate), 0)
-        + coalesce(write_12h_tokens * (write_12h_rate - write_rate), 0) as listed_write_usd,
-        output_tokens * output_rate
-        + coalesce(audio_output_tokens * (audio_output_rate - output_rate), 0)
-        + coalesce(image_output_tokens * (image_output_rate - output_rate), 0) as listed_output_usd,
-        coalesce(web_searches * search_rate, 0 * input_rate) as listed_search_usd
-    from priced(requests)
-),
-
-totalled as (
-    select
-        *,
-        listed_uncached_usd + listed_read_usd + listed_write_usd
-        + coalesce(listed_output_usd, 0) + listed_search_usd as listed_usd,
-        -- OpenRouter's response states the bill. Any other logged cost is someone's estimate.
-        logged_usd * if(provider = 'openrouter' and layer = 'application', 1, null) as billed_usd
-    from listed
-),
-
-scaled as (
-    select
-        *,
-        coalesce(billed_usd / nullif(listed_usd, 0), 1) as scale
-    from totalled
-),
-
-inputs as (
-    select
-        *,
-        scale * listed_uncached_usd as uncached_usd,
-        scale * listed_read_usd as read_usd,
-        scale * listed_write_usd as write_usd,
-        scale * listed_output_usd as output_usd,
-        scale * listed_search_usd as search_usd,
-        scale * (
-            listed_uncached_usd + (prompt_tokens - uncached_tokens) * input_rate
-            + coalesce(cached_audio_tokens * (audio_input_rate - input_rate), 0)
-            + coalesce(cached_image_tokens * (image_input_rate - input_rate), 0)
-        ) as no_cache_input_usd
-    from scaled
-)
-
 select
     request_id,
     started_at,
@@ -85,15 +27,12 @@ select
     read_usd,
     write_usd,
     write_usd - coalesce(cache_write_tokens, 0) * input_rate * scale as write_premium_usd,
-    uncached_usd + read_usd + write_usd as input_usd,
+    input_usd,
     output_usd,
     search_usd,
     coalesce(billed_usd, listed_usd) as total_usd,
     no_cache_input_usd,
-    case
-        when coalesce(cache_read_tokens, cache_write_tokens) is not null
-            then no_cache_input_usd - input_usd
-    end as saved_usd,
+    saved_usd,
     if(cache_write_tokens is null, uncached_tokens, 0)
     * (write_rate - input_rate) as unlogged_write_usd,
     logged_usd,
@@ -105,7 +44,7 @@ select
         end
     ) as doubtful_usd,
     coalesce(flag, if(doubtful_usd > 0, 'the logged cost differs from ours', null)) as flag
-from inputs;
+from with_costs(requests);
 
 comment on view costs is
 'One row per request: what it cost, and what caching saved. Dollars are null if it has no price.';

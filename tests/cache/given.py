@@ -74,6 +74,7 @@ def step(query, *requests):
             {create_table("cache_rules", RULE_TYPES, rows)}
             {create_macro("model_name(model)", "model")}
             {create_macro("default_ttl(provider, model)", case(ttls, "300"))}
+            {create_macro("other_write_multiple(provider, model, ttl_seconds)", "null")}
             {steps.terms()}
             {steps.one_by_one(steps.steps("own_day"))}
             create view earlier_uses as from last_uses where false;

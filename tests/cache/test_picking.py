@@ -3,6 +3,7 @@
 import pytest
 
 from tests.cache.given import DAY, HOUR, MINUTE, at, body, step, turn
+from tests.warehouse.stores import make_store, warehouse_on
 
 FAULTS = """
     select request_key, change_detail, marker_fault, route_change, is_concurrent, break_cause
@@ -182,19 +183,21 @@ def test_a_turn_that_falls_back_where_larger_ones_hit_suggests_a_change():
     ) == [(2, "fell_back")]
 
 
-def test_one_cause_in_two_parts_is_one_loss():
-    assert step(
-        "select lost_tokens, skipped_tokens from losses where gap_ms > 3600000",
+def test_one_cause_in_two_parts_is_one_loss(tmp_path):
+    requests = [
         turn(0, write=4000, prompt=body("ab", marks=[1, -1])),
         turn(20, 2000, 1000, session_id="t", prompt=body("x", marks=[1, -1])),
         turn(2 * HOUR, write=5000, prompt=body("abc", marks=[1, -1])),
-    ) == [(4000, 0)]
+    ]
+    assert warehouse_on(make_store(tmp_path, requests)).rows(
+        "select cause, lost_tokens from misses where gap_seconds > 3600"
+    ) == [{"cause": "expired", "lost_tokens": 4000}]
 
 
 def test_links_are_stored_for_every_request_in_the_order_of_the_files():
     assert step(
-        "select row_number() over (), request_key, keys_back, gap_ms, caching from links",
+        "select row_number() over (), request_key, keys_back, gap_ms from links",
         turn(20, read=5000, write=100),
         turn(0, write=5000) | {"started_at": None},
         turn(0, write=5000),
-    ) == [(1, 0, -2, 20_000, "on"), (2, 1, None, None, "untimed"), (3, 2, None, None, "on")]
+    ) == [(1, 0, -2, 20_000), (2, 1, None, None), (3, 2, None, None)]

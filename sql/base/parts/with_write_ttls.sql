@@ -12,6 +12,8 @@ create or replace macro with_write_ttls(table_name) as table
             -- A gateway drops a marker that is meant for the other family of models.
             case
                 when unstated_tokens is null or unstated_tokens <= 0 then 0
+                when other_write_multiple(provider, model, marker_ttl_seconds) is not null
+                    then marker_ttl_seconds
                 when default_ttl(provider, model) = 1800
                     then if(marker_ttl_seconds = 43200, 43200, 1800)
                 else if(marker_ttl_seconds = 3600, 3600, 300)

@@ -13,6 +13,10 @@ create or replace macro named_links(table_name) as table
     chosen as (
         select
             * replace (workload_name(workload) as workload, model_name(model) as model),
+            link_words()['cachings'][caching_code + 1] as caching,
+            link_words()['kinds'][kind_code + 1] as kind,
+            link_words()['evidences'][evidence_code + 1] as evidence,
+            link_words()['parts'][part_code + 1] as part,
             request_key - keys_back as previous_key,
             gap_ms / 1000 as gap_seconds,
             'session:' || session_id || coalesce('/' || agent_id, '') as session_name,
@@ -33,7 +37,6 @@ create or replace macro named_links(table_name) as table
                 when caching = 'on' then 'size:' || cacheable_tokens
             end as longest_name
         from with_sizes(table_name)
-        inner join link_states using (state_key)
         where is_selected(started_at, workload, provider, model) and is_team_chosen(workload, team)
     )
 

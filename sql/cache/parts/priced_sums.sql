@@ -1,5 +1,5 @@
 -- The chosen rows of a table of sums or losses, renamed and with their rates. Writes are of two
--- classes: those at the model's default TTL, and those at its longer one.
+-- classes: those at the model's long TTL, and the others.
 create or replace macro priced_sums(table_name) as table
     with chosen as (
         select
@@ -20,5 +20,6 @@ create or replace macro priced_sums(table_name) as table
     select
         * exclude (started_at, context_tokens) rename (prompt_tokens as priced_tokens),
         coalesce(write_1h_rate, write_12h_rate, write_rate, input_rate) as long_write_rate,
-        coalesce(write_rate, input_rate) as short_write_rate
+        coalesce(short_rate(provider, model, asked_ttl_seconds, input_rate, write_rate), input_rate)
+            as short_write_rate
     from priced(chosen);

@@ -1,12 +1,10 @@
 -- Terms that the steps share. The steps run in the order of their names, over `batch_requests`:
 -- one or more whole UTC days. Those in this folder see nothing else.
 
--- Kinds of evidence, from the weakest to the strongest.
-create type link_kind as enum(
-    'provider', 'assumed', 'head', 'resumed', 'size', 'loose', 'key', 'turn', 'block'
-);
-create type caching_state as enum('untimed', 'unknown', 'off', 'automatic', 'on');
-create type prompt_part as enum('head', 'prefix', 'conversation');
+create type link_kind as enum (select unnest(link_words()['kinds']));
+create type caching_state as enum (select unnest(link_words()['cachings']));
+create type prompt_part as enum (select unnest(link_words()['parts']));
+create type evidence_kind as enum (select unnest(link_words()['evidences']));
 create type break_kind as enum('model_switched', 'compacted');
 create type route_kind as enum('provider', 'deployment', 'region', 'upstream');
 create type change_kind as enum(
@@ -17,9 +15,6 @@ create type marker_fault_kind as enum(
     'after_varying_content', 'beyond_lookback', 'unmarked', 'growing_message'
 );
 create type sign_kind as enum('shrank', 'fell_back', 'always_rewritten', 'marked_too_late');
-create type evidence_kind as enum(
-    'none', 'assumed', 'tokens', 'session', 'key', 'body', 'provider'
-);
 
 create macro is_caching(caching) as caching >= 'automatic'::caching_state;
 

@@ -110,7 +110,11 @@ select
     if(caching = 'on', read_tokens, 0) as written_from,
     if(long_write_tokens > 0, least(read_tokens + long_write_tokens, size_tokens), 0)::integer
         as long_to,
-    default_ttl_seconds::integer as short_ttl,
+    case
+        when other_write_multiple(provider, model, marker_ttl_seconds) is null
+            then default_ttl_seconds
+        else marker_ttl_seconds
+    end::integer as short_ttl,
     long_ttl_seconds::integer as long_ttl,
     min_tokens::smallint as min_tokens,
     greatest(if(caching = 'automatic', interval_tokens, 0), rounding_tokens())::smallint

@@ -3,7 +3,7 @@
 -- first message.
 create or replace macro without_prompt(table_name) as table
     select
-        * exclude (prompt, source, line, tags, user, latency_ms, ttft_ms, logged_usd),
+        * exclude (prompt),
         prompt is not null as has_blocks,
         prompt.marks[-1] <= prompt.head_blocks as marks_only_head,
         'head:' || lower(hex(prompt.stable_hash >> 16)) as head_name,

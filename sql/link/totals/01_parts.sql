@@ -2,7 +2,7 @@
 -- never read requests. They run as one statement.
 create table sized_parts as
 with sized as (
-    select * from with_sizes(linked_parts)
+    select * exclude (is_conversation, is_sent, ttl_seconds) from with_sizes(linked_parts)
 )
 
 select
@@ -10,6 +10,7 @@ select
     price_band(started_at, size_tokens) as price_band,
     hash(coalesce(session_id, request_id)) % backtest_folds() as fold,
     markers_sent > 0 as has_markers,
+    marker_ttl_seconds as asked_ttl_seconds,
     coalesce(gap_ms, 0) + clear_lag_ms as clear_gap_ms,
     -- How far the read fell short of its link, rounded down to a power of two.
     case

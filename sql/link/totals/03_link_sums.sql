@@ -15,7 +15,7 @@ select
     preceded_by,
     agent_id is not null as is_subagent,
     has_markers,
-    marker_ttl_seconds as asked_ttl_seconds,
+    asked_ttl_seconds,
     coalesce(deployment, region, upstream) is not null as has_place,
     prefix_tokens is not null as has_stated_size,
     state_key,

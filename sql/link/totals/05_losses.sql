@@ -53,6 +53,7 @@ select
     tier,
     deployment,
     has_markers,
+    asked_ttl_seconds,
     size_tokens as priced_tokens,
     state_key,
     factor_names(route_change, has_new_version, has_new_key, preceded_by) as factors,
@@ -79,6 +80,7 @@ select
     geo,
     tier,
     has_markers,
+    asked_ttl_seconds,
     state_key,
     factors,
     shortfall_tokens,
@@ -87,6 +89,6 @@ select
 from losses
 inner join link_states using (state_key)
 group by
-    price_band, workload, team, provider, model, geo, tier, has_markers, state_key, factors,
-    shortfall_tokens, hour_band(first_at), life_band(gap_ms), life_band(clear_gap_ms),
-    gap_ms <= ttl_seconds * 1000, clear_gap_ms <= ttl_seconds * 1000;
+    price_band, workload, team, provider, model, geo, tier, has_markers, asked_ttl_seconds,
+    state_key, factors, shortfall_tokens, hour_band(first_at), life_band(gap_ms),
+    life_band(clear_gap_ms), gap_ms <= ttl_seconds * 1000, clear_gap_ms <= ttl_seconds * 1000;

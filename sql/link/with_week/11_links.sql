@@ -76,7 +76,9 @@ with every_row as (
     select
         nearer.* exclude (caching, is_conversation),
         link.caching,
-        link.is_conversation
+        link.is_conversation,
+        link.to_tokens as link_to_tokens,
+        link.gap_ms as link_gap_ms
     from link_parts as link
     inner join (from every_part where not is_link) as nearer using (request_key)
 
@@ -120,7 +122,7 @@ select
         'caching': caching,
         'is_conversation': is_conversation,
         'kind': kind,
-        'evidence': coalesce(evidence, 'none'),
+        'evidence': coalesce(evidence, 'none'::evidence_kind),
         'part': part,
         'ttl_seconds': ttl_seconds,
         'is_guess': is_guess is true,
@@ -139,11 +141,21 @@ select
         'is_priced': is_priced is not false
     } as state,
     hash(state) as state_key,
+    -- The views of single requests need these, and are too long to join.
+    enum_code(caching) as caching_code,
+    enum_code(kind) as kind_code,
+    enum_code(coalesce(evidence, 'none'::evidence_kind)) as evidence_code,
+    enum_code(part) as part_code,
+    is_conversation,
+    is_sent,
+    ttl_seconds,
     request_key - previous_key as keys_back,
     gap_ms::integer as gap_ms,
     (clear_gap_ms - coalesce(gap_ms, 0))::integer as clear_lag_ms,
     coalesce(from_tokens, 0)::integer as from_tokens,
     (to_tokens - read_tokens)::integer as unread_tokens,
+    (link_to_tokens - read_tokens)::integer as link_unread_tokens,
+    link_gap_ms::integer as link_gap_ms,
     since_turn_ms::integer as turn_gap_ms,
     unreadable_tokens::integer as unreadable_tokens,
     extra_tokens::integer as extra_tokens
@@ -151,15 +163,18 @@ from every_row;
 
 -- In the order of the request files, so that the two are read side by side.
 create view links as
-select * exclude (is_link, state)
+select * exclude (is_link, state, link_unread_tokens, link_gap_ms)
 from keyed_parts
 where is_link
 order by request_key;
 
+-- Each has a copy of its request.
 create view nearer_parts as
-select * exclude (is_link, state, turn_gap_ms, unreadable_tokens, extra_tokens)
-from keyed_parts
-where not is_link;
+select
+    requests.*,
+    nearer.* exclude (request_key, is_link, state, turn_gap_ms, unreadable_tokens, extra_tokens)
+from without_prompt(batch_requests) as requests
+inner join (from keyed_parts where not is_link) as nearer using (request_key);
 
 create view link_states as
 select

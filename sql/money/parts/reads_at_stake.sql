@@ -9,7 +9,7 @@ as table
         select
             *,
             epoch(started_at)::bigint // nullif(period_seconds, 0) as period
-        from priced(requests)
+        from with_costs(requests)
     ),
 
     readable as (
@@ -34,11 +34,7 @@ as table
             sum(greatest(cache_read_tokens - readable_tokens, 0) * input_rate) as as_input_usd,
             sum(greatest(cache_read_tokens - readable_tokens, 0) * read_rate) as as_read_usd,
             sum(cache_write_tokens * input_rate) as writes_as_input_usd,
-            sum(
-                cache_write_tokens * write_rate
-                + coalesce(write_1h_tokens * (write_1h_rate - write_rate), 0)
-                + coalesce(write_12h_tokens * (write_12h_rate - write_rate), 0)
-            ) as writes_usd,
+            sum(listed_write_usd) as writes_usd,
             sum(
                 least(cache_write_tokens, greatest(kept_tokens - cache_read_tokens, 0)) * input_rate
             ) / nullif(writes_as_input_usd, 0) as kept_write_share,
