@@ -128,3 +128,12 @@ def test_a_day_leaves_the_last_turn_of_each_conversation():
         turn(20, read=5000, write=100),
         turn(DAY, write=5200),
     ) == [(1, 5100), (2, 5200)]
+
+
+def test_a_call_whose_body_is_logged_keeps_a_named_prefix_warm_for_one_whose_body_is_not():
+    assert step(
+        "select previous_key, gap_ms / 1000 from picked where request_key = 2",
+        at(0, write=4000, prefix_id="p"),
+        at(4 * MINUTE, read=4000, prefix_id="p", prompt=body("ab")),
+        at(8 * MINUTE, read=4000, prefix_id="p"),
+    ) == [(1, 4 * MINUTE)]

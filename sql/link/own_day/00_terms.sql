@@ -1,10 +1,10 @@
 -- Terms that the steps share. The steps run in the order of their names, over `batch_requests`:
 -- one or more whole UTC days. Those in this folder see nothing else.
 
-create type link_kind as enum (select unnest(link_words()['kinds']));
-create type caching_state as enum (select unnest(link_words()['cachings']));
-create type prompt_part as enum (select unnest(link_words()['parts']));
-create type evidence_kind as enum (select unnest(link_words()['evidences']));
+create type link_kind as enum (select unnest(link_words()['kinds'])); -- noqa: CV07
+create type caching_state as enum (select unnest(link_words()['cachings'])); -- noqa: CV07
+create type prompt_part as enum (select unnest(link_words()['parts'])); -- noqa: CV07
+create type evidence_kind as enum (select unnest(link_words()['evidences'])); -- noqa: CV07
 create type break_kind as enum('model_switched', 'compacted');
 create type route_kind as enum('provider', 'deployment', 'region', 'upstream');
 create type change_kind as enum(

@@ -10,7 +10,6 @@ with read_sizes as (
     from calls
     where
         read_tokens > 0
-        and not has_blocks
         and (
             is_opener
             or cached_tokens = read_tokens
@@ -49,8 +48,7 @@ select
         null
     ) as head_tokens
 from calls
-left join heads using (day_number, stream_key)
-where not calls.has_blocks;
+left join heads using (day_number, stream_key);
 
 create view head_uses as
 with sized as (

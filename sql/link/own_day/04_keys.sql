@@ -2,7 +2,7 @@
 create view key_uses as
 with named as not materialized (
     select * from calls
-    where prefix_key is not null and not has_blocks
+    where prefix_key is not null
 ),
 
 openings as (

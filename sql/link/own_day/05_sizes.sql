@@ -12,6 +12,7 @@ with counted as (
         stream_key,
         prefix_key,
         is_conversation,
+        has_blocks,
         step_tokens,
         read_tokens,
         cached_tokens,

@@ -15,4 +15,4 @@ select
     true as is_guess,
     short_ttl as ttl_seconds
 from calls
-where not is_caching(caching) and not has_blocks and prefix_key is null;
+where not is_caching(caching) and prefix_key is null;

@@ -23,7 +23,8 @@ select
     kind,
     tokens,
     ttl_seconds::integer as ttl_seconds,
-    is_ask,
+    -- A call with a body needs no weaker evidence, but still keeps a prefix warm for those without.
+    is_ask and (kind in ('turn', 'block', 'loose') or not has_blocks) as is_ask,
     -- A call that read the prefix has no wait before others can read it too.
     if(read_tokens >= tokens, 0, wait_ms) as wait_ms,
     -- Only a body shows where in a prompt the markers are.

@@ -2,10 +2,16 @@
 -- use refreshes an entry, so that one call decides every TTL at once.
 create table last_senders as
 with ordered as (
+    select * from uses
+    where depth = 0
+    order by use_key, started_us, tick_order
+),
+
+carried as (
     select
         *,
         latest_known(use_key, ttl_seconds) as latest_ttl
-    from (from uses where depth = 0 order by use_key, started_us, tick_order)
+    from ordered
 ),
 
 counted as (
@@ -19,7 +25,7 @@ counted as (
         lag(started_us + wait_ms * 1000::bigint) over () > started_us as is_awaited,
         least(tokens, lag(tokens) over ()) as tokens,
         lag(latest_ttl) over () as ttl_seconds
-    from ordered
+    from carried
     qualify is_ask and previous_key is not null
 ),
 

@@ -80,7 +80,7 @@ with every_row as (
         link.to_tokens as link_to_tokens,
         link.gap_ms as link_gap_ms
     from link_parts as link
-    inner join (from every_part where not is_link) as nearer using (request_key)
+    inner join every_part as nearer on link.request_key = nearer.request_key and not nearer.is_link
 
     union all by name
 
@@ -174,7 +174,8 @@ select
     requests.*,
     nearer.* exclude (request_key, is_link, state, turn_gap_ms, unreadable_tokens, extra_tokens)
 from without_prompt(batch_requests) as requests
-inner join (from keyed_parts where not is_link) as nearer using (request_key);
+inner join keyed_parts as nearer
+    on requests.request_key = nearer.request_key and not nearer.is_link;
 
 create view link_states as
 select
