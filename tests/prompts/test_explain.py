@@ -24,8 +24,9 @@ STAMPED = [
 ]
 
 
-def test_a_miss_shows_its_match_gap_cause_and_bytes(cli, write_log):
-    cli("ingest", write_log(STAMPED))
+def test_a_miss_shows_its_bytes_while_its_log_has_them_and_its_hashes_after(cli, write_log):
+    log = write_log(STAMPED)
+    cli("ingest", log)
     output = cli("explain", "msg_b").stdout
     assert "prefix_changed (timestamp): 1,500 tokens lost" in output
     assert (
@@ -37,21 +38,15 @@ def test_a_miss_shows_its_match_gap_cause_and_bytes(cli, write_log):
     [miss] = json.loads(cli("explain", "msg_b", "--json").stdout)["misses"]
     assert miss["lost_usd"] == pytest.approx(1500 * (2.50 - 0.20) / 1e6)
 
-
-@pytest.mark.parametrize("fate", ["deleted", "rotated", "rewritten"])
-def test_without_its_log_the_store_still_tells(cli, write_log, fate):
-    log = write_log(STAMPED)
-    cli("ingest", log)
-    if fate == "deleted":
-        log.unlink()
-    else:
-        names = ("msg_a", "msg_b") if fate == "rewritten" else ("msg_c", "msg_d")
+    for names in (("msg_a", "msg_b"), ("msg_c", "msg_d"), ()):  # rewritten, rotated, deleted
         write_log([exchange(name, "2026-12-03T10:00:00Z", f"Other {name}") for name in names])
-    output = cli("explain", "msg_b").stdout
-    assert "prefix_changed (timestamp)" in output
-    assert "First difference: in the system, after 0 equal blocks" in output
-    assert "log.jsonl:1 no longer holds the request" in output
-    assert "Other" not in output
+        if not names:
+            log.unlink()
+        output = cli("explain", "msg_b").stdout
+        assert "prefix_changed (timestamp)" in output
+        assert "First difference: in the system, after 0 equal blocks" in output
+        assert "log.jsonl:1 no longer holds the request" in output
+        assert "Other" not in output
 
 
 def test_each_outcome_is_told_apart(cli, write_log):

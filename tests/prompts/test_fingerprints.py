@@ -180,6 +180,12 @@ def test_an_image_weighs_the_same_whatever_its_file_size():
     assert 900 < head_tokens(1000) == head_tokens(1_000_000) < 1300
 
 
+@pytest.mark.parametrize(("ttl", "seconds"), [("45m", 2700), ("24h", 86400), ("soon", 300)])
+def test_a_marker_may_ask_for_a_ttl_of_any_length(ttl, seconds):
+    marker = {"cache_control": {"type": "ephemeral", "ttl": ttl}}
+    assert prompt_of(claude(system=[text(RULES, marker)])).mark_ttls == [seconds]
+
+
 def test_a_top_level_marker_goes_on_the_last_cacheable_block():
     thinking = {"type": "thinking", "thinking": "Hmm.", "signature": "s"}
     prompt = prompt_of(claude(user(text("Tide?")), assistant(thinking), **MARK_1H))

@@ -4,6 +4,8 @@ import pytest
 
 from tests.formats.reading import as_lines, read_file
 
+PRICED = "(select requests.*, total_usd from requests left join costs using (request_id))"
+
 
 @pytest.fixture
 def read(tmp_path):
@@ -23,17 +25,14 @@ def stored(cli, query, write_log):
     """Ingest paths, or lists of records as a file each, and return the store's requests."""
     written = []
 
-    def ingest(*logs):
+    def ingest(*logs, priced=False):
         paths = []
         for log in logs:
             written.append(log)
             paths.append(write_log(log, f"{len(written)}.jsonl") if isinstance(log, list) else log)
         cli("ingest", *paths)
-        sql = """
-            select requests.*, epoch(requests.started_at) as start, costs.total_usd
-            from requests left join costs using (request_id)
-            order by start, requests.prompt_tokens
-        """
+        rows = PRICED if priced else "requests"
+        sql = f"select *, epoch(started_at) as start from {rows} order by start, prompt_tokens"
         return [SimpleNamespace(**row) for row in query(sql)]
 
     return ingest

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.formats.reading import NOON_EPOCH, NOON_US, counts, read_file
+from tests.formats.reading import NOON_EPOCH, NOON_US, counts
 from tests.stateful.spans import INSTRUMENTATION, export, gen_ai, key_values, span
 
 
@@ -165,10 +165,12 @@ def test_a_roll_up_is_not_added_to_its_calls(stored, operation):
 
 
 @pytest.mark.parametrize("step", [1, -1])
-def test_a_roll_up_counts_once_whichever_night_it_comes(stored, step):
-    for each in roll_up()[::step]:
-        rows = stored([export(each)])
-    assert prompts(rows) == [250, 650]
+def test_a_roll_up_counts_once_whichever_night_it_comes(cli, write_log, stored, step):
+    first, second, between, outer = roll_up()
+    *nights, last = [[first, second], [between], [outer]][::step]
+    for number, spans in enumerate(nights):
+        cli("ingest", write_log([export(*spans)], f"night-{number}.jsonl"))
+    assert prompts(stored([export(*last)])) == [250, 650]
 
 
 def test_a_call_made_by_a_tool_does_not_hide_the_call_that_asked_for_it(stored):
@@ -277,14 +279,12 @@ def test_a_prompt_that_the_tracer_cut_is_no_evidence(read):
     assert (row.prompt_tokens, row.prompt) == (1000, None)
 
 
-@pytest.mark.parametrize(
-    ("name", "tokens"),
-    [
-        ("otlp_tempo_export_with_batches", [2256, 2392]),
-        ("otlp_rag_earnings_agent", [629]),
-        ("otlp_smol_deep_research_agent", [941, 1453, 2711, 2912, 3841, 6094]),
-    ],
-)
-def test_real_exports_give_each_call_once(stored, real_logs, name, tokens):
-    path = real_logs / "format-samples" / f"{name}.json"
-    assert (prompts(stored(path)), read_file(path).rejects) == (tokens, [])
+def test_real_exports_give_each_call_once(stored, query, real_logs):
+    tokens = {
+        "otlp_tempo_export_with_batches.json": [2256, 2392],
+        "otlp_rag_earnings_agent.json": [629],
+        "otlp_smol_deep_research_agent.json": [941, 1453, 2711, 2912, 3841, 6094],
+    }
+    rows = stored(*(real_logs / "format-samples" / name for name in tokens))
+    assert {name: prompts(r for r in rows if r.source.endswith(name)) for name in tokens} == tokens
+    assert query("from rejects") == []

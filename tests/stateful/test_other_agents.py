@@ -1,8 +1,10 @@
 """pi, opencode and Gemini CLI."""
 
+from operator import add
+
 import pytest
 
-from tests.formats.reading import NOON, NOON_EPOCH, NOON_US, answered, counts, invocation, read_file
+from tests.formats.reading import NOON, NOON_EPOCH, NOON_US, answered, counts, invocation
 from tests.formats.reading import message as claude_message
 
 
@@ -94,18 +96,15 @@ def test_gemini_cli_counts_thoughts_as_output_and_each_message_once(read, is_one
     assert (counts(row), row.started_at, row.workload) == ((1007, 2000, 0, 50), NOON_US, "shop")
 
 
-@pytest.mark.parametrize(
-    ("agent", "calls", "tokens"),
-    [
-        ("pi", 1094, [496_525, 112_392_264, 5_981_552]),
-        ("opencode", 111, [645_168, 4_176_790, 0]),
-        ("gemini-cli", 60, [2_272_558 - 1_847_301, 1_847_301, 0]),
-    ],
-)
-def test_real_sessions_give_their_known_sums(stored, real_logs, agent, calls, tokens):
-    folder = real_logs / "agents" / agent
-    rows = stored(folder)
-    assert [sum(counts(row)[part] for row in rows) for part in range(3)] == tokens
-    assert len(rows) == calls
+def test_real_sessions_give_their_known_sums(stored, query, real_logs):
+    rows = stored(real_logs / "agents", priced=True)
+    sums = {}
+    for row in rows:
+        sums[row.format] = list(map(add, sums.get(row.format, [0] * 4), [1, *counts(row)]))
+    assert sums == {
+        "pi": [1094, 496_525, 112_392_264, 5_981_552],
+        "opencode": [111, 645_168, 4_176_790, 0],
+        "gemini_cli": [60, 2_272_558 - 1_847_301, 1_847_301, 0],
+    }
     assert all(row.total_usd and row.start and not row.flag for row in rows)
-    assert not any(read_file(path).rejects for path in folder.iterdir())
+    assert query("from rejects") == []

@@ -24,34 +24,33 @@ def counted(row):
     return row.prompt_tokens, row.cache_read_tokens, *written, row.output_tokens
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        *("openllmetry.otlp.jsonl", "openllmetry.console.txt", "openllmetry-rag.otlp.jsonl"),
-        *("openinference.otlp.jsonl", "genai.otlp.jsonl", "genai-rag.otlp.jsonl"),
-        "contrib.otlp.jsonl",
-    ],
-)
-def test_every_call_has_its_true_counts_and_cost(stored, producer_logs, truth, name):
-    run = name.partition(".")[0]
+def assert_true(rows, truth, run):
     # That tracer wrote no spans for OpenAI.
     calls = [c for c in truth if c["run"] == run and (run, c["wl"]) != ("contrib", "chat")]
-    rows = stored(producer_logs / "otel" / f"{name}.xz")
-    assert list(map(counted, rows)) == list(map(billed, calls))
-    assert [row.total_usd for row in rows] == pytest.approx([call["usd"] for call in calls])
-    assert not any(row.flag or row.cache_write_tokens is None for row in rows)
+    assert list(map(counted, rows)) == list(map(billed, calls)), run
+    assert [row.total_usd for row in rows] == pytest.approx([call["usd"] for call in calls]), run
+    assert not any(row.flag or row.cache_write_tokens is None for row in rows), run
 
 
-def test_the_console_and_otlp_give_the_same_calls(stored, producer_logs):
+def test_every_call_has_its_true_counts_and_cost(stored, producer_logs, truth):
+    paths = sorted((producer_logs / "otel").glob("*.otlp.jsonl.xz"))
+    rows = stored(*paths, priced=True)
+    assert len(paths) == 6
+    for path in paths:
+        own = [row for row in rows if row.source.endswith(path.name)]
+        assert_true(own, truth, run=path.name.partition(".")[0])
+
+
+def test_the_console_gives_the_same_calls_as_otlp(stored, producer_logs, truth):
     folder = producer_logs / "otel"
-    rows = stored(folder / "openllmetry.console.txt.xz", folder / "openllmetry.otlp.jsonl.xz")
-    assert len(rows) == 124
+    assert_true(stored(folder / "openllmetry.console.txt.xz", priced=True), truth, "openllmetry")
+    assert len(stored(folder / "openllmetry.otlp.jsonl.xz")) == 124
 
 
 def test_litellms_spans_give_all_that_they_hold(stored, producer_logs, truth):
     path = producer_logs / "litellm" / "spans.otlp.jsonl.xz"
     unmatched = [billed(call) for call in truth if call["run"] == "litellm2"]
-    rows = stored(path)
+    rows = stored(path, priced=True)
     for row in rows:
         unmatched.remove(counted(row))
     # Of 102 calls, 44 have the gateway's usage and 51 the provider's. The rest are named as lost.
