@@ -20,13 +20,13 @@ from ..config import Config
 from ..parameters import value
 from ..prices.names import undated_name
 from ..progress import progress
-from ..schema import Request, columns
+from ..schema import Request, arrow_schema, columns
 from ..selection import Selection
 from ..store import Day, Snapshot, Store
 from ..store.engine import open_duckdb
 from ..store.manifest import RequestFile
 from .catalog import SQL_FOLDER
-from .files import select_files, select_requests, write_parquet
+from .files import select_files, select_requests
 from .literals import case, create_macro, literal, quoted
 from .scope import SHELF, UNUSED_FILE_SECONDS, Scope
 
@@ -35,6 +35,7 @@ COPIED_DAYS = "select distinct day::varchar from (select distinct day from copie
 PARAMETERS = ("copy_seconds", "copy_share", "copy_close_seconds")
 # Small days are matched together, since each pass has a fixed cost.
 BATCH_ROWS = 500_000
+READ_ROWS = 16_384
 # The furthest apart that copies can start. A day is matched with twice as much of its neighbours.
 REACH = datetime.timedelta(minutes=10)
 # The caller knows best what a call was for, and the provider what it billed.
@@ -199,7 +200,7 @@ def _merge(scope: Scope, batch: list[str]) -> dict[str, list[RequestFile]]:
         if changed := [name for name in batch if name in copied]:
             filled = [name for name in columns(Request) if any(name in d.columns for d in days)]
             connection.execute(_merging(_layers(days), filled, scope.config.analysis.layer))
-            files |= {name: _write_day(connection, scope, name, filled) for name in changed}
+            files |= {name: _write_day(connection, scope, name) for name in changed}
     return files
 
 
@@ -237,10 +238,10 @@ def _merging(layers: list[str], filled: list[str], chosen: str | None) -> str:
     """
 
 
-def _write_day(
-    connection: duckdb.DuckDBPyConnection, scope: Scope, day: str, filled: list[str]
-) -> list[RequestFile]:
-    from ..store.day_files import describe_files
+def _write_day(connection: duckdb.DuckDBPyConnection, scope: Scope, day: str) -> list[RequestFile]:
+    import pyarrow as pa
+
+    from ..store.day_files import Summary, write_requests
 
     query = f"""
         select *, null::varchar as layers
@@ -251,7 +252,7 @@ def _write_day(
     """
     # Links name requests by their place in a file, so a file that is made again gets a new name.
     name = f"{MERGED}{os.urandom(12).hex()}.parquet"
-    path = scope.store.cache(name, partial(write_parquet, connection, query), SHELF)
-    if not connection.execute(f"{select_files([path], {})} limit 1").fetchall():
-        return []
-    return describe_files(connection, scope.store, [(day, _fetchable(scope.store, path), filled)])
+    tables = map(pa.table, connection.sql(query).to_arrow_reader(READ_ROWS))
+    schema, summary = arrow_schema(Request).append(pa.field("layers", pa.string())), Summary()
+    path = scope.store.cache(name, lambda to: write_requests(to, tables, schema, summary), SHELF)
+    return [summary.of(_fetchable(scope.store, path), day)] if summary.rows else []

@@ -12,7 +12,7 @@ from ..errors import CachetallyError
 from ..ingest.labels import without_credentials
 from ..locations import STDIN, is_remote
 from ..store import Snapshot, ledger
-from ..store.engine import open_duckdb
+from ..store.engine import open_lean_duckdb
 from ..store.identity import OldLog
 from ..store.manifest import VERSION_1_MAPPING, with_run
 from ..store.rejects import update_rejects
@@ -48,9 +48,9 @@ class Delivery:
     def apply(self, before: Snapshot) -> Snapshot:
         store, staged = self.store, self.staged
         try:
-            with open_duckdb(store.config, spill_in=self.staging) as connection:
+            with open_lean_duckdb(store.config, self.staging) as connection:
                 update = RequestUpdate(connection, store, before, self.staging)
-                update.add(staged.requests, staged.others, partial(self._old_logs, before))
+                after = update.add(staged.requests, staged.others, partial(self._old_logs, before))
                 reject_files, known_rejects = update_rejects(
                     connection,
                     store,
@@ -67,7 +67,7 @@ class Delivery:
         feeds = self.survey.found.feeds.items()
         cursors = {name: feed.cursor for name, feed in feeds if feed.source not in staged.errors}
         after = replace(
-            update.applied(before),
+            after,
             reject_files=reject_files,
             ledger=ledger.record(store, before, self.entries),
             cursors=before.cursors | cursors,

@@ -3,123 +3,93 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ..schema import Request, arrow_schema, columns
+from ..schema import PriceKey, Request, arrow_schema, columns
 from . import Store, new_name
-from .engine import as_patterns
 from .manifest import RequestFile
-from .staging import widen
+from .staging import widen, without_empty_columns
 
 GROUP_ROWS = 122_880  # DuckDB's own unit of work
 GROUP_BYTES = 48 << 20
-LABELS = [
-    name
-    for name, column in columns(Request).items()
-    if column.sql_type == "varchar" and name != "request_id"
-]
+TYPES = {name: column.sql_type for name, column in columns(Request).items()}
+LABELS = [name for name, kind in TYPES.items() if kind == "varchar" and name != "request_id"]
 # Differences are quicker to write than compressed numbers, and several times as quick to read.
-ENCODINGS = {
-    name: "DELTA_BINARY_PACKED"
-    for name, column in columns(Request).items()
-    if column.sql_type in ("bigint", "timestamp")
-}
-SUMMARY = """
-select
-    sum(requests),
-    min(first_at),
-    max(last_at),
-    list_sort(list(distinct (provider, model, geo, tier))),
-    list_sort(list(distinct layer)),
-    list_sort(list(distinct workload))
-from (
-    select
-        file_index, provider, model, geo, tier, layer, workload,
-        count(*) as requests, min(started_at) as first_at, max(started_at) as last_at
-    from read_parquet(?, hive_partitioning = false)
-    group by all
-)
-group by file_index
-order by file_index
-"""
+NUMBERS = [name for name, kind in TYPES.items() if kind in ("bigint", "timestamp")]
+ENCODINGS = dict.fromkeys(NUMBERS, "DELTA_BINARY_PACKED") | {"request_id": "DELTA_BYTE_ARRAY"}
+# The labels whose values the manifest lists.
+LISTED = (*PriceKey._fields, "layer", "workload")
 
 
 def read_file(store: Store, file: RequestFile) -> Iterator[pa.Table]:
-    """Yield a stored file's row groups, without the columns that are all null."""
+    """Yield a stored file's row groups as they would be staged."""
     [path] = store.fetch([file.name])
-    with pq.ParquetFile(path) as parquet:
+    labels = [name for name in LABELS if name in file.columns]
+    with pq.ParquetFile(path, read_dictionary=labels) as parquet:
         for group in range(parquet.num_row_groups):
             yield parquet.read_row_group(group, file.columns, use_threads=False)
 
 
-def write_file(store: Store, day: str, tables: Iterable[pa.Table]) -> tuple[str, list[str]]:
-    """Write one day's rows with the whole schema. Return the name and the columns with values."""
-    schema = arrow_schema(Request)
-    filled: set[str] = set()
-
-    def write(draft: Path) -> None:
-        with pq.ParquetWriter(
-            draft,
-            schema,
-            compression="zstd",
-            compression_level=1,
-            use_dictionary=LABELS,
-            column_encoding=ENCODINGS,
-            write_statistics=["started_at"],
-            write_batch_size=8192,
-        ) as parquet:
-            for group in _row_groups(tables):
-                filled.update(group.column_names)
-                parquet.write_table(widen(group, schema), row_group_size=2 * GROUP_ROWS)
-
+def write_file(store: Store, day: str, tables: Iterable[pa.Table]) -> RequestFile:
+    """Add a file of one day's rows to the store."""
     name = new_name(f"requests/day={day}", "parquet")
-    store.put(name, write)
-    return name, [column for column in schema.names if column in filled]
+    summary = Summary()
+    store.put(name, lambda draft: write_requests(draft, tables, arrow_schema(Request), summary))
+    return summary.of(name, day)
 
 
-def describe_files(
-    connection: duckdb.DuckDBPyConnection, store: Store, written: list[tuple[str, str, list[str]]]
-) -> list[RequestFile]:
-    """Return the manifest's entries for files given as (day, name, columns)."""
-    if not written:
-        return []
-    paths = as_patterns(store.fetch([name for _, name, _ in written]))
-    summaries = connection.execute(SUMMARY, [paths]).fetchall()
-    return [
-        RequestFile(name, day, rows, first_at, last_at, filled, *labels)
-        for (day, name, filled), (rows, first_at, last_at, *labels) in zip(
-            written, summaries, strict=True
+def write_requests(
+    path: Path, tables: Iterable[pa.Table], schema: pa.Schema, summary: "Summary"
+) -> None:
+    with pq.ParquetWriter(
+        path,
+        schema,
+        compression="zstd",
+        compression_level=1,
+        use_dictionary=LABELS,
+        column_encoding=ENCODINGS,
+        write_statistics=["started_at"],
+        write_batch_size=8192,
+    ) as parquet:
+        for group in _row_groups(tables):
+            summary.add(group)
+            parquet.write_table(widen(group, schema), row_group_size=2 * GROUP_ROWS)
+
+
+class Summary:
+    """What the manifest says of a file, gathered as its rows go by."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self.filled: set[str] = set()
+        self.times: list[pa.Scalar] = []
+        self.labels: list[dict[str, str | None]] = []
+
+    def add(self, rows: pa.Table) -> None:
+        self.rows += len(rows)
+        self.filled.update(rows.column_names)
+        if "started_at" in rows.column_names:
+            self.times += pc.min_max(rows["started_at"]).values()
+        listed = [name for name in LISTED if name in rows.column_names]
+        groups = rows.select(listed).unify_dictionaries().group_by(listed, use_threads=False)
+        self.labels += groups.aggregate([]).to_pylist() if listed else [{}]
+
+    def of(self, name: str, day: str) -> RequestFile:
+        times = [time.as_py() for time in self.times]
+        price_keys = {PriceKey(*map(row.get, PriceKey._fields)) for row in self.labels}
+        return RequestFile(
+            name,
+            day,
+            self.rows,
+            min(times, default=None),
+            max(times, default=None),
+            [column for column in TYPES if column in self.filled],
+            sorted(price_keys, key=str),
+            sorted({row.get("layer") for row in self.labels}, key=str),
+            sorted({row.get("workload") for row in self.labels}, key=str),
         )
-    ]
-
-
-def logs_in(
-    connection: duckdb.DuckDBPyConnection, store: Store, files: list[RequestFile]
-) -> list[set[tuple[str, str | None]]]:
-    """Return the sources and mappings of each file's rows."""
-    logs: list[set[tuple[str, str | None]]] = [set() for _ in files]
-    if files:
-        query = "select distinct file_index, source, mapping from read_parquet(?)"
-        paths = as_patterns(store.fetch(file.name for file in files))
-        for index, source, mapping in connection.execute(query, [paths]).fetchall():
-            logs[index].add((source, mapping))
-    return logs
-
-
-def checksums(
-    connection: duckdb.DuckDBPyConnection, store: Store, files: list[RequestFile]
-) -> dict[str, int]:
-    """Return, by name, the sum of the hashes of each file's rows."""
-    if not files:
-        return {}
-    filled = ", ".join({f'"{column}"' for file in files for column in file.columns})
-    found = connection.execute(
-        f"select file_index, sum(hash(hash({filled}))) from read_parquet(?) group by file_index",
-        [as_patterns(store.fetch([file.name for file in files]))],
-    )
-    return {files[index].name: checksum for index, checksum in found.fetchall()}
 
 
 def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
@@ -131,7 +101,7 @@ def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
         if "prompt" in table.column_names:  # the one column that can be bulky
             size += table["prompt"].nbytes
         if rows >= GROUP_ROWS or size >= GROUP_BYTES:
-            yield pa.concat_tables(waiting, promote_options="default")
+            yield without_empty_columns(pa.concat_tables(waiting, promote_options="default"))
             waiting, rows, size = [], 0, 0
     if rows:
-        yield pa.concat_tables(waiting, promote_options="default")
+        yield without_empty_columns(pa.concat_tables(waiting, promote_options="default"))

@@ -17,15 +17,29 @@ CLEANERS: dict[str, Callable[[str], str | None]] = {
     "reason": labels.without_credentials,
     "tags": labels.safe_tags,
 }
-# How many values tell a column of a few labels from one of ids.
-SAMPLE = 500
+# So few values are cleaned sooner than a search for the suspects among them is compiled.
 FEW_VALUES = 100
 TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+LABEL_TYPE = pa.dictionary(pa.int32(), pa.string())
 
 
 def admit(table: pa.Table) -> pa.Table:
-    """Return a table with its text as plain strings, free of credentials and prose."""
+    """Return a table whose text is encoded, and free of credentials and prose."""
+    table = encoded(with_ids(table))
     return pa.table({name: _cleaned(name, table[name]) for name in table.column_names})
+
+
+def encoded(table: pa.Table) -> pa.Table:
+    """Return a table with its ids as strings and its other text as dictionaries, in one chunk."""
+    columns = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        if name == "request_id":
+            array = array.cast(pa.string())
+        elif array.type in TEXT_TYPES or pa.types.is_dictionary(array.type):
+            array = array.dictionary_encode().cast(LABEL_TYPE)
+        columns[name] = array
+    return pa.table(columns)
 
 
 def with_ids(table: pa.Table) -> pa.Table:
@@ -33,8 +47,6 @@ def with_ids(table: pa.Table) -> pa.Table:
     if RECORD not in table.column_names:
         return table
     records, table = table[RECORD].cast(pa.large_binary()), table.drop_columns(RECORD)
-    if records.null_count == len(records):
-        return table
     ids = pa.nulls(len(table), pa.string())
     if "request_id" in table.column_names:
         ids = table["request_id"].cast(pa.string()).combine_chunks()
@@ -46,32 +58,29 @@ def with_ids(table: pa.Table) -> pa.Table:
 
 
 def _cleaned(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
-    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    if kind not in TEXT_TYPES:
+    if column.type not in (LABEL_TYPE, pa.string()) or column.null_count == len(column):
         return column
-    texts = column.cast(kind).cast(pa.string()).combine_chunks()
-    doubtful = _doubtful(texts, labels.DOUBTFUL_TAGS if name == "tags" else labels.DOUBTFUL_TEXT)
-    cleaned = pa.array(
-        map(CLEANERS.get(name, labels.safe_label), doubtful.to_pylist()), pa.string()
-    )
-    if cleaned == doubtful:
-        return texts
-    places = pc.index_in(texts, doubtful)
-    return pc.if_else(places.is_valid(), cleaned.take(places), texts)
+    array = column.chunk(0)
+    texts = array.dictionary if array.type == LABEL_TYPE else array
+    suspects = _suspects(texts, labels.DOUBTFUL_TAGS if name == "tags" else labels.DOUBTFUL_TEXT)
+    clean = CLEANERS.get(name, labels.safe_label)
+    cleaned = pa.array(map(clean, suspects.to_pylist()), pa.string())
+    if cleaned == suspects:
+        return column
+    places = pc.index_in(texts, suspects)
+    texts = pc.if_else(places.is_valid(), cleaned.take(places), texts)
+    return texts.take(array.indices).dictionary_encode() if array.type == LABEL_TYPE else texts
 
 
-def _doubtful(texts: pa.StringArray, pattern: str) -> pa.Array:
-    """Return the distinct values that must pass through Python: all if few, else the suspects."""
-    if len(texts.slice(0, SAMPLE).unique()) <= FEW_VALUES:
-        is_constant = texts[1:] == texts[:-1]
-        texts = (texts[:1] if is_constant else texts.unique()).drop_null()
-        if len(texts) <= FEW_VALUES:
-            return texts
-    is_long = pc.greater(pc.binary_length(texts), labels.MAX_TAG_LENGTH)
+def _suspects(texts: pa.StringArray, pattern: str) -> pa.Array:
+    """Return the distinct values that the rule may change, which must pass through Python."""
+    if len(texts) <= FEW_VALUES:
+        return texts.drop_null()
+    is_suspect = pc.greater(pc.binary_length(texts), labels.MAX_TAG_LENGTH)
     # One search of all the bytes is several times as quick as one for each value.
     content = texts.buffers()[2]
     ends = pa.array([0, content.size], pa.int64()).buffers()[1]
     whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, content])
     if pc.match_substring_regex(whole, pattern)[0].as_py():
-        return texts.filter(pc.or_(pc.match_substring_regex(texts, pattern), is_long)).unique()
-    return texts.filter(is_long).unique()
+        is_suspect = pc.or_(pc.match_substring_regex(texts, pattern), is_suspect)
+    return texts.filter(is_suspect).unique()

@@ -6,30 +6,61 @@ The rules are the steps in sql/store. Only the rows that a rule could touch go t
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from importlib.resources import files
-from pathlib import Path
 from typing import Any, NamedTuple
 
+import duckdb
 import pyarrow as pa
 
 from .. import parameters
-from ..schema import Request, arrow_schema
 from . import Snapshot, Store, new_name
-from .engine import as_patterns, open_lean_duckdb
-from .manifest import UNTIMED, days_after
-from .staging import Chunk, stream, with_column
+from .engine import as_patterns
+from .id_index import find_matches
+from .manifest import UNTIMED, RequestFile, days_after
+from .staging import STAGED, Chunk, stream
 
 # How much is merged at a time. Rows with block hashes can be a hundred times the usual size.
-BATCH_BYTES = 24 << 20
+BATCH_BYTES = 12 << 20
 # How long before a run's first request the other spans of its traces may have begun.
 TRACE_DAYS = 7
 ROLLUP = "span that restates the usage of others"
 PRUNED = "copy of a call that was pruned"
+PARAMETERS = (
+    *("unique_id_length", "longest_call_seconds", "stream_start_tokens"),
+    *("slowest_token_seconds", "min_shifted_sizes"),
+)
+CLUES = ("line and time", "line and input", "size", "id and time", "time", "line")
 SIGHTING_COLUMNS = (
     *("request_id", "source", "mapping", "layer", "line", "started_at", "is_replay", "is_combined"),
     *("prompt_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"),
     *("model", "workload", "session_id"),
 )
 SPANS = pa.schema({"span": pa.uint64(), "parent": pa.uint64(), "request_id": pa.string()})
+# Only an old log's new edition can hold a stored call under another id.
+IN_QUESTION = """
+insert into dropped select address, '{}' from keys semi join rollups using (key);
+create table in_question as
+select address from keys anti join dropped using (address)
+where {} or key in (
+    select key from keys group by key having count(*) > 1 union all from reused_keys
+);
+drop table keys;
+"""
+LOGS = """
+create table logs as
+select
+    hash(source) as log,
+    row_number() over (order by source) as rank,
+    bool_or(is_outdated) is true as is_outdated
+from sources left join old_logs using (source)
+group by source
+"""
+STORED_LOGS = """
+select
+    file_index, source, mapping,
+    bool_or(is_made_up(request_id)) or (select bool_or(is_made_up) from keys)
+from read_parquet(?, hive_partitioning = false)
+group by file_index, source, mapping
+"""
 
 
 class OldLog(NamedTuple):
@@ -58,90 +89,99 @@ OLD_LOGS = pa.schema(
 class Identity:
     """Takes a run's chunks, then those taken back out of the store, and settles every row."""
 
-    def __init__(self, store: Store, snapshot: Snapshot, staging: Path) -> None:
+    def __init__(
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        store: Store,
+        snapshot: Snapshot,
+        chunks: list[Chunk],
+    ) -> None:
+        self.connection = connection
         self.store = store
         self.snapshot = snapshot
+        self.days = sorted({day for chunk in chunks for day in chunk.days})
         self.chunks: list[Chunk] = []
-        self.new_chunks = 0
-        self.has_sightings = self.has_editions = False
-        self.connection = open_lean_duckdb(store.config, staging)
-        names = "unique_id_length", "longest_call_seconds", "stream_start_tokens"
-        self._run("1_keys", **{name: parameters.value(name) for name in names})
-
-    def add_new(self, chunks: list[Chunk]) -> None:
-        if any(chunk.has_derived_ids for chunk in chunks):
-            self._number_repeats(chunks)
+        self.old_logs: list[OldLog] = []
+        self.is_contested = False
+        values = {name: parameters.value(name) for name in PARAMETERS}
+        self._run("1_ids", new_chunks=len(chunks), **values)
         self._add(chunks)
-        self.new_chunks = len(chunks)
-        if self.snapshot.pruned_files and any(UNTIMED in chunk.days for chunk in chunks):
-            self._stage(chunks, "request_id", "started_at")
-            self.connection.execute(
+        if snapshot.pruned_files and UNTIMED in self.days:
+            self._offer(self._located(0), ["request_id", "started_at"])
+            connection.execute(
                 """
                 insert into dropped select address, ? from staged
                 where started_at is null and not is_short(request_id)
                     and md5_number_lower(request_id) in (from read_parquet(?))
                 """,
-                [PRUNED, as_patterns(self.store.fetch(self.snapshot.pruned_files))],
+                [PRUNED, as_patterns(store.fetch(snapshot.pruned_files))],
             )
 
-    def add_spans(self, chunks: Sequence[Chunk], days: list[str]) -> dict[str, str]:
+    def add_spans(self, chunks: Sequence[Chunk]) -> dict[str, str]:
         """Find the roll-ups, and return the span files of a state that has these spans too."""
-        known = self.snapshot.span_files
-        since = days_after(days[0], -TRACE_DAYS) if days else ""
+        known, connection = self.snapshot.span_files, self.connection
+        since = days_after(self.days[0], -TRACE_DAYS) if self.days else ""
         paths = self.store.fetch(name for name, day in known.items() if day >= since)
-        connection = self.connection
         connection.register("staged", stream(SPANS, (chunk.read() for chunk in chunks)))
         empty = connection.from_arrow(SPANS.empty_table())
         (connection.read_parquet(as_patterns(paths)) if paths else empty).create_view("old_spans")
-        connection.execute("""
-            create table new_spans as from staged except from old_spans;
-            create view spans as from old_spans union all from new_spans;
-        """)
-        self._run("3_rollups")
+        self._run("2_rollups")
         if not self._has_rows("new_spans"):
             return known
         name = new_name("spans", "parquet")
         copy = "copy new_spans to ? (format parquet, compression zstd)"
         self.store.put(name, lambda draft: connection.execute(copy, [str(draft)]))
-        return known | {name: days[-1] if days else UNTIMED}
+        return known | {name: self.days[-1] if self.days else UNTIMED}
 
-    def settle(self, stored: list[Chunk], old_logs: list[OldLog]) -> None:
+    def files_to_open(self, find_old_logs: FindOldLogs) -> list[RequestFile]:
+        """Return the stored files that may hold a call of the run, under its id or another."""
+        stored = self.snapshot.request_files
+        find_matches(self.connection, self.store, stored)
+        near = {UNTIMED} | {days_after(day, step) for day in self.days for step in (-1, 0, 1)}
+        matches = self._rows("select file_index, bool_and(is_reused) from matches group by all")
+        # An id known to be reused names other calls on other days, so those files stay shut.
+        wanted = {
+            stored[index].name
+            for index, is_reused in matches
+            if not is_reused or UNTIMED in self.days or stored[index].day in near
+        }
+        looked_at = [file for file in stored if file.name in wanted or file.day in near]
+        paths = as_patterns(self.store.fetch(file.name for file in looked_at))
+        held = self.connection.execute(STORED_LOGS, [paths]).fetchall() if paths else []
+        sharing = {(s, m) for index, s, m, _ in held if looked_at[index].name in wanted}
+        made_up = {(s, m) for _, s, m, has_made_up_ids in held if has_made_up_ids}
+        # A log that shares no id with the run has a new edition in it only if ids have changed.
+        self.old_logs = [
+            log
+            for log in find_old_logs({(source, mapping) for _, source, mapping, _ in held})
+            if log[:2] in sharing or log.is_misread or (log.is_read_again and log[:2] in made_up)
+        ]
+        old = {log[:2] for log in self.old_logs}
+        wanted.update(looked_at[index].name for index, s, m, _ in held if (s, m) in old)
+        return [file for file in looked_at if file.name in wanted]
+
+    def settle(self, stored: list[Chunk]) -> None:
         self._add(stored)
-        self.connection.execute(f"""
-            insert into dropped select address, '{ROLLUP}' from keys
-            where key in (from rollups);
-            create table shared_keys as
-            select key from keys group by key having count(*) > 1
-            union select key from keys where short_key(key) in (from reused_keys);
-        """)
-        # Only an old log's new edition can hold a stored call under another id.
-        query = f"""
-            select address from keys
-            where ({bool(old_logs)} or key in (from shared_keys))
-                and address not in (select address from dropped)
-        """
-        in_question = list(self._by_chunk(query))
-        self.connection.execute("drop table keys")
-        self.has_sightings = bool(in_question)
-        if not in_question:
+        self.connection.execute(IN_QUESTION.format(ROLLUP, bool(self.old_logs)))
+        self.is_contested = self._has_rows("in_question")
+        if not self.is_contested:
             return
-        filled = {name for chunk, _ in in_question for name in chunk.columns}
-        self._stage_tables(
-            (
-                with_column(chunk.read(at["position"]), "address", at["address"])
-                for chunk, at in in_question
-            ),
-            sorted(filled.union(SIGHTING_COLUMNS)),
-        )
-        self._run("4_sightings", new_chunks=self.new_chunks)
+        old_logs = pa.Table.from_pylist([log._asdict() for log in self.old_logs], OLD_LOGS)
+        sources = {source for chunk in self.chunks for source in chunk.last_lines}
+        self.connection.register("old_logs", old_logs)
+        self.connection.register("sources", pa.table({"source": list(sources)}))
+        self.connection.execute(LOGS)
+        if stored:
+            self._run_on_rows("3_unchanged")
+        self._run_on_rows("4_sightings")
         if self._has_rows("reusable"):
             self._run("5_reused_ids")
-        logs = pa.Table.from_pylist([log._asdict() for log in old_logs], OLD_LOGS)
-        sources = {source for chunk in self.chunks for source in chunk.last_lines}
-        self.connection.register("old_logs", logs)
-        self.connection.register("sources", pa.table({"source": list(sources)}))
-        if old_logs:
-            self._replace_old_editions()
+        if self.old_logs:
+            self._run("6_editions")
+            for clue in CLUES:
+                if self._has_rows("vanished") and self._has_rows("newcomers"):
+                    self._run("7_successors", clue=clue)
+            self.connection.execute("insert into dropped select address, null from replaced")
         row_bytes = [chunk.path.stat().st_size // chunk.rows for chunk in self.chunks]
         self._run("8_copies", row_bytes=row_bytes, batch_bytes=BATCH_BYTES)
 
@@ -151,7 +191,7 @@ class Identity:
 
     def copies(self) -> Iterator[list[tuple[Chunk, pa.Table]]]:
         """Yield the positions and the `call_id` of the rows to be merged, a batch at a time."""
-        if self.has_sightings:
+        if self.is_contested:
             for (batch,) in self._rows("select distinct batch from copies order by all"):
                 yield list(self._by_chunk(f"from copies where batch = {batch}"))
 
@@ -159,60 +199,50 @@ class Identity:
         """Count the rows that turned out to be no calls, by reason."""
         query = f"""
             select reason, count(*) from dropped
-            where reason is not null and (chunk_of(address) >= {self.new_chunks}) = {are_stored}
+            where reason is not null and is_stored(address) = {are_stored}
             group by reason
         """
         return Counter(dict(self._rows(query)))
 
     def editions(self) -> list[tuple[int, int]]:
         """Return the hashes of each old log's name and of its new edition's."""
-        return self._rows("select old_log, new_log from editions") if self.has_editions else []
+        is_known = self.is_contested and self.old_logs
+        return self._rows("select old_log, new_log from editions") if is_known else []
 
     def has_known_calls(self) -> bool:
         """Say whether the run met a call that the store had."""
-        query = "sightings group by call having count(distinct is_stored) = 2"
-        return self.has_sightings and self._has_rows(query)
-
-    def close(self) -> None:
-        self.connection.close()
+        known = "(from votes select 1 where shares_an_id union all from new_rows semi join stored_rows using (call) select 1)"
+        return self.is_contested and self._has_rows(known)
 
     def _add(self, chunks: list[Chunk]) -> None:
-        self._stage(chunks, "request_id")
-        first = len(self.chunks) << 32
-        self.connection.execute(
-            f"insert into keys select address + {first}, id_key(request_id) from staged"
-        )
         self.chunks += chunks
+        self._offer(self._located(len(self.chunks) - len(chunks)), ["request_id"])
+        self.connection.execute(
+            "insert into keys "
+            "select address, id_key(request_id), is_made_up(request_id) from staged"
+        )
 
-    def _number_repeats(self, chunks: list[Chunk]) -> None:
-        """Put -2, -3 and so on after each derived id that recurs in its file."""
-        suspects = [chunk for chunk in chunks if chunk.has_derived_ids]
-        self._stage(suspects, "request_id", "source", "line")
-        self._run("2_repeats")
-        query = "select address, '-' || occurrence as suffix from repeats"
-        for chunk, repeats in self._by_chunk(query, suspects):
-            chunk.extend_ids(repeats["position"], repeats["suffix"])
-        for chunk in suspects:
-            chunk.has_derived_ids = False  # so that a second attempt to commit leaves them
+    def _run_on_rows(self, step: str) -> None:
+        """Run a step that reads every column of the rows in question."""
+        tables = (
+            chunk.read(at["position"]).append_column("address", at["address"])
+            for chunk, at in list(self._by_chunk("from in_question"))
+        )
+        filled = {name for chunk in self.chunks for name in chunk.columns}
+        self._offer(tables, sorted(filled.union(SIGHTING_COLUMNS)))
+        self._run(step)
 
-    def _replace_old_editions(self) -> None:
-        self._run("6_editions")
-        self.has_editions = True
-        for clue in "place", "time", "size", "line":
-            if self._has_rows("vanished") and self._has_rows("newcomers"):
-                self._run("7_successors", clue=clue)
+    def _located(self, first: int) -> Iterator[pa.Table]:
+        for number, chunk in enumerate(self.chunks[first:], first):
+            addresses = pa.arange(number << 32, (number << 32) + chunk.rows)
+            yield chunk.read().append_column("address", addresses)
 
-    def _stage(self, chunks: Sequence[Chunk], *names: str) -> None:
-        self._stage_tables((chunk.located(number) for number, chunk in enumerate(chunks)), names)
-
-    def _stage_tables(self, tables: Iterable[pa.Table], names: Iterable[str]) -> None:
+    def _offer(self, tables: Iterable[pa.Table], names: Iterable[str]) -> None:
         """Offer some columns of rows with addresses as `staged`, which can be scanned once."""
-        fields = [("address", pa.int64()), *map(arrow_schema(Request).field, names)]
+        fields = [("address", pa.int64()), *map(STAGED.field, names)]
         self.connection.register("staged", stream(pa.schema(fields), tables))
 
-    def _by_chunk(
-        self, query: str, chunks: Sequence[Chunk] = ()
-    ) -> Iterator[tuple[Chunk, pa.Table]]:
+    def _by_chunk(self, query: str) -> Iterator[tuple[Chunk, pa.Table]]:
         """Yield a query's rows by the chunk of their `address`, with their `position` in it."""
         rows = self.connection.sql(f"""
             select *, chunk_of(address) as chunk, address % (1::bigint << 32) as position
@@ -220,7 +250,7 @@ class Identity:
         """).to_arrow_table()
         start = 0
         for run in rows["chunk"].value_counts().to_pylist():
-            yield (chunks or self.chunks)[run["values"]], rows.slice(start, run["counts"])
+            yield self.chunks[run["values"]], rows.slice(start, run["counts"])
             start += run["counts"]
 
     def _run(self, step: str, **variables: object) -> None:

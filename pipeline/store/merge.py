@@ -23,6 +23,8 @@ class Together(NamedTuple):
     order: tuple[str, ...]
 
 
+# Whether a copy is an earlier run's merged row, and whether its log has since changed or gone.
+MARKS = ("is_stored", "is_outdated")
 EVENTS = ("is_after_compaction", "preceded_by", "is_combined")
 ORIGINAL_FIRST = "is_replay is true"
 TOGETHER = {
@@ -97,7 +99,7 @@ ORDER_COLUMNS = {
 # Each log's copies merge first, to tell whether the row says more than its own log does.
 MERGE = """
 with counted as (
-    select *, count(*) over (partition by request_id, source, is_stored) as copies from copies
+    select *, count(*) over (partition by request_id, source, is_stored) as copies from sighted
 ),
 
 within_logs as (
@@ -126,22 +128,15 @@ from (select request_id, readings, {results} from across_logs)
 """
 
 
-def merge_copies(
-    connection: duckdb.DuckDBPyConnection, copies: pa.Table, outdated: Collection[str] = ()
-) -> pa.Table:
-    """Return one row per call. `copies` has request columns and `is_stored`.
-
-    A stored row gives up its place in an `outdated` source, one that has changed or gone.
-    """
-    present = {*copies.column_names, "is_combined"} - {"is_stored"}
-    is_stored = copies["is_stored"]
-    copies = widen(copies, _schema_of(present | ORDER_COLUMNS))
-    is_outdated = pc.and_(is_stored, pc.is_in(copies["source"], pa.array(outdated, pa.string())))
+def merge_copies(connection: duckdb.DuckDBPyConnection, copies: pa.Table) -> pa.Table:
+    """Return one row per call. `copies` has request columns and the MARKS."""
+    present = {*copies.column_names, "is_combined"}.difference(MARKS)
+    marks = [copies.schema.field(name) for name in MARKS]
+    copies = widen(copies, pa.schema([*_schema_of(present | ORDER_COLUMNS), *marks]))
     # Block hashes are bulky, so SQL sees a prompt only as the number of the row that has it.
     prompts = copies["prompt"]
     row_numbers = pc.if_else(prompts.is_valid(), pa.arange(0, len(copies)), None)
-    copies = with_column(copies, "prompt", row_numbers).append_column("is_stored", is_stored)
-    connection.register("copies", copies.append_column("is_outdated", is_outdated))
+    connection.register("sighted", with_column(copies, "prompt", row_numbers))
     merged = connection.sql(_merge_sql(present)).to_arrow_table()
     if "prompt" in present:
         merged = with_column(merged, "prompt", prompts.take(merged["prompt"]))

@@ -9,13 +9,12 @@ from msgspec.structs import replace
 from ..ingest.labels import safe_source, without_credentials
 from ..locations import list_names
 from ..progress import progress
-from ..schema import Request, arrow_schema
+from ..schema import Reject, Request, arrow_schema
 from . import Snapshot, Store, ledger, new_name
-from .day_files import describe_files, read_file, write_file
+from .day_files import read_file, write_file
 from .door import admit
-from .engine import open_duckdb
 from .manifest import FORMAT_VERSION, VERSION_1_MAPPING
-from .staging import with_column, without_empty_columns
+from .staging import repeated, with_column
 
 # What version 1 wrote and its manifest does not name. Any of it may hold text that is now cleaned.
 LEFTOVERS = {
@@ -32,14 +31,12 @@ def migrated(store: Store, snapshot: Snapshot) -> Snapshot:
     """Return the state with every file written anew, through the door and with today's columns."""
     if snapshot.format_version == FORMAT_VERSION:
         return snapshot
-    written = []
+    request_files = []
     with progress("Upgrading the store", snapshot.rows) as advance:
         for file in snapshot.request_files:
             tables = map(_upgraded, read_file(store, file))
-            written.append((file.day, *write_file(store, file.day, tables)))
+            request_files.append(write_file(store, file.day, tables))
             advance(file.rows)
-    with open_duckdb(store.config) as connection:
-        request_files = describe_files(connection, store, written)
     entries = {
         safe_source(source): replace(entry, mapping_hash=VERSION_1_MAPPING)
         for page in snapshot.ledger
@@ -68,17 +65,17 @@ def migrated(store: Store, snapshot: Snapshot) -> Snapshot:
 
 
 def _upgraded(rows: pa.Table) -> pa.Table:
-    rows = admit(rows).append_column("mapping", pa.repeat(VERSION_1_MAPPING, len(rows)))
+    rows = admit(rows).append_column("mapping", repeated(VERSION_1_MAPPING, len(rows)))
     if "prompt" in rows.column_names:
         prompts = rows["prompt"].cast(arrow_schema(Request).field("prompt").type)
         rows = with_column(rows, "prompt", prompts)
-    return without_empty_columns(rows)
+    return rows
 
 
 def _cleaned_rejects(store: Store, old_name: str) -> str:
     [path] = store.fetch([old_name])
     with pq.ParquetFile(path) as parquet:
-        rejects = admit(parquet.read())
+        rejects = admit(parquet.read()).cast(arrow_schema(Reject))
     name = new_name("rejects", "parquet")
     store.put(name, lambda draft: pq.write_table(rejects, draft, compression="zstd"))
     return name

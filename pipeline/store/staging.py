@@ -8,92 +8,88 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..schema import DERIVED_ID
-from .door import admit, with_ids
+from ..schema import Request, arrow_schema
+from .door import LABEL_TYPE, admit, encoded
 from .manifest import UNTIMED
 
+# Requests as they are staged.
+STAGED = pa.schema(
+    (each.name, LABEL_TYPE if each.type == pa.string() and each.name != "request_id" else each.type)
+    for each in arrow_schema(Request)
+)
 
-@dataclass
+
+@dataclass(eq=False)
 class Chunk:
     """One staged table, in order of day. It lacks the columns that are all null."""
 
     path: Path
     rows: int
     columns: list[str]
+    kind: str = ""
     days: dict[str, range] = field(default_factory=dict)
-    # Lines before the piece of a split file that the rows came from.
-    lines_before: int = 0
-    has_derived_ids: bool = False
     # By source, the line of its last row.
     last_lines: dict[str, int] = field(default_factory=dict)
+    # Lines before the piece of a split file that the rows came from.
+    lines_before: int = 0
     # The `mapping` of new rows.
     mapping: str | None = None
-    kind: str = ""
 
-    def read(self, positions: pa.Array | None = None) -> pa.Table:
+    def read(self, positions: range | pa.ChunkedArray | None = None) -> pa.Table:
         with pa.memory_map(str(self.path)) as mapped:
             table = pa.ipc.open_stream(mapped).read_all()
-        if positions is not None:
+        if isinstance(positions, range):
+            table = table.slice(positions.start, len(positions))
+        elif positions is not None:
             table = table.take(positions)
-        if self.lines_before and "line" in table.column_names:
+        if self.lines_before and "line" in self.columns:
             table = with_column(table, "line", pc.add(table["line"], self.lines_before))
         if self.mapping:
-            table = table.append_column("mapping", pa.repeat(self.mapping, len(table)))
+            table = table.append_column("mapping", repeated(self.mapping, len(table)))
         return table
-
-    def extend_ids(self, positions: pa.ChunkedArray, suffixes: pa.ChunkedArray) -> None:
-        table = pa.ipc.open_stream(pa.memory_map(str(self.path))).read_all()
-        suffixes = pc.scatter(suffixes, positions, max_index=self.rows - 1).fill_null("")
-        ids = pc.binary_join_element_wise(table["request_id"], suffixes, "")
-        self.path = _write(with_column(table, "request_id", ids), self.path.parent).path
-
-    def located(self, number: int) -> pa.Table:
-        """Return the rows, each with the `address` that it has if this is chunk `number`."""
-        first = number << 32
-        return self.read().append_column("address", pa.arange(first, first + self.rows))
 
 
 def stage(table: pa.Table, folder: Path, kind: str = "") -> Chunk:
     """Write a table from the logs."""
-    return _write(admit(table), folder, kind)
-
-
-def _write(table: pa.Table, folder: Path, kind: str = "") -> Chunk:
-    path = folder / f"{os.urandom(12).hex()}.arrow"
-    with pa.ipc.new_stream(str(path), table.schema) as file:
-        file.write_table(table)
-    return Chunk(path, len(table), table.column_names, kind=kind)
+    table = admit(table)
+    plain = [(f.name, pa.string() if f.type == LABEL_TYPE else f.type) for f in table.schema]
+    return _write(table.cast(pa.schema(plain)), folder, kind)
 
 
 def stage_requests(table: pa.Table, folder: Path) -> Chunk:
     """Write requests from the logs."""
-    table = admit(with_ids(without_empty_columns(table)))
-    chunk = stage_admitted(table, folder)
-    chunk.has_derived_ids = bool(pc.any(pc.starts_with(table["request_id"], DERIVED_ID)).as_py())
-    return chunk
+    return stage_admitted(admit(without_empty_columns(table)), folder)
 
 
 def stage_admitted(table: pa.Table, folder: Path) -> Chunk:
     """Write requests that have passed the door, so that each day's are one slice."""
-    table = without_empty_columns(table)
-    sources = pc.run_end_encode(table["source"].combine_chunks())
-    lines = table["line"].take(pc.subtract(sources.run_ends, 1))
-    last_lines = dict(sorted(zip(sources.values.to_pylist(), lines.to_pylist(), strict=True)))
-    if "started_at" in table.column_names:
-        dates = table["started_at"].cast(pa.date32()).combine_chunks()
-    else:
-        dates = pa.nulls(len(table), pa.date32())
+    table = encoded(without_empty_columns(table))
+    last_rows = pc.subtract(pc.run_end_encode(table["source"].chunk(0).indices).run_ends, 1)
+    places = (table[name].take(last_rows).to_pylist() for name in ("source", "line"))
+    last_lines = dict(sorted(zip(*places, strict=True)))
+    is_timed = "started_at" in table.column_names
+    dates = (table["started_at"].chunk(0) if is_timed else pa.nulls(len(table))).cast(pa.date32())
     runs = pc.run_end_encode(dates)
     if len(runs.values) > len(runs.values.unique()):
         order = pc.sort_indices(dates)
         table, runs = table.take(order), pc.run_end_encode(dates.take(order))
     chunk = _write(table, folder)
     chunk.last_lines = last_lines
-    start = 0
-    for date, stop in zip(runs.values.to_pylist(), runs.run_ends.to_pylist(), strict=True):
+    stops = runs.run_ends.to_pylist()
+    for date, start, stop in zip(runs.values.to_pylist(), [0, *stops], stops, strict=False):
         chunk.days[date.isoformat() if date else UNTIMED] = range(start, stop)
-        start = stop
     return chunk
+
+
+def _write(table: pa.Table, folder: Path, kind: str = "") -> Chunk:
+    path = folder / f"{os.urandom(12).hex()}.arrow"
+    with pa.ipc.new_stream(str(path), table.schema) as file:
+        file.write_table(table)
+    return Chunk(path, len(table), table.column_names, kind)
+
+
+def repeated(label: str, rows: int) -> pa.DictionaryArray:
+    return pa.DictionaryArray.from_arrays(pa.repeat(pa.scalar(0, pa.int32()), rows), [label])
 
 
 def without_empty_columns(table: pa.Table) -> pa.Table:
@@ -109,12 +105,10 @@ def with_column(table: pa.Table, name: str, values: pa.Array | pa.ChunkedArray) 
 
 
 def widen(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """Return a table with exactly the schema's columns, null where it had none."""
+    """Return a table with exactly the schema's columns and types, null where it had none."""
     present = set(table.column_names)
-    nulls: dict[pa.DataType, pa.Array] = {}
-    for column in schema:
-        if column.name not in present and column.type not in nulls:
-            nulls[column.type] = pa.nulls(len(table), column.type)
+    absent_types = {column.type for column in schema if column.name not in present}
+    nulls = {kind: pa.nulls(len(table), kind) for kind in absent_types}
     arrays = [table[each.name] if each.name in present else nulls[each.type] for each in schema]
     return pa.Table.from_arrays(arrays, schema=schema)
 

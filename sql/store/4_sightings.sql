@@ -8,46 +8,72 @@ select
     request_id,
     id_key(request_id) as key,
     hash(request_id) as call,
-    chunk_of(address) >= getvariable('new_chunks') as is_stored,
+    false as is_renamed,
+    is_stored(address) as is_stored,
     hash(source) as log,
     hash(log, mapping) as reading,
-    hash(layer) as layer,
     line,
+    hash(layer) as layer,
     if(is_replay, null, started_at) as started_at,
     prompt_tokens,
     cache_read_tokens,
     output_tokens,
+    -- A stream's first records have an output count that is still to grow.
+    (output_tokens > getvariable('stream_start_tokens')) is true as is_final,
+    4 * (output_tokens is not null)::tinyint
+    + 2 * (cache_read_tokens is not null)::tinyint
+    + (cache_write_tokens is not null)::tinyint as known_counts,
     label_hash(model) as model,
     label_hash(workload) as workload,
     label_hash(session_id) as session,
     is_combined is true as is_combined,
-    4 * (output_tokens is not null)::tinyint
-    + 2 * (cache_read_tokens is not null)::tinyint
-    + (cache_write_tokens is not null)::tinyint as known_counts,
-    hash(*columns(* exclude (address, source, line, mapping, is_combined))) as content
+    -- A hash of each value that does not change while a call is under way.
+    [unpack((label_hash(columns(* exclude (
+        address, request_id, source, line, mapping, is_combined, started_at, output_tokens
+    ))) >> 32)::uinteger)] as stated,
+    hash(*columns(* exclude (address, request_id, source, line, mapping, is_combined))) as content
 from staged;
 
+-- Equal records with no id stay apart within a log, while the same log delivered again adds none.
+create table repeats as
+select
+    address,
+    row_number() over (partition by call, log order by line, address) as occurrence,
+    request_id || '-' || occurrence as numbered_id
+from sightings
+where not is_stored and starts_with(request_id, 'derived-')
+qualify occurrence > 1;
+
+update sightings set request_id = numbered_id, call = hash(numbered_id), is_renamed = true
+from repeats
+where sightings.address = repeats.address;
+
+create view new_rows as
+select * from sightings
+where not is_stored;
+
+create view stored_rows as
+select * from sightings
+where is_stored;
+
+-- The keys of the run's ids that may name several calls.
 create table reusable as
-with reusable_keys as (
+with suspects as (
     select key from sightings
     where is_short(request_id)
     group by key
     having min(content) != max(content)
     union all
-    select key from sightings
-    where short_key(key) in (select short_key from reused_keys)
+    select key from reused_keys
     union all
     -- An application may log its own request's id for each of the calls that the request made.
     select key from sightings
-    where layer = hash('application') and not regexp_matches(request_id, '^(msg_|chatcmpl-|resp_)')
+    where
+        layer = hash('application')
+        and not regexp_matches(request_id, '^(msg_|chatcmpl-|resp_|derived-)')
     group by key, known_counts
     having min(started_at) != max(started_at) and min(prompt_tokens) != max(prompt_tokens)
-),
-
-new_keys as (
-    select key from sightings
-    where not is_stored and key in (select key from reusable_keys)
 )
 
-select * from sightings
-where key in (select key from new_keys);
+select distinct key from suspects
+semi join new_rows using (key);

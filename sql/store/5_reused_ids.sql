@@ -1,11 +1,13 @@
--- Tells apart the calls that share an id. Copies of a call are close in time, and agree on the
--- input, on the labels that both have, and on the output once their streams have ended.
+-- Tells apart the calls that share an id. Copies of a call agree on the input, on the labels that
+-- both have and on any final output, and are no further apart than the call can have lasted.
+create macro call_seconds(output_tokens) as
+least(output_tokens * getvariable('slowest_token_seconds'), getvariable('longest_call_seconds'));
+
 update sightings set call = named.call
 from (
     with described as (
         select
             *,
-            (output_tokens > getvariable('stream_start_tokens')) is true as is_final,
             [
                 started_at is not null,
                 known_counts = 7,
@@ -16,16 +18,19 @@ from (
             ] as known,
             (known, known_counts, layer) as detail,
             hash(key, detail, prompt_tokens, cache_read_tokens, model, workload, session) as alike
-        from reusable
+        from sightings
+        semi join reusable using (key)
     ),
 
+    -- Records that are alike are one call if they have one time, or one answer. Tiny answers are
+    -- equal by chance too often, so their times may differ only by rounding.
     compared as (
         select
             *,
             epoch(started_at - lag(started_at) over in_order) as gap_seconds,
             gap_seconds is distinct from 0 and (
-                gap_seconds > getvariable('longest_call_seconds')
-                or (is_final and output_tokens != lag(output_tokens) over in_order)
+                gap_seconds >= if(is_final, call_seconds(output_tokens), 1)
+                or output_tokens != lag(output_tokens) over in_order
             ) is true as is_first
         from described
         window in_order as (partition by alike order by started_at, output_tokens)
@@ -43,9 +48,18 @@ from (
     candidates as (
         select distinct on (candidate)
             *,
-            detail = max(detail) over (partition by key) as is_fullest
+            detail = max(detail) over (partition by key) as is_fullest,
+            known_counts = max(known_counts) over (partition by key) as has_all_counts
         from numbered
         order by candidate asc, started_at asc, output_tokens desc
+    ),
+
+    -- A copy that lacks a count may state its input differently, and is held against every input.
+    wholes as (
+        select
+            *,
+            unnest([prompt_tokens, -1]) as input
+        from candidates
     ),
 
     -- A copy that lacks a time, a count or a label belongs to the fuller one that it fits best.
@@ -55,10 +69,15 @@ from (
             whole.candidate as call,
             abs(epoch(whole.started_at - part.started_at)) as apart_seconds
         from candidates as part
-        inner join candidates as whole on part.key = whole.key and part.detail < whole.detail
+        inner join wholes as whole
+            on
+                part.key = whole.key
+                and if(part.has_all_counts, part.prompt_tokens, -1) = whole.input
         where
             not part.is_fullest
-            and coalesce(apart_seconds, 0) <= getvariable('longest_call_seconds')
+            and part.detail < whole.detail
+            and coalesce(apart_seconds, 0)
+            <= call_seconds(whole.output_tokens + getvariable('stream_start_tokens'))
             and (
                 part.prompt_tokens = whole.prompt_tokens or part.known_counts != whole.known_counts
             )

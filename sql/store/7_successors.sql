@@ -1,69 +1,108 @@
--- Drops each stored row that a new edition of its log holds under another id. It runs once for
--- each clue, from the surest: the whole place, the time, the line and size, the line.
-create or replace macro clue(sighting) as
+-- Pairs the stored rows whose ids have vanished with the new rows whose ids the store lacks. It
+-- runs once for each clue, from the surest. `home` is the new log in which a row is looked for.
+create or replace macro mark(sighting, home) as
 case getvariable('clue')
-    when 'place' then hash(sighting.line, sighting.started_at, sighting.prompt_tokens)
-    when 'time' then if(sighting.started_at is null, null, hash(sighting.started_at))
-    when 'size' then hash(sighting.line, sighting.prompt_tokens)
-    when 'line' then hash(sighting.line)
+    when 'line and time' then hash(sighting.line, sighting.started_at)
+    when 'line and input' then hash(sighting.line, sighting.prompt_tokens)
+    when 'size'
+        then
+            hash(
+                home, own_key(sighting), sighting.prompt_tokens, sighting.cache_read_tokens,
+                sighting.output_tokens
+            )
+    when 'id and time'
+        then hash(home, sighting.started_at, coalesce(own_key(sighting), sighting.prompt_tokens))
+    when 'time' then hash(home, sighting.started_at)
+    when 'line' then hash(home, sighting.line)
 end;
 
-create or replace table successors as
-with starts as (
-    select
-        log as new_log,
-        min(started_at) as first_at
-    from new_rows
-    group by log
-),
-
-old as (
+create or replace table pairs as
+with old as (
     select
         vanished.*,
-        new_log,
-        clue(vanished) as clue,
+        mark(vanished, coalesce(new_log, vanished.log)) as mark,
         row_number() over (
-            partition by old_log, new_log, clue order by line asc, started_at desc
+            partition by vanished.log, mark order by line asc, started_at desc
         ) as turn
     from vanished
-    inner join editions on vanished.log = editions.old_log
-    inner join starts using (new_log)
+    left join editions on vanished.log = editions.old_log
+    left join log_sizes as whole on editions.new_log = whole.log and not whole.is_stored
     where
-        getvariable('clue') in ('place', 'time')
-        or (getvariable('clue') = 'size' and is_misread and started_at is null)
-        -- Rows from still earlier logs of that name have line numbers too.
-        or (
-            getvariable('clue') = 'line'
-            and keeps_lines
-            and (line <= last_line or is_unchanged)
-            and (started_at < first_at) is not true
-        )
+        case getvariable('clue')
+            -- These two look in every log, so that a misread one is found under a new name.
+            when 'line and time' then is_misread and started_at is not null
+            when 'line and input' then is_misread and started_at is null
+            when 'size' then not is_past_the_end
+            -- Rows from still earlier logs of that name have line numbers too.
+            when 'line'
+                then
+                    keeps_lines and (line <= last_line or is_unchanged)
+                    and (started_at < first_at) is not true
+            else started_at is not null
+        end
 ),
 
 new as (
     select
         *,
-        clue(newcomers) as clue,
-        row_number() over (partition by log, clue order by line) as turn
+        mark(newcomers, log) as mark,
+        row_number() over (partition by log, mark order by line) as turn
     from newcomers
+),
+
+paired as (
+    select
+        old.address,
+        old.call as old_call,
+        new.call as new_call,
+        old.log as old_log,
+        new.log as new_log,
+        old.line = new.line as is_in_place,
+        -- A time that many calls have counts once.
+        if(getvariable('clue') = 'time', mark, old.call) as vote,
+        hash(old.prompt_tokens, old.output_tokens) as size,
+        coalesce(trunc(epoch(new.started_at - old.started_at)), 0) = 0 as is_unshifted,
+        if(is_unshifted, 0, epoch(new.started_at - old.started_at)) as shift_seconds
+    from old
+    inner join new using (mark, turn)
+    where may_be_one_call(old, new)
+),
+
+-- Calls of equal sizes are the same only if all their times moved alike, as in another time zone.
+-- A whole day later they are a daily job's next run.
+shifts as (
+    select
+        old_log,
+        new_log,
+        shift_seconds
+    from paired
+    where abs(shift_seconds) < 24 * 3600
+    group by all
+    having count(distinct size) >= getvariable('min_shifted_sizes')
 )
 
-select
-    old.address,
-    old.call as old_call,
-    new.call as new_call
-from old
-inner join new on old.new_log = new.log and old.clue = new.clue and old.turn = new.turn
-where may_be_one_call(old, new);
+select * from paired
+where getvariable('clue') != 'size' or (old_log, new_log, shift_seconds) in (from shifts);
 
-insert into dropped
-select distinct
+insert into votes
+select
+    old_log,
+    new_log,
+    count(distinct vote) as votes,
+    count(distinct vote) filter (is_in_place) as in_place,
+    false as shares_an_id
+from pairs
+group by old_log, new_log;
+
+insert into succeeded
+select
     address,
-    null as reason
-from successors;
+    old_log,
+    new_log
+from pairs;
 
 delete from vanished
-where call in (select old_call from successors);
+where call in (select old_call from pairs);
 
 delete from newcomers
-where call in (select new_call from successors);
+where call in (select new_call from pairs);

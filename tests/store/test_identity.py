@@ -1,7 +1,11 @@
 """One rule of identity, whatever the split, the file or the night."""
 
 import gzip
+import os
 import random
+from collections import defaultdict
+from datetime import timedelta
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,7 +17,7 @@ from cachetally.store import Store, identity, requests
 from cachetally.store.engine import open_duckdb
 from cachetally.store.staging import stage, stage_requests
 from cachetally.store.writer import writing
-from tests.store.logs import append, call, calls, lines, snapshot, stored
+from tests.store.logs import START, append, call, calls, lines, snapshot, stored
 
 HEADER = "timestamp,model,input_tokens,output_tokens\n"
 
@@ -82,6 +86,14 @@ class TestShortIds:
         assert len(stored()) == count
         assert (column("request_id") == ["req-1"]) == (count == 1)
 
+    @pytest.mark.parametrize("outputs", [(1,), (1, 2, 3), (4, 4, 15), (14,)])
+    def test_calls_with_equal_prompts_and_tiny_answers_stay_apart(self, cli, write_log, outputs):
+        records = [
+            call(0, n / 360, id=f"req-{n % 4}", output=outputs[n % len(outputs)]) for n in range(70)
+        ]
+        cli("ingest", write_log(records))
+        assert len(stored()) == 70
+
     def test_an_applications_request_id_may_name_several_calls(self, cli, logs):
         shared = "0b5f2a3c-1d4e-4f60-8a7b-9c0d1e2f3a4b"
         for night, reads in enumerate([[0, 1], [1, 2]]):
@@ -143,6 +155,37 @@ class TestEditions:
         values = [(r["cache_read_tokens"], r["output_tokens"], r["team"]) for r in stored()]
         assert values == [(400, 20, "b")] * 3
 
+    @pytest.mark.parametrize("name", [None, "req-{}", "req", "msg_01synthetic{:012d}"])
+    @pytest.mark.parametrize("hours", [-8, 0.05, 5.5])
+    def test_so_do_times_that_have_all_moved_alike(self, cli, logs, name, hours):
+        for shift in 0, hours:
+            records = [
+                call(n, 24 + n + shift, id=name and name.format(n), output=n) for n in range(5)
+            ]
+            (logs / "export.jsonl").write_bytes(lines(records))
+            cli("ingest", logs)
+        first = START.replace(tzinfo=None) + timedelta(hours=24 + hours)
+        assert column("started_at") == [first + timedelta(hours=n) for n in range(5)]
+
+    @pytest.mark.parametrize(
+        ("outputs", "shifts"),
+        [([50] * 5, [6] * 5), (range(5), [24] * 5), (range(5), [6, 6.1, 6.2, 6.3, 6.4])],
+        ids=["of one size", "a day later", "at other intervals"],
+    )
+    def test_a_job_that_runs_again_is_no_shifted_export(self, cli, logs, outputs, shifts):
+        for later in [0] * 5, shifts:
+            records = [call(n, n + later[n], id=f"req-{n}", output=outputs[n]) for n in range(5)]
+            (logs / "job.jsonl").write_bytes(lines(records))
+            cli("ingest", logs)
+        assert len(stored()) == 10
+
+    @pytest.mark.parametrize("order", [1, -1])
+    def test_a_tiny_log_under_an_old_name_takes_nothing_away(self, cli, logs, order):
+        for record in [call(1, output=75), call(1, 0.002, output=1, team="ops")][::order]:
+            (logs / "app.log").write_bytes(lines([record]))
+            cli("ingest", logs)
+        assert [(row["output_tokens"], row["team"]) for row in stored()] == [(75, "ops")]
+
     def test_so_do_those_of_calls_with_short_ids_and_one_time(self, cli, logs):
         for read in 900, 400:
             (logs / "export.jsonl").write_bytes(
@@ -203,24 +246,38 @@ def test_a_rollup_is_left_out_whichever_night_brings_it_and_the_span_between(tmp
         with writing(store) as writer, open_duckdb(Config()) as connection:
             update = requests.RequestUpdate(connection, store, store.snapshot(), writer.staging)
             chunks = [stage_requests(rows, writer.staging)] if ids else []
-            update.add(chunks, [stage(edges, writer.staging)], lambda _: [])
-            writer.commit(update.applied)
+            after = update.add(chunks, [stage(edges, writer.staging)], lambda _: [])
+            writer.commit(lambda _, after=after: after)
     assert column("request_id", tmp_path) == ["alone", "inner"]
 
 
-def random_calls(rng):
+def random_calls(rng, app):
     """Return calls with a provider's id, a reused one or none, and some partial copies."""
     records = []
-    for number in range(60):
+    for number in range(rng.choice([4, 8, 16, 40])):
+        name = 100 * app + number
         hours = rng.choice([None, *[number * 1.5] * 9])
-        kind = rng.choice([{}, {"id": f"req-{number % 4}"}, {"id": None}])
-        whole = call(number, hours, read=1000 + number, output=100 + number, **kind)
+        kind = rng.choice([{}, {"id": f"req-{app}-{number % 4}"}, {"id": None}])
+        whole = call(name, hours, read=1000 + name, output=100 + name, **kind)
         copies = [whole] * rng.choice([1, 1, 2] if "id" in whole else [1])
         if "id" in whole and rng.random() < 0.4:
             later = None if hours is None else rng.choice([None, hours, hours + 0.002])
-            copies.append(call(number, later, read=1000 + number, output=1, team="ops", **kind))
+            copies.append(call(name, later, read=1000 + name, output=1, team="ops", **kind))
         records += copies
     return records
+
+
+def rotate(rng, live, night):
+    match rng.choice(["grow", "grow", "rename", "compress", "copy", "delete", "delete"]):
+        case "rename":
+            live.rename(f"{live}.{night}")
+        case "compress":
+            Path(f"{live}.{night}.gz").write_bytes(gzip.compress(live.read_bytes()))
+            live.unlink()
+        case "copy":
+            Path(f"{live}.{night}").write_bytes(live.read_bytes())
+        case "delete":
+            live.unlink()
 
 
 def without_places(location):
@@ -228,35 +285,27 @@ def without_places(location):
     return [{k: v for k, v in row.items() if k not in places} for row in stored(location)]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CACHETALLY_SEEDS", "1"))))
 def test_the_store_is_the_same_however_logs_are_split_rotated_or_ordered(
     cli, logs, monkeypatch, seed
 ):
-    rng = random.Random(seed)
-    records = random_calls(rng)
-    cli("ingest", "-", "--store", "at-once", stdin=lines(records))
-    assert column("output_tokens", "at-once") == list(range(100, 160))
+    """Each of many applications cuts its records into nights, and rotates two logs, at random."""
+    rng, nights = random.Random(seed), 8
+    apps = [random_calls(rng, app) for app in range(150)]
+    cli("ingest", "-", "--store", "at-once", stdin=lines(chain(*apps)))
+    outputs = {record["usage"]["output_tokens"] for record in chain(*apps)}
+    assert column("output_tokens", "at-once") == sorted(outputs - {1})
 
-    monkeypatch.setattr(reading, "TASK_BYTES", 2000)
-    monkeypatch.setattr(requests, "FILE_ROWS", 8)
-    monkeypatch.setattr(requests, "SMALL_FILE_ROWS", 4)
-    rng.shuffle(records)
-    cuts = [0, *sorted(rng.sample(range(1, len(records)), 9)), len(records)]
-    for night, (start, stop) in enumerate(zip(cuts, cuts[1:], strict=False)):  # noqa: RUF007
-        live = logs / f"{rng.choice('ab')}.log"
-        if live.exists():
-            match rng.choice(["grow", "grow", "rename", "compress", "copy", "delete"]):
-                case "rename":
-                    live.rename(f"{live}.{night}")
-                case "compress":
-                    Path(f"{live}.{night}.gz").write_bytes(gzip.compress(live.read_bytes()))
-                    live.unlink()
-                case "copy":
-                    Path(f"{live}.{night}").write_bytes(live.read_bytes())
-                case "delete":
-                    cli("ingest", logs)
-                    live.unlink()
-        append(live, lines(records[start:stop]))
-        if stop == len(records) or rng.random() < 0.6:
-            cli("ingest", logs)
+    monkeypatch.setattr(requests, "SMALL_FILE_ROWS", 100)
+    parts = defaultdict(list)
+    for app, records in enumerate(apps):
+        for record in rng.sample(records, len(records)):
+            parts[rng.randrange(nights), app].append(record)
+    for night in range(nights):
+        for app in range(len(apps)):
+            live = logs / f"{app}{rng.choice('ab')}.log"
+            if live.exists():
+                rotate(rng, live, night)
+            append(live, lines(parts[night, app]))
+        cli("ingest", logs)
     assert without_places(".cachetally") == without_places("at-once")

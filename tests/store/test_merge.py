@@ -7,19 +7,19 @@ import pyarrow as pa
 import pytest
 
 from cachetally.schema import RESTATED, Request, arrow_schema
-from cachetally.store.merge import merge_copies
+from cachetally.store.merge import MARKS, merge_copies
 
 
 @pytest.fixture(scope="module")
 def merge():
     connection = duckdb.connect(config={"threads": 1})
 
-    def merged(*rows, outdated=()):
-        defaults = {"request_id": "a", "source": "log", "line": 1, "is_stored": False}
+    def merged(*rows):
+        defaults = {"request_id": "a", "source": "log", "line": 1} | dict.fromkeys(MARKS, False)
         rows = [defaults | row for row in rows]
-        schema = [*arrow_schema(Request), pa.field("is_stored", pa.bool_())]
+        schema = [*arrow_schema(Request), *(pa.field(name, pa.bool_()) for name in MARKS)]
         used = pa.schema(column for column in schema if any(column.name in row for row in rows))
-        table = merge_copies(connection, pa.Table.from_pylist(rows, used), outdated)
+        table = merge_copies(connection, pa.Table.from_pylist(rows, used))
         return table.sort_by("request_id").to_pylist()
 
     return merged
@@ -100,7 +100,7 @@ def test_rule(merge, first, second, expected):
 def test_a_stored_row_moves_to_the_new_name_of_its_log(merge):
     copies = {"source": "app.log", "is_stored": True, "user": "ada"}, {"source": "app.log.1"}
     assert merge(*copies)[0]["source"] == "app.log"
-    [row] = merge(*copies, outdated=["app.log"])
+    [row] = merge(copies[0] | {"is_outdated": True}, copies[1])
     assert (row["source"], row["user"]) == ("app.log.1", "ada")
 
 

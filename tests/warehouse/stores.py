@@ -12,8 +12,7 @@ from cachetally.config import Config
 from cachetally.schema import Request, arrow_schema
 from cachetally.selection import Selection
 from cachetally.store import UNTIMED, Snapshot, Store
-from cachetally.store.day_files import describe_files, write_file
-from cachetally.store.engine import open_duckdb
+from cachetally.store.day_files import write_file
 from cachetally.store.manifest import FORMAT_VERSION
 
 numbers = count()
@@ -43,11 +42,8 @@ def make_store(folder, calls):
     written = []
     for day, rows in groupby(sorted(calls, key=day_of), day_of):
         table = pa.Table.from_pylist(list(rows), arrow_schema(Request))
-        filled = [name for name in table.column_names if table[name].null_count < len(table)]
-        name, filled = write_file(store, day, [table.select(filled)])
-        written.append((day, name, filled))
-    with open_duckdb(Config()) as connection:
-        snapshot = Snapshot(FORMAT_VERSION, describe_files(connection, store, written))
+        written.append(write_file(store, day, [table]))
+    snapshot = Snapshot(FORMAT_VERSION, written)
     store.put("manifest.json", lambda path: path.write_bytes(msgspec.json.encode(snapshot)))
     return store
 

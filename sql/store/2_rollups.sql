@@ -1,4 +1,12 @@
 -- A span with usage that encloses another's is a roll-up, in whatever files the two were logged.
+create table new_spans as from staged
+except
+from old_spans;
+
+create view spans as from old_spans
+union all
+from new_spans;
+
 insert into rollups
 with recursive enclosing as (
     select

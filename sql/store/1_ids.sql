@@ -3,10 +3,8 @@
 -- An id that names several calls is stored with a suffix for each.
 create macro logged_id(id) as if(contains(id, '~'), split_part(id, '~at-', 1), id);
 
-create macro id_key(id) as hash(logged_id(id));
-
--- The index of stored ids keeps this much of a key. A chance match only costs a file's reading.
-create macro short_key(key) as (key >> 12)::bigint;
+-- Rows that may be one call have one key. A derived id is 40 characters before its suffix.
+create macro id_key(id) as hash(if(starts_with(id, 'derived-'), id[:40], logged_id(id)));
 
 -- An extra iteration of a call has that call's id, with an ending such as `:compaction-1`.
 create macro is_short(id) as
@@ -15,20 +13,32 @@ length(
 ) < getvariable('unique_id_length');
 
 -- Such an id comes from a record's content, and changes when that is cut, corrected or read anew.
+-- Format version 1 put a mark of its own after a reused id.
 create macro is_made_up(id) as
 starts_with(id, 'derived-') or starts_with(id, 'codex-') or contains(logged_id(id), '~');
 
--- A staged row's address is its chunk's number and its position in that chunk, as one integer.
+-- A row's address is its chunk's number and its position in that chunk, as one integer.
 create macro chunk_of(address) as (address >> 32)::integer;
 
--- One row per staged row, new or taken back out of the store.
-create table keys (address bigint, key ubigint);
+create macro is_stored(address) as chunk_of(address) >= getvariable('new_chunks');
 
--- Short keys of the ids that the store knows to name several calls.
-create table reused_keys (short_key bigint);
+-- One row per staged row, new or taken back out of the store.
+create table keys (address bigint, key ubigint, is_made_up boolean);
+
+-- The stored rows whose keys the run has too, and whether their ids name several calls.
+create table matches (file_index bigint, key ubigint, is_reused boolean);
+
+create view reused_keys as
+select key from matches
+where is_reused;
 
 -- Keys of the rows that restate other calls.
 create table rollups (key ubigint);
 
 -- Rows that are left out, with the reason if the run is to report it.
 create table dropped (address bigint, reason varchar);
+
+-- How many calls say that a log just read is a stored log's new edition, and keep their lines.
+create table votes (
+    old_log ubigint, new_log ubigint, votes bigint, in_place bigint, shares_an_id boolean
+);
