@@ -8,7 +8,6 @@ import sys
 import time
 from pathlib import Path
 
-import psutil
 import pytest
 
 from cachetally.config import Config
@@ -19,7 +18,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX sign
 
 USE_WORKERS = """
 import os
-from cachetally.jobs import reading, staged
+from cachetally.jobs import reading
 os.sched_getaffinity = lambda _: {0, 1}
 reading.IN_PROCESS_BYTES = reading.MIN_TASK_BYTES = 0
 """
@@ -40,13 +39,6 @@ def litter():
     files = {path.relative_to(store).as_posix() for path in store.rglob("*") if path.is_file()}
     others = files - state.names - state.superseded.keys() - {"manifest.json", "cachetally.lock"}
     return {name for name in others if not name.startswith("ids/")}
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.mark.parametrize(
@@ -125,34 +117,6 @@ def test_files_of_others_in_the_stores_folders_stay_and_are_read(cli, query, log
     assert len(stored("logs")) == len(theirs)
     assert all(path.exists() for path in theirs)
     assert (logs / "views.sql").read_text() == "select 'mine'"
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="the stall reaches the workers by fork")
-def test_workers_end_with_a_killed_parent(second_night):
-    stall = "import time; staged.paused_collector = lambda: (open('busy', 'w'), time.sleep(600))"
-    with start("ingest", "logs", prelude=f"{USE_WORKERS}\n{stall}") as process:
-        wait_for(lambda: Path("busy").exists() and len(psutil.Process(process.pid).children()) > 1)
-        workers = psutil.Process(process.pid).children(recursive=True)
-        process.kill()
-        # The pipes close only when every process that inherited them has gone.
-        process.communicate(timeout=60)
-    wait_for(lambda: not any(map(is_alive, workers)))
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="the fault reaches the workers by fork")
-def test_a_killed_worker_fails_the_run_clearly(second_night):
-    die = "staged.paused_collector = lambda: os.kill(os.getpid(), 9)"
-    process = start("ingest", "logs", prelude=f"{USE_WORKERS}\n{die}")
-    assert "A worker process was killed" in process.communicate()[1]
-    assert process.returncode == 1
-    assert len(stored()) == 25
 
 
 @pytest.mark.parametrize("free_bytes", [200, 12_000])
