@@ -7,6 +7,7 @@ report: .venv/installed  ## Make reports/index.html from the sample logs
 	$(BIN)/cachetally run sample_logs
 
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q pipeline
 	$(BIN)/pytest -n auto
 
 lint: .venv/installed-dev

@@ -1,5 +1,6 @@
 """What the cases share: a work folder, inputs at one scale and seed, and the printed results."""
 
+import compileall
 import json
 import os
 import shutil
@@ -9,6 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
+
+import cachetally
 
 from .inputs import Logs, Totals, Traffic, Writer, make_logs
 from .measure import Contender, Timing, race, run
@@ -28,6 +31,8 @@ SMALLEST_INPUT = 20
 class Bench:
     def __init__(self, work: Path, scale: float, seed: int, rounds: int) -> None:
         self.work, self.scale, self.seed, self.rounds = work, scale, seed, rounds
+        # An installed package has its bytecode, and so should a checkout that is timed.
+        compileall.compile_dir(Path(cachetally.__file__).parent, quiet=1)
         self.scratch = work / "scratch"
         shutil.rmtree(self.scratch, ignore_errors=True)
         home = self.scratch / "home"

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import subprocess
+from urllib.parse import unquote, urlsplit
 
 import plotly.graph_objects as go
 import pytest
@@ -154,8 +155,11 @@ def test_back_closes_the_dialog_and_closing_it_leaves_no_step_behind(visit, samp
     expect(page.locator("#overview")).to_be_visible()
 
 
-def test_the_theme_survives_a_reload_and_reaches_the_list_of_reports(visit, samples):
-    page = visit(samples, color_scheme="dark")
+def test_the_theme_survives_a_reload_and_reaches_the_list_of_reports(browser, samples):
+    # Browsers promise to share storage between the pages of a site, but not between local files.
+    page = browser.new_page(color_scheme="dark")
+    page.route("**", lambda route: route.fulfill(path=unquote(urlsplit(route.request.url).path)))
+    page.goto(samples.as_uri().replace("file://", "http://127.0.0.1"))
     background = "getComputedStyle(document.body).backgroundColor"
     assert page.evaluate(background) == "rgb(21, 24, 28)"
     page.get_by_role("button", name="light and dark").click()
@@ -164,6 +168,7 @@ def test_the_theme_survives_a_reload_and_reaches_the_list_of_reports(visit, samp
     page.get_by_role("link", name="All reports").click()
     expect(page.locator("h1")).to_have_text("1 report")
     assert page.evaluate(background) == "rgb(252, 252, 251)"
+    page.context.close()
 
 
 def test_a_phone_shows_every_column_and_cuts_no_figure(visit, samples):
