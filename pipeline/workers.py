@@ -50,8 +50,12 @@ def share_out(
     tasks: Sequence[Task],
     helpers: Sequence[Executor],
     on_result: Callable[[Task, Result], object],
+    meanwhile: Callable[[], object],
 ) -> None:
-    """Work through tasks in this process and in one of each helper's, each taking the next."""
+    """Work through tasks in this process and in one of each helper's, each taking the next.
+
+    This process does `meanwhile` when none is left, while the helpers finish.
+    """
     waiting = list(tasks)
     turns = iter(waiting)
 
@@ -65,6 +69,7 @@ def share_out(
     with ThreadPoolExecutor(len(helpers) or 1) as threads:
         helping = [threads.submit(take_turns, helper) for helper in helpers]
         take_turns(None)
+        meanwhile()
         for each in helping:
             each.result()
 

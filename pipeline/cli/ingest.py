@@ -26,7 +26,7 @@ def load_ingest_config(config_path: Path | None, mappings: tuple[str, ...]) -> "
     config = load_config(config_path)
     if not mappings and config.mapping == Mapping():
         return config
-    from ..ingest.mapping import with_mappings
+    from ..ingest.formats.mapping import with_mappings
 
     return with_mappings(config, mappings)
 

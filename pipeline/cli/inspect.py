@@ -55,7 +55,7 @@ def inspect(
       cachetally inspect app.log --map timestamp=meta.sent_at
     """
     from ..config import load_config
-    from ..ingest.mapping import with_mappings
+    from ..ingest.formats.mapping import with_mappings
     from ..jobs.inspection import inspect_logs
 
     config = with_mappings(load_config(config_path), mappings)

@@ -24,12 +24,12 @@ from .containers.syntax import is_json
 from .formats.bedrock_logs import with_moved_bodies
 from .formats.companions import companion_by_name
 from .formats.flat_formats import CALLS, flat_formats
+from .formats.mapping import checked_paths, mapped_labels
+from .formats.routing import LOG, REPORT, NeedsWholeFile, Route
 from .formats.usage_reports import bill_lines
 from .ids import derived_id
-from .mapping import checked_paths, mapped_labels
 from .outcome import Outcome, Piece
 from .paths import encode, fold, one_for_each
-from .routing import LOG, REPORT, NeedsWholeFile, Route
 
 # A pass has a fixed cost of some 15 ms, so it waits for this much.
 PASS_RECORDS = 100_000

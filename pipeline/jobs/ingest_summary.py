@@ -16,6 +16,8 @@ MAX_NAMED = 10
 class IngestSummary:
     tally: Tally
     stored_requests: int = 0
+    # Copies that two layers logged under different ids are matched only when the store is read.
+    has_layers: bool = False
     is_store_empty: bool = False
     empty_paths: list[str] = field(default_factory=list)
     unrecognised: list[str] = field(default_factory=list)
@@ -23,6 +25,7 @@ class IngestSummary:
     rejects_by_source: Counter[str] = field(default_factory=Counter)
     flags: Counter[str] = field(default_factory=Counter)
     reports: int = 0
+    disputed_reports: list[str] = field(default_factory=list)
 
     def needs_attention(self, max_reject_share: float) -> bool:
         """Say whether input was missing, cut short or not understood, or too much was rejected."""
@@ -46,7 +49,13 @@ class IngestSummary:
             yield printable(f"Skipped: {'; '.join(f'{why} ({n:,})' for why, n in reasons)}.")
         if self.reports:
             yield f"Read {plural(self.reports, 'usage or cost report')}."
-        yield f"The store holds {plural(self.stored_requests, 'request')}."
+        if self.has_layers:
+            yield (
+                f"The store holds at most {plural(self.stored_requests, 'request')}: "
+                "queries count a call that two layers logged once."
+            )
+        else:
+            yield f"The store holds {plural(self.stored_requests, 'request')}."
 
     def warnings(self) -> Iterator[str]:
         return map(printable, map(without_credentials, self._warnings()))
@@ -69,6 +78,11 @@ class IngestSummary:
         )
         if self.tally.rejected:
             yield '`cachetally query "from rejects"` gives each line and its reason.'
+        for source in self.disputed_reports:
+            yield (
+                f"{source} disagrees with another report about days that had ended, and only the "
+                "newer counts. If they are from two organisations, see docs/invoices.md."
+            )
         for flag, count in self.flags.most_common(MAX_NAMED):
             yield f"Flagged {plural(count, 'record')}: {flag}"
 

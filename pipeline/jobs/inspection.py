@@ -13,12 +13,12 @@ from ..ingest.containers import container_name, read_batches
 from ..ingest.containers.batch import UnreadableError
 from ..ingest.containers.envelopes import unwrap
 from ..ingest.finding import find_files
-from ..ingest.suggestions import Suggestion, key_paths, suggest
 from ..locations import open_source
 from ..store import Store
 from ..store.engine import open_duckdb
 from .ingest import ingest
 from .ingest_summary import IngestSummary
+from .suggestions import Suggestion, key_paths, suggest
 
 SAMPLED_FILES = 20
 SAMPLED_RECORDS = 500

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor, as_completed
 from contextlib import ExitStack
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from ..config import Config
 from ..ingest.containers import is_splittable
 from ..ingest.finding import LogFile
-from ..ingest.mapping import checked_paths
+from ..ingest.formats.mapping import checked_paths
 from ..ingest.outcome import Piece
 from ..locations import is_remote
 from ..progress import progress
@@ -105,7 +106,9 @@ def _read(
             for future in as_completed(futures):
                 note(futures.pop(future), receive(staging, *future.result()))
         else:
-            share_out(partial(stage_pieces, config=config, staging=staging), tasks, helpers, note)
+            work = partial(stage_pieces, config=config, staging=staging)
+            load_the_merge = partial(import_module, ".delivery", __package__)
+            share_out(work, tasks, helpers, note, meanwhile=load_the_merge)
     return {task: results[task] for task in weights}
 
 

@@ -66,7 +66,10 @@ class Survey:
         unrecognised = [name for name in unchanged if not self.entries[name].is_recognised]
         tally = Tally(len(self.changed), len(unchanged), len(unrecognised))
         is_empty = not snapshot.rows and not snapshot.bills and not snapshot.pruned_before
-        return IngestSummary(tally, snapshot.rows, is_empty, self.found.empty_paths, unrecognised)
+        layers = {layer for file in snapshot.request_files for layer in file.layers}
+        return IngestSummary(
+            tally, snapshot.rows, len(layers) > 1, is_empty, self.found.empty_paths, unrecognised
+        )
 
     def _is_due(self, name: str) -> bool:
         entry, version = self.entries.get(name), self.found.files[name].version

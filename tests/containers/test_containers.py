@@ -23,7 +23,7 @@ from tests.containers.records import (
     trace,
     wrapped,
 )
-from tests.formats.reading import counts, read_file
+from tests.formats.reading import counts, read_apart
 
 
 class Trickle(io.BytesIO):
@@ -36,14 +36,17 @@ class Trickle(io.BytesIO):
         return super().read(211)
 
 
-@pytest.mark.parametrize("packing", PACKINGS)
-def test_every_format_gives_the_same_calls_in_every_container(tmp_path, packing):
+def test_every_format_gives_the_same_calls_in_every_container(tmp_path):
     # An export of spans has one member, and one column is no table.
-    makers = [m for m in FORMATS if m is not trace or not packing.startswith(("CSV", "TSV"))]
-    for make in makers:
-        (tmp_path / make.__name__).write_bytes(packed(packing, make))
-    result = read_file(*tmp_path.iterdir())
-    assert (result.calls, result.reasons) == (expected(3) * len(makers), [])
+    cases = [
+        (packing, make)
+        for packing in PACKINGS
+        for make in FORMATS
+        if make is not trace or not packing.startswith(("CSV", "TSV"))
+    ]
+    results = read_apart(tmp_path, [packed(*case) for case in cases])
+    for case, result in zip(cases, results, strict=True):
+        assert (result.calls, result.reasons) == (expected(3), []), case
 
 
 @pytest.mark.parametrize("packing", PACKINGS)
@@ -247,6 +250,13 @@ def test_a_broken_row_costs_only_itself(read, row, reason):
     result = read("\n".join([header, rows[0], row, *rows[1:]]))
     assert result.calls == expected(3)
     assert [(line, reason in why) for line, why in result.reasons] == [(3, True)]
+
+
+def test_a_cell_that_spans_lines_may_span_blocks(read):
+    rows = [spend_log(number) | {"note": "line\n" * 9000} for number in range(30)]
+    result = read(table(rows))
+    assert (result.calls, result.reasons) == (expected(30), [])
+    assert result.rows[-1].line == 2 + 29 * 9001
 
 
 def test_two_columns_of_one_name_are_refused(read):

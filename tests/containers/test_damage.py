@@ -2,13 +2,12 @@
 
 import json
 import random
-from dataclasses import replace
 
 import pytest
 
 from tests.containers.packings import PACKINGS, packed
 from tests.containers.records import FORMATS, expected, json_lines, wrapped
-from tests.formats.reading import read_file
+from tests.formats.reading import counts, read_apart
 
 INSERTS = [
     b'"',
@@ -57,52 +56,48 @@ def damage_value(value, chance):
 
 @pytest.fixture
 def read_each(tmp_path):
-    """Read many files in one run, and give each one's rows, rejects and whether it was named."""
+    """Read many files in one run, and give each one's reading and whether it was named."""
 
     def read_contents(contents):
-        paths = [tmp_path / f"{number:03}" for number in range(len(contents))]
-        for path, content in zip(paths, contents, strict=True):
-            path.write_bytes(content)
-        result = read_file(*paths)
-        outcome = result.outcome
-        assert outcome.records == outcome.calls + outcome.skipped.total() + len(result.rejects)
-        for row in result.rows:
-            parts = [row.uncached_tokens, row.cache_read_tokens or 0, row.cache_write_tokens or 0]
-            assert min(parts) >= 0
-            assert sum(parts) == row.prompt_tokens
-        for source in map(str, paths):
-            rows = [row for row in result.rows if row.source == source]
-            rejects = [reject for reject in result.rejects if reject.source == source]
-            is_named = rejects or source in outcome.errors or source not in outcome.recognised
-            yield replace(result, rows=rows, rejects=rejects), is_named
+        for result in read_apart(tmp_path, contents):
+            outcome, source = result.outcome, result.source
+            for row in result.rows:
+                assert min(part or 0 for part in counts(row)) >= 0
+            yield (
+                result,
+                result.rejects or source in outcome.errors or source not in outcome.recognised,
+            )
 
     return read_contents
 
 
-@pytest.mark.parametrize("make", FORMATS)
-def test_a_damaged_line_is_accounted_for_and_spares_its_neighbours(read_each, make):
-    chance = random.Random(make.__name__)
-    lines = [damage_bytes(json.dumps(make(1)).encode(), chance) for _ in range(100)]
-    lines += [json.dumps(damage_value(make(1), chance)).encode() for _ in range(100)]
-    first, last = (json_lines([make(number)]).encode() for number in (0, 2))
-    results = read_each([b"%s%s\n%s" % (first, line, last) for line in lines])
-    for line, (result, _) in zip(lines, results, strict=True):
-        assert [result.calls[0], result.calls[-1]] == expected(3)[::2], line
+def test_a_damaged_line_is_accounted_for_and_spares_its_neighbours(read_each):
+    chance, contents = random.Random(0), []
+    for make in FORMATS:
+        lines = [damage_bytes(json.dumps(make(1)).encode(), chance) for _ in range(100)]
+        lines += [json.dumps(damage_value(make(1), chance)).encode() for _ in range(100)]
+        first, last = (json_lines([make(number)]).encode() for number in (0, 2))
+        contents += [b"%s%s\n%s" % (first, line, last) for line in lines]
+    for content, (result, _) in zip(contents, read_each(contents), strict=True):
+        assert [result.calls[0], result.calls[-1]] == expected(3)[::2], content
 
 
-@pytest.mark.parametrize("packing", PACKINGS)
-def test_a_stray_byte_in_a_container_loses_no_call_without_a_word(read_each, packing):
-    chance = random.Random(packing)
-    content = packed(packing, wrapped)
-    places = [chance.randrange(len(content)) for _ in range(20)]
-    contents = [content[:place] + chance.choice(INSERTS) + content[place:] for place in places]
+def test_a_stray_byte_in_a_container_loses_no_call_without_a_word(read_each):
+    contents = []
+    for packing in PACKINGS:
+        chance, content = random.Random(packing), packed(packing, wrapped)
+        places = [chance.randrange(len(content)) for _ in range(20)]
+        contents += [content[:at] + chance.choice(INSERTS) + content[at:] for at in places]
     for damaged, (result, is_named) in zip(contents, read_each(contents), strict=True):
         assert len(result.rows) == 3 or (len(result.rows) < 3 and is_named), damaged
 
 
-@pytest.mark.parametrize("packing", PACKINGS)
-def test_a_damaged_container_never_raises_and_quotes_no_prompt(read_each, packing):
-    chance = random.Random(packing)
-    contents = [damage_bytes(packed(packing, chance.choice(FORMATS)), chance) for _ in range(10)]
+def test_a_damaged_container_never_raises_and_quotes_no_prompt(read_each):
+    contents = []
+    for packing in PACKINGS:
+        chance = random.Random(packing)
+        contents += [
+            damage_bytes(packed(packing, chance.choice(FORMATS)), chance) for _ in range(10)
+        ]
     for result, _ in read_each(contents):
         assert not any("brace" in reject.reason for reject in result.rejects)

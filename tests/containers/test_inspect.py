@@ -54,6 +54,11 @@ def test_counts_are_those_of_ingest(cli, write_log):
     assert "2 new requests, 2 merged" in cli("ingest", *paths).stdout
 
 
+def test_a_store_with_two_layers_does_not_claim_its_rows_as_its_requests(cli, write_log):
+    assert "The store holds 1 request." in cli("ingest", write_log([message(0)])).stdout
+    assert "holds at most 2 requests" in cli("ingest", write_log([spend_log(1)], "gateway")).stdout
+
+
 def test_only_a_reading_that_fits_the_records_is_suggested(cli, write_log):
     turns = [{"n": {"in": 9, "cached": 600, "when": "soon"}}, {"n": {"in": 700, "cached": 600}}]
     shown = cli("inspect", write_log([{"turns": turns}]), status=3).stdout

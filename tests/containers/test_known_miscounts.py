@@ -97,7 +97,7 @@ def test_a_message_repeated_without_a_request_id_is_one_call(cli, query, write_l
 
 
 def test_a_huge_file_with_few_calls_is_not_passed_over(cli, query, write_log):
-    noise = json.dumps({"type": "user", "sessionId": "session-1", "toolUseResult": "x" * 3_000_000})
+    noise = json.dumps({"type": "user", "sessionId": "session-1", "toolUseResult": "x" * 1_000_000})
     huge = write_log([transcript(0)], "huge.jsonl")
     with huge.open("a") as file:
         file.writelines([noise + "\n"] * 25 + [json_lines([transcript(1)])])

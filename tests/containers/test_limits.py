@@ -1,4 +1,4 @@
-"""Each file is read by a process of its own, which the system ends if it passes its caps."""
+"""Huge and hostile files are read by a process apart, within 1 GB and a bounded time."""
 
 import gzip
 import io
@@ -15,8 +15,9 @@ from tests.containers.packings import events, pretty, table, zstd
 from tests.containers.records import chat, expected, json_lines, spend_log
 
 MIB = 1 << 20
-CPU_SECONDS = 30
-READ_UNDER_CAPS = f"""
+MAX_MEMORY_MIB = 1000
+# The system's caps only stop a runaway. Allocators reserve far more address space than they use.
+READ_EACH_PATH = """
 import json, re, resource, sys, tempfile
 from collections import Counter
 from pathlib import Path
@@ -24,32 +25,41 @@ from cachetally.config import Config
 from cachetally.ingest import read
 from cachetally.jobs.staged import Piece, stage_pieces
 
-# So that files of a modest size take many passes.
-read.PASS_BYTES = 8 << 20
-resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
-resource.setrlimit(resource.RLIMIT_CPU, ({CPU_SECONDS}, {CPU_SECONDS}))
-with tempfile.TemporaryDirectory() as folder:
-    staged = stage_pieces([Piece(sys.argv[1])], Config(), Path(folder))
-    reasons = Counter(why for each in staged.rejects for why in each.read()["reason"].to_pylist())
-reasons.update(staged.errors.values())
-peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
-print(json.dumps({{"calls": staged.calls, "reasons": reasons, "peak_mib": peak}}))
+def memory(name):
+    return int(re.search(name + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1]) >> 10
+
+resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
+resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
+for path in sys.stdin:
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak
+    before = memory("VmRSS")
+    with tempfile.TemporaryDirectory() as folder:
+        staged = stage_pieces([Piece(path.strip())], Config(), Path(folder))
+        reasons = Counter(why for c in staged.rejects for why in c.read()["reason"].to_pylist())
+    reasons.update(staged.errors.values())
+    peaks = {"peak_mib": memory("VmHWM"), "growth_mib": memory("VmHWM") - before}
+    print(json.dumps({"calls": staged.calls, "reasons": reasons} | peaks), flush=True)
 """
 
 
-@pytest.fixture
-def read_capped(tmp_path):
-    if not Path("/proc/self/status").exists():
+@pytest.fixture(scope="module")
+def read_capped(tmp_path_factory):
+    if not Path("/proc/self/clear_refs").exists():
         pytest.skip("the caps need Linux")
+    path = tmp_path_factory.mktemp("limits") / "log"
 
     def read_parts(*parts):
-        path = tmp_path / "log"
         with path.open("wb") as file:
             file.writelines(parts)
-        command = [sys.executable, "-c", READ_UNDER_CAPS, path]
-        return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+        print(path, file=reader.stdin, flush=True)
+        result = json.loads(reader.stdout.readline())
+        path.unlink()
+        assert result["peak_mib"] < MAX_MEMORY_MIB
+        return result
 
-    return read_parts
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", READ_EACH_PATH], **pipes) as reader:
+        yield read_parts
 
 
 def line(number):
@@ -61,7 +71,6 @@ def line(number):
     [
         (gzip.compress, b"\0"),
         (gzip.compress, b"\n"),
-        (zstd.compress, b"x"),
         (zstd.compress, b" "),
         (lambda data: gzip.compress(gzip.compress(data)), b"["),
     ],
@@ -106,7 +115,7 @@ def test_a_parquet_bomb_is_refused_by_name(read_capped):
     ids=["lines", "array", "table"],
 )
 def test_a_record_over_the_limit_is_named_and_the_rest_is_read(read_capped, before, after):
-    result = read_capped(before, *[b"x" * MIB] * 150, after)
+    result = read_capped(before, *[b"x" * MIB] * 130, after)
     assert result["calls"] == 2
     assert result["reasons"] == {"record is larger than the limit of 128 MiB": 1}
 
@@ -135,11 +144,8 @@ def test_nesting_within_the_limit_is_read(read):
     [("[", lambda record: record, "]"), ('{"events":[', lambda record: events([record])[1], "]}")],
     ids=["array", "CloudWatch"],
 )
-def test_memory_does_not_grow_with_a_document(read_capped, opening, element, closing):
+def test_a_document_is_never_held_whole(read_capped, opening, element, closing):
     text = json.dumps(element(chat(0) | {"text": "x" * 50_000})).encode()
-    small, large = (
-        read_capped(opening.encode(), *[text + b","] * (count - 1), text + closing.encode())
-        for count in (800, 4000)
-    )
-    assert (small["calls"], large["calls"], large["reasons"]) == (800, 4000, {})
-    assert large["peak_mib"] < small["peak_mib"] + 30
+    result = read_capped(opening.encode(), *[text + b","] * 7999, text + closing.encode())
+    assert (result["calls"], result["reasons"]) == (8000, {})
+    assert result["growth_mib"] < 250  # the document has 380

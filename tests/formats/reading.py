@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from cachetally.config import Config
 from cachetally.ingest.finding import LogFile
-from cachetally.ingest.mapping import with_mappings
+from cachetally.ingest.formats.mapping import with_mappings
 from cachetally.jobs.reading import read_files
 from cachetally.jobs.staged import Staged
 from cachetally.schema import Prompt, Reject, Request
@@ -25,6 +25,7 @@ class Reading:
     rows: list
     rejects: list
     outcome: Staged
+    source: str | None = None
 
     @property
     def row(self):
@@ -57,6 +58,22 @@ def read_file(*paths, mappings=()):
     files = [LogFile(str(path), os.path.getsize(path), None) for path in paths]
     with tempfile.TemporaryDirectory() as folder:
         return reading_of(read_files(files, Path(folder), with_mappings(Config(), mappings), None))
+
+
+def read_apart(folder, contents):
+    """Read files in one run, which is far quicker than one each, and give each one's reading."""
+    paths = [folder / f"{number:04}" for number in range(len(contents))]
+    for path, content in zip(paths, contents, strict=True):
+        path.write_bytes(content)
+    whole = read_file(*paths)
+    outcome = whole.outcome
+    assert outcome.records == outcome.calls + outcome.skipped.total() + len(whole.rejects)
+    apart = {source: Reading([], [], outcome, source) for source in map(str, paths)}
+    for row in whole.rows:
+        apart[row.source].rows.append(row)
+    for reject in whole.rejects:
+        apart[reject.source].rejects.append(reject)
+    return list(apart.values())
 
 
 def reading_of(staged):

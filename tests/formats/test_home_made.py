@@ -8,7 +8,7 @@ import pytest
 
 from cachetally.config import Config
 from cachetally.errors import CachetallyError
-from cachetally.ingest.mapping import with_mappings
+from cachetally.ingest.formats.mapping import with_mappings
 from tests.formats.reading import (
     NOON,
     NOON_EPOCH,

@@ -39,6 +39,7 @@ COLUMN_TYPES = {
 }
 
 decode_members = msgspec.json.Decoder(Members).decode
+encode_lines = msgspec.json.Encoder().encode_lines
 decode_body = msgspec.json.Decoder(Body).decode
 
 
@@ -227,8 +228,11 @@ def as_column(cells: list[Any], types: set[Any]) -> pl.Series:
     """Return cells of one type as such, and any others as their JSON."""
     with suppress(KeyError, TypeError, OverflowError):  # mixed types, or a number that is too large
         return pl.Series(cells, dtype=COLUMN_TYPES[frozenset(types)])
-    texts = [
-        cell if cell is None or type(cell) is str else encode(cell).decode(errors="replace")
-        for cell in cells
+    if types and types <= {Members, list[Raw]}:
+        texts = encode_lines(cells).decode(errors="replace").split("\n")[:-1]
+        if len(texts) == len(cells):  # unless they were pretty-printed
+            return (column := pl.Series(texts)).set(column == "null", None)
+    plain = [
+        c if c is None or type(c) is str else encode(c).decode(errors="replace") for c in cells
     ]
-    return pl.Series(texts, dtype=pl.String)
+    return pl.Series(plain, dtype=pl.String)

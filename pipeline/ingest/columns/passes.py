@@ -8,9 +8,9 @@ import polars as pl
 
 from ...config import Mapping
 from ..formats.flat import Format
+from ..formats.mapping import IGNORE
 from ..formats.strangers import responses_beside
 from ..ids import CENSORED, PLACEHOLDER
-from ..mapping import IGNORE
 from ..paths import fold, members
 from . import context, hashing
 from .counting import count

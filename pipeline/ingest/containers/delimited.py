@@ -21,6 +21,8 @@ MAX_TITLE_ROWS = 20
 COMPARED_ROWS = 3
 SNIFFED_LENGTH = 1000
 NULLS = frozenset({"", "NULL", "null", "None", "NaN", "nan", "\\N"})
+# Stands for a line that is over the limit. No reader takes it for a row.
+LEFT_OUT = '"over the limit"!\n'
 TOTALS_LABEL = r"(?i)^\s*((grand |sub-?)?totals?|sum):?\s*$"
 
 column_name = re.compile(r"(?:[^\W\d]|[@$#])[^{}\"=:,;\t|]{0,80}").fullmatch
@@ -78,23 +80,27 @@ def checked(header: Header) -> Header:
 
 
 def row_blocks(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Yield blocks that end with a row, without most of a line that is over the limit."""
+    """Yield blocks that end with a row. A line that is over the limit is left out."""
     parts, size, quotes = [], 0, 0
     for part in line_blocks(chunks):
-        if size <= MAX_RECORD_BYTES or b"\n" in part:
-            parts.append(part)
-            size, quotes = size + len(part), quotes + part.count(b'"')
+        if size + max(part.find(b"\n"), 0) > MAX_RECORD_BYTES:
+            if b"\n" not in part:
+                continue
+            parts = [each for each in parts if each.endswith(b"\n")]
+            part = LEFT_OUT.encode() + part.partition(b"\n")[2]
+        parts.append(part)
+        size, quotes = size + len(part), quotes + part.count(b'"')
         # A quote that stays open for so long is a stray one.
         if part.endswith(b"\n") and (quotes % 2 == 0 or size > LONG_LINE_BYTES):
             yield b"".join(parts)
             parts, size, quotes = [], 0, 0
     if parts:
-        yield b"".join(parts)
+        yield LEFT_OUT.encode() if size > MAX_RECORD_BYTES else b"".join(parts)
 
 
 def regular_rows(block: bytes, header: Header) -> pa.Table | None:
     # Arrow takes a quote after a space for part of the cell.
-    if header.dialect.skipinitialspace or len(block) > MAX_RECORD_BYTES or block[-1:] != b"\n":
+    if header.dialect.skipinitialspace or not block.endswith(b"\n"):
         return None
     try:
         table = arrow_csv.read_csv(
@@ -149,8 +155,7 @@ def irregular_rows(
         try:
             cells = [cell.strip("\ufeff \t\r\n") for cell in next(reader)]
         except csv.Error:
-            is_too_large = len(texts[at]) > MAX_RECORD_BYTES
-            fault = TOO_LARGE if is_too_large else "the row's quotes do not match"
+            fault = TOO_LARGE if texts[at] == LEFT_OUT else "the row's quotes do not match"
             damaged.append((line, fault if texts[at].endswith("\n") else HALF_WRITTEN))
             at += 1
             continue

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from ..mapping import MAPPED_LABELS
 from . import responses
 from .bedrock_logs import BEDROCK_LOG
 from .flat import Format
 from .langfuse import LANGFUSE
 from .litellm import LITELLM
+from .mapping import MAPPED_LABELS
 from .stateful import Call
 
 KNOWN = (BEDROCK_LOG, LITELLM, LANGFUSE)

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import msgspec
 
-from ..config import Config, Mapping, suggestion
-from ..errors import CachetallyError
-from .containers.syntax import NOT_JSON
-from .paths import follow, members
+from ...config import Config, Mapping, suggestion
+from ...errors import CachetallyError
+from ..containers.syntax import NOT_JSON
+from ..paths import follow, members
 
 # These are set on the rows of every format. The others are for home-made logs.
 MAPPED_LABELS = (

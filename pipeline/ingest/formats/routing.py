@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 from msgspec import DecodeError
 
-from .containers.batch import HALF_WRITTEN, TOTALS, Batch, Block, Lines, Rows
-from .containers.envelopes import mentions_counts, unwrap
-from .containers.lines import as_batches
-from .containers.syntax import is_half_written
-from .formats.companions import is_body_file
-from .formats.nested import responses_in
-from .formats.stateful import Log, Reader, Skipped, Unreadable, Unrecognised
-from .formats.stateful_formats import READERS
-from .formats.strangers import NO_FORMAT, judge, responses_beside
-from .formats.usage_reports import is_report
-from .outcome import Outcome, Piece
-from .paths import members
+from ..containers.batch import HALF_WRITTEN, TOTALS, Batch, Block, Lines, Rows
+from ..containers.envelopes import mentions_counts, unwrap
+from ..containers.lines import as_batches
+from ..containers.syntax import is_half_written
+from ..outcome import Outcome, Piece
+from ..paths import members
+from .companions import is_body_file
+from .nested import responses_in
+from .stateful import Log, Reader, Skipped, Unreadable, Unrecognised
+from .stateful_formats import READERS
+from .strangers import NO_FORMAT, judge, responses_beside
+from .usage_reports import is_report
 
 HEAD_BYTES = 1 << 16
 LOG, REPORT = "log", "report"

@@ -11,13 +11,13 @@ import pyarrow as pa
 
 from ..config import Config
 from ..errors import CachetallyError
-from .columns.habits import keep_settled
-from .containers.batch import Batch
-from .containers.syntax import NOT_JSON
-from .labels import safe_label
-from .mapping import with_mappings
-from .outcome import Piece
-from .read import Reading
+from ..ingest.columns.habits import keep_settled
+from ..ingest.containers.batch import Batch
+from ..ingest.containers.syntax import NOT_JSON
+from ..ingest.formats.mapping import with_mappings
+from ..ingest.labels import safe_label
+from ..ingest.outcome import Piece
+from ..ingest.read import Reading
 
 MAX_PATH_DEPTH = 5
 MAX_TRIED_PATHS = 3
