@@ -1,5 +1,7 @@
 """What a record says around its counts: who served the call, when, and at what price."""
 
+from typing import Any
+
 import msgspec
 import polars as pl
 
@@ -9,16 +11,14 @@ from ..labels import tags_json
 from .counting import DOUBT
 from .models import describe
 from .times import EARLIEST, LATEST, UNREADABLE
-from .values import by_value, distinct, first_known, where
+from .values import by_value, columns_by_value, distinct, first_known, where
 
 col = pl.col
 CLOUDS = {"msg_bdrk_": "bedrock", "msg_vrtx_": "vertex"}
 DAY_MS = 86_400_000
-DESCRIBED = pl.Struct(
-    dict.fromkeys(("provider", "model", "geo", "model_id", "tier"), pl.String)
-    | dict.fromkeys(("url_region", "url_deployment", "url_host"), pl.String)
-    | dict.fromkeys(("writes_for_free", "is_gpt"), pl.Boolean)
-)
+DESCRIBED: dict[str, Any] = dict.fromkeys(("writes_for_free", "is_gpt"), pl.Boolean)
+DESCRIBED |= dict.fromkeys(("provider", "model", "geo", "model_id", "tier"), pl.String)
+DESCRIBED |= dict.fromkeys(("url_region", "url_deployment", "url_host"), pl.String)
 
 
 def with_models(calls: pl.DataFrame) -> pl.DataFrame:
@@ -40,7 +40,7 @@ def with_models(calls: pl.DataFrame) -> pl.DataFrame:
         .alias("tier"),
         pl.coalesce("geo", "inference_geo"),
     )
-    calls = calls.with_columns(by_value(said.get_columns(), describe, DESCRIBED).struct.unnest())
+    calls = calls.with_columns(**columns_by_value(said.get_columns(), describe, DESCRIBED))
     host = pl.when(col("layer") == "gateway").then("url_host")
     return calls.with_columns(
         region=pl.coalesce("region", "url_region"),
@@ -58,11 +58,8 @@ def with_context(calls: pl.DataFrame, time_is_end: bool) -> pl.DataFrame:
         made = by_value([where(~is_object, tags)], read_tags)
         calls = calls.with_columns(tags=first_known([where(is_object, tags), made]).gather(places))
     if calls["arn"].count():
-        kind = pl.Struct({"role": pl.String, "user": pl.String})
-        role, user = by_value([calls["arn"]], caller, kind).struct.unnest()
-        calls = calls.with_columns(
-            workload=pl.coalesce("workload", role), user=pl.coalesce("user", user)
-        )
+        named = columns_by_value([calls["arn"]], caller, {"workload": pl.String, "user": pl.String})
+        calls = calls.with_columns(pl.coalesce(name, named[name]) for name in named)
     return calls
 
 
@@ -70,7 +67,7 @@ def caller(arn: str | None) -> dict[str, str | None]:
     """Return the role or user in an IAM ARN, and who acted under it."""
     kind, *names = (arn or "").rpartition(":")[2].split("/")
     role = names[0 if kind == "assumed-role" else -1] if names else None
-    return {"role": role, "user": names[-1] if names else kind or None}
+    return {"workload": role, "user": names[-1] if names else kind or None}
 
 
 def with_times(calls: Plan) -> Plan:

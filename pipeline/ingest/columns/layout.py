@@ -43,19 +43,25 @@ encode_lines = msgspec.json.Encoder().encode_lines
 decode_body = msgspec.json.Decoder(Body).decode
 
 
+class Tally(msgspec.Struct):
+    """What all the keys of a decoder share. It holds none of them: cycles are not collected."""
+
+    wanted: Wanted
+    # How many records have become columns.
+    height: int = 0
+    bodies: dict[int, Body] = {}
+    # The rows with a usage in a part that was not read, which may be another response.
+    have_more: set[int] = set()
+
+
 class Decoder:
     """Takes the records of one pass, or the JSON in the cells of a column."""
 
     def __init__(self, wanted: Wanted, prefix: str = "") -> None:
-        self.wanted = wanted
-        self.layout = Layout(self, prefix)
+        self.tally = Tally(wanted)
+        self.layout = Layout(self.tally, prefix)
         self.json = msgspec.json.Decoder(self.layout.declare())
         self.objects: list[Any] = []
-        # How many records have become columns.
-        self.height = 0
-        self.bodies: dict[int, Body] = {}
-        # The rows with a usage in a part that was not read, which may be another response.
-        self.have_more: set[int] = set()
 
     def add_lines(self, text: bytes, count: int) -> bool:
         """Take JSON Lines in one call, if each is a record with nothing new."""
@@ -98,15 +104,15 @@ class Decoder:
 
     def _transpose(self) -> None:
         self.layout.add(self.objects)
-        self.height += len(self.objects)
+        self.tally.height += len(self.objects)
         self.objects = []
 
 
 class Layout:
     """What has been seen of the objects at one path."""
 
-    def __init__(self, decoder: Decoder, prefix: str) -> None:
-        self.decoder = decoder
+    def __init__(self, tally: Tally, prefix: str) -> None:
+        self.tally = tally
         self.prefix = prefix
         self.keys: dict[str, Key] = {}
         self.blank: Any = None
@@ -116,7 +122,7 @@ class Layout:
         kept = {}
         for name, value in parts.items():
             if name not in self.keys and name.isprintable() and not {'"', "\\"} & set(name):
-                key = Key(self.decoder, self.prefix + name)
+                key = Key(self.tally, self.prefix + name)
                 if len(self.keys) < MAX_KEYS * (1 + key.is_read):
                     self.keys[name] = key
             if name in self.keys:
@@ -150,16 +156,16 @@ class Layout:
 class Key:
     """What has been seen under one key of an object."""
 
-    def __init__(self, decoder: Decoder, logged: str) -> None:
-        wanted, path = decoder.wanted, fold(logged)
-        self.decoder = decoder
+    def __init__(self, tally: Tally, logged: str) -> None:
+        wanted, path = tally.wanted, fold(logged)
+        self.tally = tally
         self.logged = logged
         self.is_read = wanted.is_read(path)
         self.is_body = path in wanted.bodies
         # Only whether such a value is there becomes a column.
         self.is_large = self.is_body or path in wanted.body_parts
         is_opened = path in wanted.branches and not self.is_large and path not in wanted.wholes
-        self.inner = Layout(decoder, f"{logged}.") if is_opened else None
+        self.inner = Layout(tally, f"{logged}.") if is_opened else None
         self.types: set[Any] = set()
         # The values so far, by the row of each part's first.
         self.parts: dict[int, pl.Series] = {}
@@ -187,17 +193,17 @@ class Key:
         return reduce(or_, types, Body | None if self.is_body else NoneType), None
 
     def add(self, cells: list[Any]) -> None:
-        types, rows = self.types, enumerate(cells, self.decoder.height)
+        types, rows = self.types, enumerate(cells, self.tally.height)
         if not any(cells) and cells.count(None) == len(cells):
             return
         if type(cells[0]) is Raw:
             if b"usage" in b"".join(cells):
-                self.decoder.have_more.update(row for row, raw in rows if b"usage" in bytes(raw))
+                self.tally.have_more.update(row for row, raw in rows if b"usage" in bytes(raw))
             if not self.is_large:
                 return
             cells, types = ["logged" if len(raw) > len("null") else None for raw in cells], {str}
         elif self.is_large:
-            self.decoder.bodies |= {row: cell for row, cell in rows if type(cell) is Body}
+            self.tally.bodies |= {row: cell for row, cell in rows if type(cell) is Body}
             blank = Body()
             cells, types = ["logged" if c and c != blank else None for c in cells], {str}
         elif self.inner and (blank := self.inner.blank) is not None:
@@ -209,14 +215,14 @@ class Key:
             if not types:
                 return
             cells = [None if type(cell) is kind else cell for cell in cells]
-        self.parts[self.decoder.height] = as_column(cells, types)
+        self.parts[self.tally.height] = as_column(cells, types)
 
     def column(self) -> pl.Series:
         # Types are only ever added, so the last part has the widest.
         kinds = [part.dtype for part in self.parts.values()]
         kind = pl.String() if pl.String in kinds else kinds[-1]
         column = pl.Series(dtype=kind)
-        for first, part in [*self.parts.items(), (self.decoder.height, column.clear())]:
+        for first, part in [*self.parts.items(), (self.tally.height, column.clear())]:
             if gap := first - len(column):
                 column.append(column.clear(gap))
             column.append(part if part.dtype == kind else part.cast(kind))
@@ -229,10 +235,11 @@ def as_column(cells: list[Any], types: set[Any]) -> pl.Series:
     with suppress(KeyError, TypeError, OverflowError):  # mixed types, or a number that is too large
         return pl.Series(cells, dtype=COLUMN_TYPES[frozenset(types)])
     if types and types <= {Members, list[Raw]}:
-        texts = encode_lines(cells).decode(errors="replace").split("\n")[:-1]
-        if len(texts) == len(cells):  # unless they were pretty-printed
-            return (column := pl.Series(texts)).set(column == "null", None)
-    plain = [
-        c if c is None or type(c) is str else encode(c).decode(errors="replace") for c in cells
+        lines = encode_lines(cells).decode(errors="replace").split("\n")[:-1]
+        if len(lines) == len(cells):  # unless they were pretty-printed
+            return (column := pl.Series(lines)).set(column == "null", None)
+    texts = [
+        cell if cell is None or type(cell) is str else encode(cell).decode(errors="replace")
+        for cell in cells
     ]
-    return pl.Series(plain, dtype=pl.String)
+    return pl.Series(texts, dtype=pl.String)

@@ -81,7 +81,8 @@ def with_deeper_calls(
     calls: pl.DataFrame, pile: Pile, counted: Counted, sources: Sequence[str]
 ) -> pl.DataFrame:
     """Note other responses in a call's record. A bare usage only restates them, and is left out."""
-    has_more = col("row").is_in(list(pile.decoder.have_more)) | col("items").str.contains('"usage"')
+    has_more = col("row").is_in(list(pile.decoder.tally.have_more))
+    has_more |= col("items").str.contains('"usage"')
     suspects = calls["row", "items", "is_bare", *IDS].filter(has_more)
     rows = suspects["row"].to_list()
     own = suspects.select("is_bare", pl.concat_str(IDS, separator=" ", ignore_nulls=True)).rows()
@@ -98,7 +99,7 @@ def with_deeper_calls(
 def logged_requests(calls: pl.DataFrame, format: Format, pile: Pile) -> dict[int, hashing.Sent]:
     has_body = pl.max_horizontal(col("body", "body_parts").str.len_bytes()) > len("null")
     rows = calls.select(col("row").filter(has_body & col("skip").is_null())).to_series().to_list()
-    decoded = ((row, pile.decoder.bodies.get(row)) for row in rows)
+    decoded = ((row, pile.decoder.tally.bodies.get(row)) for row in rows)
     found = {row: hashing.Sent(body) for row, body in decoded if body and body.is_whole}
     rows = [row for row in rows if row not in found]
     for row, text in zip(rows, pile.texts(rows), strict=True):

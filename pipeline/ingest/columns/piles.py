@@ -38,7 +38,8 @@ class Pile:
         self.starts: list[int] = []
         self.files: list[int] = []
         self.runs: list[Any] = []
-        self.lines: list[int] = []
+        # The rows whose line is not the one after the last, and by how much it exceeds the row.
+        self.offsets: dict[int, int] = {}
         # The logged form of a record that was changed, and a request that came beside one.
         self.originals: dict[int, bytes] = {}
         self.requests: dict[int, Sent] = {}
@@ -58,15 +59,21 @@ class Pile:
             self.starts.append(self.count)
             self.files.append(file)
             self.runs.append(run)
-            self.lines += lines
+            for row, line in enumerate(lines[:1] if type(lines) is range else lines, self.count):
+                self.offsets[row] = line - row
             self.count += len(lines)
             self.size += size
 
     def places(self) -> pl.DataFrame:
         """Return each record's `row`, `file` and `line`."""
-        files = pl.Series(dtype=pl.UInt32).clear(self.count).scatter(self.starts, self.files)
-        places = {"file": files.forward_fill(), "line": as_column(self.lines, {int})}
-        return pl.DataFrame(places).with_row_index("row")
+
+        def onward(rows: Iterable[int], values: Iterable[int]) -> pl.Series:
+            blank = pl.Series(dtype=pl.Int64).clear(self.count)
+            return blank.scatter(list(rows), list(values)).forward_fill()
+
+        rows = pl.int_range(self.count, dtype=pl.UInt32, eager=True)
+        lines = onward(self.offsets, self.offsets.values()) + rows
+        return pl.DataFrame({"row": rows, "file": onward(self.starts, self.files), "line": lines})
 
     def columns(self) -> Iterator[Column]:
         return with_members(self.decoder.columns(), self.wanted)

@@ -157,5 +157,6 @@ def iso_date(text: str, day_first: bool) -> str:
     for spelling in (*DATES, *EITHER_WAY[:: -1 if day_first else 1]):
         for year in ("%Y",) if spelling.startswith("%Y") else ("%Y", "%y"):
             with suppress(ValueError):
-                return f"{datetime.strptime(f'{words} Z', spelling.replace('%Y', year) + ' %z'):%F}"
+                day = time.strptime(words, spelling.replace("%Y", year))
+                return time.strftime("%Y-%m-%d", day)
     return text.removesuffix("T").strip()
