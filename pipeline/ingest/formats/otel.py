@@ -124,19 +124,22 @@ class SpanReader(Reader):
 
     def merge_copies(self) -> None:
         """Where two tracers saw one call, let the inner span stand for it with what either knew."""
-        open_spans: list[Seen] = []
+        # The spans that have begun, under what their copy must share: the id or the output count.
+        begun: dict[object, list[Seen]] = {}
         copies = set()
         for inner in sorted(self.held, key=lambda seen: (seen.start, -seen.end)):
-            open_spans = [outer for outer in open_spans if outer.end >= inner.start]
-            for outer in reversed(open_spans):
-                if is_copy(outer, inner):
-                    complete(inner.call, outer.call)
+            call, alike = inner.call, []
+            for sign in (f"out {output_of(call)}", call.request_id or inner.name):
+                still_open = [outer for outer in begun.get(sign, ()) if outer.end >= inner.start]
+                alike += still_open
+                begun[sign] = [*still_open, inner]
+            for outer in reversed(alike):
+                if id(outer) not in copies and is_copy(outer, inner):
+                    complete(call, outer.call)
                     self.log.spans.append((outer.span, outer.parent, None))
                     self.log.merged += 1
                     copies.add(id(outer))
-                    open_spans = [each for each in open_spans if each is not outer]
                     break
-            open_spans.append(inner)
         self.held = [seen for seen in self.held if id(seen) not in copies]
 
 
@@ -153,12 +156,9 @@ def event_name(event: Span) -> str:
 
 
 def is_copy(outer: Seen, inner: Seen) -> bool:
+    """Tell whether two spans with the same id or output count are of one call."""
     one, other = outer.call, inner.call
-    if one.request_id and one.request_id == other.request_id:
-        return True
-    if output_of(one) != output_of(other):
-        return False
-    if inner.parent == outer.span:
+    if inner.parent == outer.span or (one.request_id and one.request_id == other.request_id):
         return True
     are_two_ids = one.request_id and other.request_id and outer.trace_id != inner.trace_id
     is_second_tracer = one.producer != other.producer and not are_two_ids

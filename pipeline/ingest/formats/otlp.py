@@ -140,7 +140,7 @@ def from_console(printed: PrintedSpan) -> Group:
 
 def attributes_of(holder: Span | Named) -> Json:
     return {
-        each.key: each.value.string_value or each.value.int_value or plain(each.value)
+        each.key: (value := each.value).string_value or value.int_value or plain(value)
         for each in holder.attributes or ()
     }
 
