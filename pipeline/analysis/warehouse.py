@@ -1,11 +1,12 @@
 """A DuckDB connection on one snapshot of the store, in which views appear as they are needed."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from functools import cached_property
+from concurrent.futures import Executor
+from functools import cached_property, partial
 from pathlib import Path
-from threading import BoundedSemaphore
 from typing import Any
+
+import duckdb
 
 from ..config import Config, load_config, suggestion
 from ..errors import CachetallyError
@@ -19,6 +20,7 @@ from .constants import constants
 from .earlier import with_earlier
 from .files import select_files, select_requests
 from .hours import select_hours
+from .lanes import run_in_order
 from .links import Links
 from .literals import create_view
 from .overlap import counted_once, select_copies
@@ -28,15 +30,20 @@ from .scope import Scope
 from .settings import Settings
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
+Row = dict[str, Any]
 
 EVERYTHING = Selection()
-LANES = 2
+AS_TABLE = """
+    create table materialized_{0} as select * from {0};
+    create or replace view {0} as select * from materialized_{0}
+"""
 # Small totals that many views stand on. DuckDB would plan and compute one again at every mention.
 SHARED_TOTALS = frozenset(
     (
         *("hourly_usage", "break_even", "hourly_losses", "billed_days"),
         *("cache_lifetimes", "caches", "factor_effects", "link_totals", "backtest"),
         *("plans", "plan_steps", "watched_hours", "all_losses", "fixes"),
+        *("report_usage", "report_causes", "report_workloads", "report_recent", "report_misses"),
     )
 )
 
@@ -61,7 +68,7 @@ class Warehouse:
         self.window = self.scope.window
         self.connection = open_duckdb(config)
         self.created: set[str] = set()
-        self._materialized: set[str] = set()
+        self._tables: set[str] = set()
         self._statements: dict[str, str] = {}
         self._needs: dict[str, list[str]] = {}
         self.settings = Settings(self.scope)
@@ -105,13 +112,17 @@ class Warehouse:
     def require_for(self, sql: str) -> None:
         """Create whatever a piece of SQL refers to, and compute the shared totals under it."""
         names = sorted(self._known.intersection(names_in_query(self.connection, sql)))
-        self._compute(names, SHARED_TOTALS)
+        self._run({"": names}, SHARED_TOTALS)
 
-    def rows(self, sql: str, parameters: Parameters = None) -> list[dict[str, Any]]:
+    def rows(self, sql: str, parameters: Parameters = None) -> list[Row]:
         self.require_for(sql)
-        result = self.connection.execute(sql, parameters)
-        names = [column[0] for column in result.description]
-        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+        return _fetch(self.connection, sql, parameters)
+
+    def all_rows(self, queries: Mapping[str, str]) -> dict[str, list[Row]]:
+        """Return the rows of several of our own queries, the most urgent of which come first."""
+        uses = {sql: self._uses(sql) for sql in queries.values()}
+        found = self._run(uses, SHARED_TOTALS)
+        return {name: found[sql] for name, sql in queries.items()}
 
     def require_matches(self) -> None:
         """Refuse a selection with a name that matches nothing, or that leaves no request."""
@@ -142,42 +153,37 @@ class Warehouse:
 
     def materialize(self, *names: str) -> None:
         """Compute these views once, the most urgent first. Every view then reads the results."""
-        self._compute(names, SHARED_TOTALS.union(names))
+        self._run({"": names}, SHARED_TOTALS.union(names))
 
     def script(self, *names: str) -> str:
         """Return SQL that creates these views, with their comments, in any DuckDB connection."""
         definitions = [self._statements[name].strip() for name in self._in_order(names, set())]
         return "\n\n".join([*definitions, _comments(names)])
 
-    def _compute(self, names: Sequence[str], kept: Container[str]) -> None:
-        """Create these views, and turn those among and under them that are `kept` into tables.
+    def _run(self, uses: Mapping[str, Sequence[str]], kept: Container[str]) -> dict[str, list[Row]]:
+        """Run queries, each given with the names that it uses. An empty one only creates those.
 
-        DuckDB plans a query on one core, so views that do not need each other run side by side.
+        The views under them that are `kept` become tables first.
         """
+        steps: dict[str, Sequence[str]] = {}
+        for sql, names in uses.items():
+            under = [name for name in self._in_order(names, set(self._tables)) if name in kept]
+            steps |= {AS_TABLE.format(name): [name] for name in under} | {sql: names}
+        sources = {
+            sql: set(map(AS_TABLE.format, self._in_order(names, set(self._tables)))) - {sql}
+            for sql, names in steps.items()
+        }
 
-        def compute(name: str, sources: list[Future[None]]) -> None:
-            for source in sources:
-                source.result()
-            with lanes, self.connection.cursor() as cursor:
-                cursor.execute(f"""
-                    set enable_progress_bar = false;
-                    create table materialized_{name} as select * from {name};
-                    create or replace view {name} as select * from materialized_{name};
-                """)
-            self._materialized.add(name)
+        def start(sql: str) -> Callable[[], list[Row]]:
+            self.require(*steps[sql])
+            return partial(_fetch_apart, self.connection, sql) if sql else list
 
-        lanes = BoundedSemaphore(LANES)
-        started: dict[str, Future[None]] = {}
-        with ThreadPoolExecutor(len(SHARED_TOTALS) + len(names)) as pool:
-            for name in self._in_order(names, set(self._materialized)):
-                if name in kept and name not in self._materialized:
-                    self.require(name)
-                    needed = self._in_order([name], set())
-                    sources = [started[source] for source in needed if source in started]
-                    started[name] = pool.submit(compute, name, sources)
-            self.require(*names)
-        for computed in started.values():
-            computed.result()
+        found = run_in_order(sources, start)
+        self._tables.update(name for name in self.created if AS_TABLE.format(name) in found)
+        return found
+
+    def _uses(self, sql: str) -> list[str]:
+        return [name for name in names_in_definition(sql) if name in self._known]
 
     def _in_order(self, names: Iterable[str], seen: set[str]) -> Iterator[str]:
         for name in names:
@@ -186,8 +192,7 @@ class Warehouse:
             seen.add(name)
             if name not in self._statements:
                 self._statements[name] = self._statement(name)
-                used = names_in_definition(self._statements[name])
-                self._needs[name] = [other for other in used if other in self._known]
+                self._needs[name] = self._uses(self._statements[name])
             yield from self._in_order(self._needs[name], seen)
             yield name
 
@@ -207,6 +212,17 @@ def open_warehouse(location: str, config_path: Path | None, selection: Selection
     """Return a warehouse for a store and a config file as a user names them."""
     config = load_config(config_path)
     return Warehouse(Store(location, config), config, selection)
+
+
+def _fetch(connection: duckdb.DuckDBPyConnection, sql: str, parameters: Parameters) -> list[Row]:
+    result = connection.execute(sql, parameters)
+    names = [column[0] for column in result.description or ()]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+
+def _fetch_apart(connection: duckdb.DuckDBPyConnection, sql: str) -> list[Row]:
+    with connection.cursor() as cursor:
+        return _fetch(cursor, f"set enable_progress_bar = false; {sql}", None)
 
 
 def _comments(names: Iterable[str]) -> str:

@@ -7,14 +7,12 @@ from typing import Any
 
 import click
 import msgspec
-import polars as pl
 
 from ..analysis import Warehouse
 from ..analysis.cautions import selection_caveats
 from ..mail import Mailing, deliver
 from ..report.answers import answer
 from ..report.dated_copies import Claim, Entry, claim_of, keep
-from ..report.details import gather_details
 from ..report.frames import gather
 from ..report.markup import prepare
 from ..report.page import render
@@ -71,12 +69,11 @@ def print_json(warehouse: Warehouse, config_path: Path | None) -> None:
     """Print every figure of the dashboard as one JSON object."""
     warehouse.require_matches()
     report = gather(warehouse, config_path)
-    details = gather_details(warehouse, report)
     figures: dict[str, Any] = {key: getattr(report, key) for key in JSON_KEYS} | {
         "caveats": [note.text for note in answer(report).caveats],
-        "details": {"overall": details.overall, "workloads": details.workloads},
+        "details": {"overall": report.overall, "workloads": report.featured},
     }
-    click.echo(msgspec.json.format(msgspec.json.encode(figures, enc_hook=pl.DataFrame.to_dicts)))
+    click.echo(msgspec.json.format(msgspec.json.encode(figures)))
     _warn(warehouse)
 
 

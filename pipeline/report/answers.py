@@ -1,15 +1,15 @@
 """The report's answers as finished sentences, which the page, the summary and the digest print."""
 
 import datetime
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import polars as pl
-
 from ..parameters import value
 from ..wording import UNKNOWN, percent_text, plural, say, sentences, usd_text
 from .caveats import Note, blind_spot, caveats
+from .commands import Commands
 from .frames import Report, Row, total
 from .phrasing import cell, continued, day_range, joined, phrase
 
@@ -72,16 +72,16 @@ class Answers:
 
     @property
     def workloads(self) -> list[Row]:
-        return self.report.workloads.rows(named=True)
+        return self.report.workloads
 
     def causes(self, shown: int) -> list[Loss]:
         """Return at most this many rows, which add up to all that was lost."""
         causes = self.report.causes
-        named = shown if causes.height <= shown else shown - 1
-        rows = [loss(row) for row in causes.head(named).rows(named=True)]
-        if (others := causes.slice(named)).height:
-            usd, share = others.select(total(pl.col("lost_usd", "share"))).row(0)
-            name = phrase("losses.others", count=others.height)
+        named = shown if len(causes) <= shown else shown - 1
+        rows = list(map(loss, causes[:named]))
+        if others := causes[named:]:
+            usd, share = total(others, "lost_usd"), total(others, "share")
+            name = phrase("losses.others", count=len(others))
             rows.append(Loss(name, "", usd_text(usd), percent_text(share) if share else ""))
         return rows
 
@@ -91,15 +91,12 @@ def answer(report: Report) -> Answers:
     unseen, next_step = blind_spot(report)
     if next_step and totals["firm_findings"]:  # the headline is about those, so say why here
         next_step = Note(joined(unseen, next_step.text))
-    keys = ["workload", "provider", "model", "cause"]
-    examples = report.worst_misses.group_by(keys).agg(pl.first("request_id"))
-    worthwhile = (
-        report.findings.filter(pl.col("standing") != "small")
-        .join(examples, keys, "left", maintain_order="left", nulls_equal=True)
-        .with_columns(is_repeated=pl.len().over("workload", "headline") > 1)
-    )
+    worthwhile = [row for row in report.findings if row["standing"] != "small"]
+    titles = Counter((row["workload"], row["headline"]) for row in worthwhile)
     told_from = (totals["last_day"] or datetime.date.max) - datetime.timedelta(value("told_days"))
-    alerts = report.alerts.filter(pl.col("is_open") | (pl.col("day") > told_from))
+    alerts = [
+        row for row in report.alerts if row["is_open"] or (row["day"] or told_from) > told_from
+    ]
     return Answers(
         report=report,
         headline=headline(totals),
@@ -114,8 +111,8 @@ def answer(report: Report) -> Answers:
         caveats=[*caveats(totals), *_store_caveats(report)],
         next_step=next_step,
         findings=[
-            advice(row, row["request_id"] and commands.line("explain", row["request_id"]))
-            for row in worthwhile.rows(named=True)
+            _advice(row, commands, titles[row["workload"], row["headline"]] > 1)
+            for row in worthwhile
         ],
         small_findings=phrase("finding.small", totals, changes=_changes(totals["small_findings"]))
         if totals["small_findings"]
@@ -127,13 +124,13 @@ def answer(report: Report) -> Answers:
                 commands.completed(cell("message", row["message"])),
                 row["is_open"],
             )
-            for row in alerts.rows(named=True)
+            for row in alerts
         ],
         losses_title=phrase(
             "losses.unpriced" if totals["lost_usd"] is None else "losses.title", totals
         ),
         fixes=list(_fixes(report.fixes)),
-        invoice=[row["summary"] for row in report.invoices.iter_rows(named=True)],
+        invoice=[row["summary"] for row in report.invoices],
     )
 
 
@@ -203,7 +200,7 @@ def stats(usage: Row, is_blind: bool = False) -> list[Stat]:
     return [Stat(say(f"stat.{key}"), *texts) for key, texts in figures.items()]
 
 
-def advice(finding: Row, command: str | None) -> Advice:
+def _advice(finding: Row, commands: Commands, is_repeated: bool) -> Advice:
     is_firm = finding["confidence"] == "firm"
     amount, saving = None, ""
     if finding["saving_usd"] is not None:
@@ -221,7 +218,7 @@ def advice(finding: Row, command: str | None) -> Advice:
         )
     share = finding["share_of_input"]
     evidence = amount and finding["evidence"] and say(f"evidence_meaning.{finding['evidence']}")
-    title = phrase("finding.on_model", finding) if finding["is_repeated"] else finding["headline"]
+    title = phrase("finding.on_model", finding) if is_repeated else finding["headline"]
     return Advice(
         finding["workload"],
         continued(title) if finding["workload"] else title,
@@ -238,7 +235,7 @@ def advice(finding: Row, command: str | None) -> Advice:
         say("finding.confirm", confirm_with=continued(sign))
         if (sign := finding["confirm_with"])
         else "",
-        command,
+        finding["example_request_id"] and commands.line("explain", finding["example_request_id"]),
         is_firm,
         finding["workloads"],
     )
@@ -314,7 +311,7 @@ def _store_caveats(report: Report) -> Iterator[Note]:
         yield Note(phrase("caveat.strays", totals), commands.query("from strays"))
 
 
-def _fixes(fixes: pl.DataFrame) -> Iterator[str]:
-    if fixes.height > 1:
-        yield say("fixes.total", total=usd_text(fixes.select(total(pl.col("realised_usd"))).item()))
-    yield from (cell("message", row["message"]) for row in fixes.rows(named=True))
+def _fixes(fixes: list[Row]) -> Iterator[str]:
+    if len(fixes) > 1:
+        yield say("fixes.total", total=usd_text(total(fixes, "realised_usd")))
+    yield from (cell("message", row["message"]) for row in fixes)

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import polars as pl
-
 from ..parameters import value
 from .frames import Report, Row
 from .phrasing import phrase
@@ -54,13 +52,12 @@ def blind_spot(report: Report) -> tuple[str | None, Note | None]:
         else:
             return None, None
     # The plan knows the step for this user's provider, gateway or agent.
-    steps = report.findings.with_row_index().filter(kind=LOGGING_FINDINGS.get(kind, ""))
-    if steps.height:
-        step = None if steps["index"][0] < LEADING_FINDINGS else Note(steps["action"][0])
-        return phrase(f"unseen.{kind}", totals), step
-    models = (
-        report.usage.filter(pl.col("unpriced_requests") > 0)["model"].drop_nulls().unique().sort()
-    )
-    named = ", ".join([*models.head(NAMED_MODELS), *("…" if len(models) > NAMED_MODELS else "")])
+    for place, finding in enumerate(report.findings):
+        if finding["kind"] == LOGGING_FINDINGS.get(kind):
+            step = None if place < LEADING_FINDINGS else Note(finding["action"])
+            return phrase(f"unseen.{kind}", totals), step
+    unpriced = (row["model"] for row in report.overall["model"] if row["unpriced_requests"])
+    models = sorted(filter(None, unpriced))
+    named = ", ".join(models[:NAMED_MODELS] + ["…"] * (len(models) > NAMED_MODELS))
     key = "nameless" if kind == "unpriced" and not named else kind
     return phrase(f"unseen.{kind}", totals), Note(phrase(f"next_step.{key}", models=named))

@@ -1,15 +1,16 @@
 """The page's charts. The e-mail can carry the first two as images."""
 
-import polars as pl
+from collections import Counter
+from itertools import groupby
+from typing import Any
 
 from ..parameters import value
 from ..wording import duration_text, say
 from . import palette
-from .details import QUERIES, Details
-from .frames import Report
-from .panels import of_workload
+from .frames import Report, Row, total
 from .phrasing import cell, continued, joined, phrase
 from .plotting import DAY_MS, Figure, Spec, annotation, bars, daily_line, day_axis, hover, scatter
+from .queries import BY_WORKLOAD, of_workload
 
 CHARTED_DAYS = 90
 CHARTED_CAUSES = 5
@@ -51,7 +52,7 @@ def waterfall(report: Report) -> Figure | None:
         "sum(saved_usd) + sum(write_premium_usd) as read_saving_usd, "
         "sum(write_premium_usd) as write_premium_usd, sum(input_usd) as input_usd, "
         "any_value(plan_usd) as could_save_usd, sum(input_usd) - could_save_usd as best_input_usd "
-        "from spend, (select sum(could_save_usd) as plan_usd from report_savings)",
+        "from spend, (select sum(could_save_usd) as plan_usd from report_workloads)",
         40 * len(steps) + 30,
         [bars(lengths, names, colours, base=starts, orientation="h", hoverinfo="skip")],
         {
@@ -67,29 +68,31 @@ def trend(report: Report) -> Figure | None:
     return daily(report.days)
 
 
-def daily(rows: pl.DataFrame, workload: str | None = None) -> Figure | None:
+def daily(rows: list[Row], workload: str | None = None) -> Figure | None:
     """Draw the hit rate over the input bill, or over the tokens where most have no price."""
-    rows = rows.tail(CHARTED_DAYS) if workload is not None else rows
-    known = rows.drop_nulls("token_hit_rate").sort("token_hit_rate", "day")
-    if known.height < 2:
+    source = "from hourly_usage"
+    if workload is not None:
+        rows, source = rows[-CHARTED_DAYS:], of_workload(source, workload)
+    known = [row for row in rows if row["token_hit_rate"] is not None]
+    if len(known) < 2:
         return None
-    low, high = known.row(0, named=True), known.row(-1, named=True)
+    low, *_, high = sorted(known, key=lambda row: row["token_hit_rate"])
     is_flat = cell("rate", low["token_hit_rate"]) == cell("rate", high["token_hit_rate"])
-    is_priced = 2 * rows["unpriced_tokens"].sum() < rows["prompt_tokens"].sum()
+    is_priced = 2 * total(rows, "unpriced_tokens") < total(rows, "prompt_tokens")
     size = "input_usd" if is_priced else "prompt_tokens"
-    days = rows["day"].to_list()
-    tips = [phrase(f"daily.tip_{size}", row) for row in rows.iter_rows(named=True)]
+    days = _column(rows, "day")
+    tips = [phrase(f"daily.tip_{size}", row) for row in rows]
     return Figure(
         phrase("daily.flat" if is_flat else "daily.title", low, high_rate=high["token_hit_rate"]),
         say(f"daily.note_{size}"),
         "select day,"
         " sum(cache_read_tokens) / nullif(sum(known_prompt_tokens), 0) as token_hit_rate,"
-        f" sum({size}) as {size} {of_workload('from hourly_usage', workload)}"
+        f" sum({size}) as {size} {source}"
         " group by all having day is not null order by day",
         290,
         [
-            daily_line(dict(rows.select("day", "token_hit_rate").rows())),
-            bars(days, rows[size].to_list(), palette.PLAIN, yaxis="y2", **hover(tips)),
+            daily_line({row["day"]: row["token_hit_rate"] for row in rows}),
+            bars(days, _column(rows, size), palette.PLAIN, yaxis="y2", **hover(tips)),
         ],
         {
             "xaxis": day_axis(days[0], days[-1]) | {"anchor": "y2"},
@@ -105,17 +108,17 @@ def daily(rows: pl.DataFrame, workload: str | None = None) -> Figure | None:
 
 def losses(report: Report) -> Figure | None:
     """Give each cause a strip of its own: ten colours could not be told apart."""
-    causes = report.causes.filter(pl.col("share") >= 0.01)["cause"].head(CHARTED_CAUSES).to_list()
-    if not causes or report.days.height < 2:
+    causes = [row["cause"] for row in report.causes[:CHARTED_CAUSES] if (row["share"] or 0) >= 0.01]
+    if not causes or len(report.days) < 2:
         return None
-    days = report.days["day"]
-    top = report.daily_losses.filter(pl.col("cause").is_in(causes))["lost_usd"].max()
+    days = _column(report.days, "day")
+    top = max(row["lost_usd"] for row in report.daily_losses if row["cause"] in causes)
     data: list[Spec] = []
     layout: Spec = {"xaxis": day_axis(days[0], days[-1]) | {"anchor": _axis("y", len(causes))}}
     for place, cause in enumerate(causes, 1):
-        rows = report.daily_losses.filter(cause=cause)
-        tips = hover([phrase("daily.tip_lost", row) for row in rows.iter_rows(named=True)])
-        strip = bars(rows["day"].to_list(), rows["lost_usd"].to_list(), palette.LOST, **tips)
+        rows = [row for row in report.daily_losses if row["cause"] == cause]
+        tips = hover([phrase("daily.tip_lost", row) for row in rows])
+        strip = bars(_column(rows, "day"), _column(rows, "lost_usd"), palette.LOST, **tips)
         data.append(strip | {"yaxis": _axis("y", place), "width": 0.75 * DAY_MS})
         layout[_axis("yaxis", place)] = {
             "domain": _strip(place, len(causes), 0.82),
@@ -124,7 +127,7 @@ def losses(report: Report) -> Figure | None:
             "ticktext": [say(f"cause.{cause}")],
             "showgrid": False,
         }
-    worst = report.days.sort("lost_usd", "day").row(-1, named=True)
+    worst = max(report.days, key=lambda row: (row["lost_usd"] or 0, row["day"]))
     return Figure(
         phrase("daily.lost", worst),
         phrase("daily.lost_note", top_usd=top),
@@ -135,29 +138,27 @@ def losses(report: Report) -> Figure | None:
     )
 
 
-def gaps(rows: pl.DataFrame, details: Details, workload: str | None = None) -> Figure | None:
-    if rows.is_empty():
+def gaps(rows: list[Row], report: Report) -> Figure | None:
+    if not rows:
         return None
-    ends = details.overall["gaps"]["to_seconds"].to_list()
-    ticks = {end: _short(end) for end in ends}
-    names = [ticks[end] for end in rows["to_seconds"]]
+    ticks = {end: _short(end) for end in _column(report.overall["gaps"], "to_seconds")}
+    names = [ticks[row["to_seconds"]] for row in rows]
     tip = {"hovertemplate": "%{y:.1%}"}
     data = [
-        bars(names, shares.round(4).to_list(), colour, name=say(f"gaps.{part}"), **tip)
+        bars(names, shares, colour, name=say(f"gaps.{part}"), **tip)
         for part, colour in PARTS_OF_REPEATS.items()
-        if (shares := rows[f"{part}_share"]).sum()
+        if any(shares := [round(row[f"{part}_share"], 4) for row in rows])
     ]
 
     def within(seconds: int) -> float:
-        return max([0.0, *rows.filter(pl.col("to_seconds") <= seconds)["covered_share"]])
+        near = [row for row in rows if row["to_seconds"] <= seconds]
+        return float(sum(row[f"{part}_share"] for row in near for part in PARTS_OF_REPEATS))
 
-    is_guessed = rows["guessed_share"][0] > value("blind_share")
+    is_guessed = rows[0]["guessed_share"] > value("blind_share")
     return Figure(
         phrase("gaps.title", short_share=within(300), long_share=within(3600)),
-        joined(say("gaps.note"), is_guessed and phrase("gaps.guessed", rows.row(0, named=True))),
-        "select to_seconds, sum(read_tokens) / sum(sum(sent_tokens)) over () as read_share, "
-        "sum(unread_tokens) / sum(sum(sent_tokens)) over () as unread_share "
-        f"{of_workload(QUERIES['gaps'], workload)} group by to_seconds order by to_seconds",
+        joined(say("gaps.note"), is_guessed and phrase("gaps.guessed", rows[0])),
+        of_workload(BY_WORKLOAD["gaps"][0], rows[0]["workload"]),
         260,
         data,
         {
@@ -176,27 +177,28 @@ def gaps(rows: pl.DataFrame, details: Details, workload: str | None = None) -> F
     )
 
 
-def uses(rows: pl.DataFrame, has_misses: bool) -> Figure | None:
+def uses(rows: list[Row], has_misses: bool) -> Figure | None:
     """Draw the requests of a few conversations. What is marked as a miss is what `misses` lists."""
-    if rows.is_empty() or (has_misses and not rows["misses"].sum()):
+    if not rows or (has_misses and not total(rows, "misses")):
         return None
     data: list[Spec] = []
     layout: Spec = {"barmode": "stack", "bargap": 0.15, "showlegend": True}
-    prefixes, captions = rows.partition_by("place"), []
+    prefixes = [list(own) for _, own in groupby(rows, lambda row: row["place"])]
+    captions = []
     corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
     for place, prefix in enumerate(prefixes, 1):
-        numbers = prefix["first_use"].to_list()
+        numbers = _column(prefix, "first_use")
         traces = [
-            bars(numbers, tokens.to_list(), colour, name=say(f"uses.{part}"), hoverinfo="y+name")
+            bars(numbers, tokens, colour, name=say(f"uses.{part}"), hoverinfo="y+name")
             for part, colour in PARTS_OF_INPUT.items()
-            if (tokens := prefix[f"{part}_tokens"]).sum()
+            if any(tokens := _column(prefix, f"{part}_tokens"))
         ]
-        if missed := prefix.filter(pl.col("misses") > 0).rows(named=True):
+        if missed := [row for row in prefix if row["misses"]]:
             tips = [
                 f"{cell('at', row['local_at'])}: {say('cause.' + row['cause'])}" for row in missed
             ]
             tops = [sum(row[f"{part}_tokens"] for part in PARTS_OF_INPUT) for row in missed]
-            marks = scatter([row["first_use"] for row in missed], tops, "markers", palette.LOST)
+            marks = scatter(_column(missed, "first_use"), tops, "markers", palette.LOST)
             traces.append(marks | hover(tips) | {"name": say("uses.miss"), "cliponaxis": False})
         for trace in traces:
             is_new = all(trace["name"] != other["name"] for other in data)
@@ -205,26 +207,33 @@ def uses(rows: pl.DataFrame, has_misses: bool) -> Figure | None:
         layout[_axis("xaxis", place)] = {"anchor": _axis("y", place), "visible": False}
         domain = _strip(place, len(prefixes), 0.66)
         layout[_axis("yaxis", place)] = {"domain": domain, "nticks": 3, "tickformat": "~s"}
-        first = prefix.with_columns(pl.sum("requests")).row(0, named=True)
+        first = prefix[0] | {"requests": total(prefix, "requests")}
         name = first["thread"] if len(first["thread"]) < 20 else f"…{first['thread'][-18:]}"
         caption = phrase(
             "uses.named" if name else "uses.caption", first, name=name, day=first["local_at"].date()
         )
         captions.append(annotation(caption, 0, domain[1], **corner))
-    missed_count, causes = int(rows["misses"].sum()), rows["cause"].drop_nulls().mode().sort()
-    cause = continued(say(f"cause.{causes[0]}")) if missed_count else ""
-    key = "missed" if missed_count else "clean" if rows["read_tokens"].sum() else "never_read"
+    causes = Counter(sorted(filter(None, _column(rows, "cause"))))
+    cause = continued(say(f"cause.{causes.most_common()[0][0]}")) if causes else ""
+    key = "missed" if causes else "clean" if total(rows, "read_tokens") else "never_read"
     return Figure(
         phrase(
-            f"uses.{key}", count=missed_count, requests=int(rows["requests"].sum()), cause=cause
+            f"uses.{key}",
+            count=total(rows, "misses"),
+            requests=total(rows, "requests"),
+            cause=cause,
         ),
         say("uses.note"),
-        of_workload(QUERIES["uses"], rows["workload"][0]),
+        of_workload(BY_WORKLOAD["uses"][0], rows[0]["workload"]),
         90 * len(captions) + 40,
         data,
         layout | {"annotations": captions},
         is_sampled=True,
     )
+
+
+def _column(rows: list[Row], name: str) -> list[Any]:
+    return [row[name] for row in rows]
 
 
 def _short(seconds: int) -> str:

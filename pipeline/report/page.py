@@ -3,7 +3,6 @@
 import datetime
 from typing import Any, NamedTuple
 
-import polars as pl
 from markupsafe import Markup
 
 from ..analysis import Warehouse
@@ -11,9 +10,7 @@ from ..wording import say, sentences
 from . import charts, panels
 from .answers import Answers, answer, headline, stats
 from .caveats import Note, caveats
-from .commands import Commands
-from .details import Details, gather_details
-from .frames import Report, Row, rolled_up
+from .frames import Report, Row, summed
 from .markup import environment
 from .phrasing import cell, phrase
 from .plotting import BASE_LAYOUT, Figure
@@ -31,13 +28,8 @@ WORKLOAD_FIGURES = [
     "could_save_usd",
 ]
 WORKLOAD_SQL = """
-    select * exclude (could_save_30d_usd, weak_saving_usd) from (
-        select workload, sum(requests) as requests,
-        sum(cache_read_tokens) / nullif(sum(known_prompt_tokens), 0) as token_hit_rate,
-        sum(input_usd) as input_usd, sum(saved_usd) as saved_usd from hourly_usage group by all
-    )
-    left join (select workload, sum(lost_usd) as lost_usd from misses group by all) using (workload)
-    left join report_savings using (workload) order by input_usd desc
+    select workload, requests, cache_read_tokens / nullif(known_prompt_tokens, 0) as token_hit_rate,
+    input_usd, saved_usd, lost_usd, could_save_usd from report_workloads
 """
 
 Panels = list[panels.Table | Figure | None]
@@ -47,38 +39,23 @@ class WorkloadTable(NamedTuple):
     """`folded` are the rows past the limit, which only a search shows, and `others` their sum."""
 
     title: str
-    listed: pl.DataFrame
+    listed: list[Row]
     folded: list[list[str]]
     others: Row | None
     figures: list[str] = WORKLOAD_FIGURES
     sql: str = WORKLOAD_SQL
 
 
-class Page(NamedTuple):
-    """`sections` has those with something to show, in order, each with its panels."""
-
-    commands: Commands
-    details: Details
-    sections: dict[str, Panels]
-    workloads: WorkloadTable
-    limits_of_trust: list[Note]
-
-
 def render(warehouse: Warehouse, report: Report, is_one_off: bool = False) -> str:
-    """Return the dashboard for a report that was gathered from this warehouse."""
-    answers, details = answer(report), gather_details(warehouse, report)
-    page = Page(
-        report.commands,
-        details,
-        _sections(answers, details),
-        _workload_table(report),
-        _limits_of_trust(answers, details),
-    )
+    """Return the dashboard for a report."""
+    answers, table = answer(report), _workload_table(report.workloads)
     words = {name: say(f"dialog.{name}") for name in ("copy", "copied", "selected")}
     context = {
         "report": report,
         "answers": answers,
-        "page": page,
+        "sections": _sections(answers),
+        "table": table,
+        "limits_of_trust": _limits_of_trust(answers),
         "is_one_off": is_one_off,
         "made_at": datetime.datetime.now(datetime.UTC),
         "glossary": {
@@ -88,16 +65,16 @@ def render(warehouse: Warehouse, report: Report, is_one_off: bool = False) -> st
         },
         "script_data": {
             "baseLayout": BASE_LAYOUT,
-            "folded": page.workloads.folded,
+            "folded": table.folded,
             "words": words | {"matches": sentences()["workloads.matches"]},
             "workloadCommand": report.commands.report("workload"),
         },
     }
     template = environment().get_template("workload.html")
-    featured = report.workloads.sort("priority").head(len(details.workloads))
+    rows = {row["workload"]: row for row in report.workloads}
     views = {
-        row["workload"]: Markup(template.render(page=page, view=_view(row, answers, details)))
-        for row in featured.iter_rows(named=True)
+        name: Markup(template.render(report=report, view=_view(rows[name], answers)))
+        for name in report.featured
     }
     while True:
         html = environment().get_template("dashboard.html").render(context, views=views)
@@ -109,58 +86,58 @@ def render(warehouse: Warehouse, report: Report, is_one_off: bool = False) -> st
             excess -= len(views.popitem()[1].encode())
 
 
-def _sections(answers: Answers, details: Details) -> dict[str, Panels]:
-    report, overall = answers.report, details.overall
+def _sections(answers: Answers) -> dict[str, Panels]:
+    """Return the sections that have something to show, in order, each with its panels."""
+    report, overall = answers.report, answers.report.overall
     sections: dict[str, Panels] = {}
     if answers.findings or answers.fixes:
         sections["changes"] = []
     misses = [
         panels.causes(report.causes),
         charts.losses(report),
-        charts.gaps(overall["gaps"], details),
+        charts.gaps(overall["gaps"], report),
         panels.lifetimes(overall["lifetimes"]),
         panels.factors(overall["factors"]),
     ]
     if any(misses):
         sections["misses"] = misses
-    if report.workloads.height:
+    if report.workloads:
         sections["money"] = [
             charts.waterfall(report),
             charts.trend(report),
-            *map(panels.invoice, report.invoices.iter_rows(named=True)),
+            *map(panels.invoice, report.invoices),
             panels.token_classes(report.totals),
             *(panels.spend(overall[by], by, report.totals) for by in ("team", "model", "provider")),
-            panels.limits(details),
-            panels.first_tokens(details),
+            panels.limits(overall["limits"]),
+            panels.first_tokens(overall["first_tokens"]),
         ]
     if report.totals["requests"]:
         sections["workloads"] = []
-    sections["trust"] = [panels.evidence(details), panels.rejects(details, report)]
+    sections["trust"] = [panels.evidence(overall["evidence"]), panels.rejects(report)]
     return sections | {"words": []}
 
 
-def _workload_table(report: Report) -> WorkloadTable:
-    rows, is_listed = report.workloads, pl.col("priority") <= LISTED_WORKLOADS
+def _workload_table(rows: list[Row]) -> WorkloadTable:
     title = ""
-    if rows.height:
-        top = rows.row(0, named=True)
-        key = "one" if rows.height == 1 else "busiest" if top["input_usd"] is None else "costliest"
-        title = phrase(f"workloads.{key}", top, workloads=rows.height)
-    rest = rows.filter(~is_listed)
+    if rows:
+        key = "busiest" if rows[0]["input_usd"] is None else "costliest"
+        title = phrase(f"workloads.{key if rows[1:] else 'one'}", rows[0], workloads=len(rows))
+    rest = [row for row in rows if row["priority"] > LISTED_WORKLOADS]
     folded = [
         [
             row["workload"],
             *(cell(name, row[name]) for name in WORKLOAD_FIGURES),
             say(f"cause.{row['top_cause']}") if row["top_cause"] else "",
         ]
-        for row in rest.iter_rows(named=True)
+        for row in rest
     ]
-    others = rolled_up(rest).row(0, named=True) | {"smaller_workloads": rest.height}
-    return WorkloadTable(title, rows.filter(is_listed), folded, others if folded else None)
+    listed = [row for row in rows if row["priority"] <= LISTED_WORKLOADS]
+    others = summed(rest) | {"smaller_workloads": len(rest)} if rest else None
+    return WorkloadTable(title, listed, folded, others)
 
 
-def _limits_of_trust(answers: Answers, details: Details) -> list[Note]:
-    totals, fit = answers.report.totals, details.overall["backtest"].row(0, named=True)
+def _limits_of_trust(answers: Answers) -> list[Note]:
+    totals, (fit,) = answers.report.totals, answers.report.overall["backtest"]
     return [
         *(note for note in answers.caveats if not note.command),
         Note(phrase("page.fit" if fit["observed_input_usd"] else "page.untested", fit)),
@@ -168,14 +145,14 @@ def _limits_of_trust(answers: Answers, details: Details) -> list[Note]:
     ]
 
 
-def _view(workload: Row, answers: Answers, details: Details) -> dict[str, Any]:
+def _view(workload: Row, answers: Answers) -> dict[str, Any]:
     """Return what one workload's own view shows."""
-    name = workload["workload"]
-    own = details.workloads[name]
+    name, report = workload["workload"], answers.report
+    own = report.featured[name]
     billing = [Note(phrase("workloads.billing", workload))] if workload["billing"] != "api" else []
     models = [
-        (model, [panels.policies(own["policies"], model), panels.checks(model)])
-        for model in own["models"].head(SHOWN_MODELS).iter_rows(named=True)
+        (model, [panels.policies(own, model), panels.checks(own, model)])
+        for model in own["models"][:SHOWN_MODELS]
     ]
     return {
         "name": name,
@@ -184,15 +161,15 @@ def _view(workload: Row, answers: Answers, details: Details) -> dict[str, Any]:
         "caveats": [*billing, *caveats(workload)],
         "alerts": [row for row in answers.alerts if row.workload == name and row.is_open],
         "findings": [row for row in answers.findings if name in row.workloads][:SHOWN_ITEMS],
-        "fixes": answers.report.fixes.filter(workload=name)["message"].to_list(),
+        "fixes": [row["message"] for row in report.fixes if row["workload"] == name],
         "misses": [panels.causes(own["causes"], name), panels.factors(own["factors"], name)],
-        "worst_misses": own["worst_misses"].rows(named=True),
+        "worst_misses": own["worst_misses"],
         "models": [(model, items) for model, items in models if any(items)],
-        "model_count": own["models"].height,
+        "model_count": len(own["models"]),
         "traffic": [
             charts.daily(own["days"], name),
-            charts.gaps(own["gaps"], details, name),
-            charts.uses(own["uses"], has_misses=own["causes"].height > 0),
+            charts.gaps(own["gaps"], report),
+            charts.uses(own["uses"], has_misses=bool(own["causes"])),
             panels.deployments(own["deployments"]),
         ],
     }

@@ -1,15 +1,14 @@
-"""The page's tables: each a frame under the sentence that it shows."""
+"""The page's tables: each some rows under the sentence that they show."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
-
-import polars as pl
 
 from ..analysis.literals import literal
 from ..wording import say, sentences
 from .answers import loss
-from .details import QUERIES, Details
-from .frames import SUMMED, Report, Row, total
+from .frames import Report, Row, summed, total
 from .phrasing import cell, continued, joined, phrase
+from .queries import BY_WORKLOAD, OVERALL, of_workload
 
 SHOWN_ROWS = 8
 SEEN = ("body", "key", "session", "provider")
@@ -22,8 +21,16 @@ TOKEN_CLASSES = {
 }
 
 
+class Bars(NamedTuple):
+    """A bar for each row's figure in `column`. A row may have a `colour` of its own."""
+
+    column: str
+    colour: str = "plain"
+    longest: float | None = None
+
+
 class Table(NamedTuple):
-    """`rows` has a `name`, perhaps a `note`, a `bar` and its `colour`, and then the figures.
+    """Each row has a `name`, perhaps a `note`, and the `figures`.
 
     `sql` gives the same figures from the views. `is_sampled` limits it to the last requests.
     """
@@ -31,134 +38,116 @@ class Table(NamedTuple):
     title: str
     note: str
     sql: str
-    rows: pl.DataFrame
+    rows: Sequence[Row]
+    figures: Sequence[str]
+    bars: Bars | None = None
     is_sampled: bool = False
     config_lines: str | None = None
 
-
-def of_workload(sql: str, workload: str | None, model: Row | None = None) -> str:
-    """Return a query for one workload's rows of another query, or for one of its models'."""
-    chosen = {"workload": workload} if workload is not None else {}
-    chosen |= {name: model[name] for name in ("provider", "model")} if model else {}
-    tests = " and ".join(
-        f"{name} is null" if given is None else f"{name} = {literal(given)}"
-        for name, given in chosen.items()
-    )
-    source = f"from ({sql})" if " group by " in sql or sql.startswith("select") else sql
-    return f"{source} where {tests}" if tests else sql
+    def length(self, row: Row) -> float:
+        assert self.bars
+        longest = self.bars.longest or max(each[self.bars.column] or 0 for each in self.rows)
+        return float((row[self.bars.column] or 0) / longest) if longest else 0.0
 
 
-def _bar(column: str, colour: str, longest: float | None = None) -> list[pl.Expr]:
-    length = pl.col(column) / (longest or pl.col(column).max())
-    return [length.fill_nan(None).alias("bar"), pl.lit(colour).alias("colour")]
-
-
-def _named(rows: pl.DataFrame, names: list[str], notes: list[str] | None = None) -> pl.DataFrame:
-    texts = {"name": names, "note": notes or [""] * len(names)}
-    return rows.with_columns(pl.Series(key, column, pl.String) for key, column in texts.items())
-
-
-def causes(rows: pl.DataFrame, workload: str | None = None) -> Table | None:
-    if rows.is_empty():
+def causes(rows: list[Row], workload: str | None = None) -> Table | None:
+    if not rows:
         return None
-    losses = [loss(row) for row in rows.rows(named=True)]
-    named = _named(rows, [row.name for row in losses], [row.meaning for row in losses])
-    key = "causes.title" if losses[0].share else "causes.unpriced"
-    size = "lost_usd" if rows["lost_usd"].count() else "lost_tokens"
+    first = loss(rows[0])
+    size = "lost_tokens" if rows[0]["lost_usd"] is None else "lost_usd"
+    misses = "from misses" if workload is None else of_workload("from misses", workload)
     return Table(
-        say(key, cause=continued(losses[0].name), share=losses[0].share),
+        say(
+            "causes.title" if first.share else "causes.unpriced",
+            cause=continued(first.name),
+            share=first.share,
+        ),
         say("causes.note"),
-        f"select cause, sum({size}) as {size}, count(*) as misses "
-        f"{of_workload('from misses', workload)} group by all order by {size} desc",
-        named.select("name", "note", *_bar(size, "lost"), size, misses="requests"),
+        f"select cause, sum({size}) as {size}, count(*) as misses {misses} "
+        f"group by all order by {size} desc",
+        [
+            row | {"name": words.name, "note": words.meaning, "misses": row["requests"]}
+            for row, words in zip(rows, map(loss, rows), strict=True)
+        ],
+        (size, "misses"),
+        Bars(size, "lost"),
     )
 
 
-def factors(rows: pl.DataFrame, workload: str | None = None) -> Table | None:
-    rows = rows.head(6)
-    if rows.is_empty():
+def factors(rows: list[Row], workload: str | None = None) -> Table | None:
+    if not rows:
         return None
-    # An agent's log may name an event that has no wording yet.
-    found = [
-        row | {"event": sentences().get(f"factor.{row['factor']}", row["factor"])}
-        for row in rows.rows(named=True)
-    ]
-    notes = [
-        joined(
-            phrase("factors.count", row),
-            not row["cause"] and say("factors.association"),
-        )
-        for row in found
-    ]
-    named = _named(rows, [phrase("factors.after", row) for row in found], notes)
+    named = []
+    for row in rows[:6]:
+        # An agent's log may name an event that has no wording yet.
+        event = sentences().get(f"factor.{row['factor']}", row["factor"])
+        note = joined(phrase("factors.count", row), not row["cause"] and say("factors.association"))
+        name = phrase("factors.after", event=event)
+        named.append(row | {"event": event, "name": name, "note": note})
     return Table(
-        phrase("factors.title", found[0]),
+        phrase("factors.title", named[0]),
         say("factors.note"),
-        f"{QUERIES['factors']} where workload is not distinct from {literal(workload)}",
-        named.select("name", "note", "miss_rate", "other_rate", "excess_usd"),
+        of_workload(BY_WORKLOAD["factors"][0], workload),
+        named,
+        ("miss_rate", "other_rate", "excess_usd"),
     )
 
 
-def lifetimes(rows: pl.DataFrame) -> Table | None:
-    rows = rows.drop_nulls("lifetime_seconds").head(5)
-    if rows.is_empty():
+def lifetimes(rows: list[Row]) -> Table | None:
+    rows = [row for row in rows if row["lifetime_seconds"] is not None][:5]
+    if not rows:
         return None
-    share = pl.col("lifetime_seconds") / pl.col("ttl_seconds")
+    odd = [row for row in rows if row["lifetime_seconds"] < row["ttl_seconds"]]
     # Gaps are measured in bands, so a cache may seem to outlast its TTL by one of them.
-    odd = pl.concat([rows.filter(share < 1), rows.filter(share >= 2)]).rows(named=True)
+    odd += [row for row in rows if row["lifetime_seconds"] >= 2 * row["ttl_seconds"]]
     return Table(
         phrase("lifetimes.odd", odd[0]) if odd else say("lifetimes.title"),
         say("lifetimes.note"),
-        QUERIES["lifetimes"],
-        rows.select(
-            "ttl_seconds", "lifetime_seconds", "inside_rate", name="model", note="provider"
-        ),
+        OVERALL["lifetimes"],
+        [row | {"name": row["model"], "note": row["provider"]} for row in rows],
+        ("ttl_seconds", "lifetime_seconds", "inside_rate"),
     )
 
 
 def token_classes(totals: Row) -> Table:
-    rows = pl.DataFrame(
-        [
-            (
-                say(f"class.{name}"),
-                colour,
-                None if totals[tokens] is None else totals[usd],
-                totals[tokens],
-            )
-            for name, (tokens, usd, colour) in TOKEN_CLASSES.items()
-        ],
-        {"name": pl.String, "colour": pl.String, "total_usd": pl.Float64, "all_tokens": pl.Int64},
-        orient="row",
-    )
-    sums = ", ".join(
-        f"sum({name}) as {name}" for *names, _ in TOKEN_CLASSES.values() for name in names
-    )
+    rows = [
+        {
+            "name": say(f"class.{name}"),
+            "colour": colour,
+            "total_usd": None if totals[tokens] is None else totals[usd],
+            "all_tokens": totals[tokens],
+        }
+        for name, (tokens, usd, colour) in TOKEN_CLASSES.items()
+    ]
+    sums = (f"sum({name}) as {name}" for *names, _ in TOKEN_CLASSES.values() for name in names)
     return Table(
         phrase("class.unpriced" if totals["total_usd"] is None else "class.title", totals),
         say("class.note"),
-        f"select {sums} from spend",
-        rows.with_columns(_bar("total_usd", "", totals["total_usd"])[0]),
+        f"select {', '.join(sums)} from spend",
+        rows,
+        ("total_usd", "all_tokens"),
+        Bars("total_usd", longest=totals["total_usd"]),
     )
 
 
-def spend(rows: pl.DataFrame, dimension: str, totals: Row) -> Table | None:
+def spend(rows: list[Row], dimension: str, totals: Row) -> Table | None:
     """Return the bill by provider, model or team, where there is more than one."""
-    if rows.height < 2 or totals["total_usd"] is None:
+    if len(rows) < 2 or totals["total_usd"] is None:
         return None
-    rows = rows.sort("total_usd", descending=True, nulls_last=True, maintain_order=True)
-    shown = rows.head(SHOWN_ROWS if rows.height <= SHOWN_ROWS else SHOWN_ROWS - 1)
-    names = [name or say(f"spend.no_{dimension}") for name in shown[dimension]]
-    if (others := rows.slice(shown.height)).height:
-        shown = pl.concat([shown, others.select(total(SUMMED))], how="diagonal")
-        names.append(phrase("spend.others", count=others.height))
-    share = shown["total_usd"][0] / totals["total_usd"] if totals["total_usd"] else None
-    figures = ["total_usd", "saved_usd"]
+    shown = [row | {"name": row[dimension] or say(f"spend.no_{dimension}")} for row in rows]
+    if len(rows) > SHOWN_ROWS:
+        others = rows[SHOWN_ROWS - 1 :]
+        name = phrase("spend.others", count=len(others))
+        shown[SHOWN_ROWS - 1 :] = [summed(others) | {"name": name}]
+    share = rows[0]["total_usd"] / totals["total_usd"] if totals["total_usd"] else None
     return Table(
-        phrase(f"spend.{dimension}", share=share, name=names[0]),
+        phrase(f"spend.{dimension}", shown[0], share=share),
         say("spend.note"),
         f"select {dimension}, sum(total_usd) as total_usd, sum(saved_usd) as saved_usd "
         "from spend group by all order by total_usd desc",
-        _named(shown, names).select("name", *_bar("total_usd", "plain"), *figures),
+        shown,
+        ("total_usd", "saved_usd"),
+        Bars("total_usd"),
     )
 
 
@@ -167,134 +156,135 @@ def invoice(row: Row) -> Table | None:
     if row["billed_usd"] is None or not row["computed_usd"]:
         return None
     steps = ("computed_usd", "missing_traffic_usd", "price_difference_usd", "billed_usd")
-    names = [say(f"invoice_gap.{step}") for step in steps]
     return Table(
         phrase("invoice_gap.title", row),
         phrase("invoice_gap.note", row),
         f"select {', '.join(steps)} from invoices where provider = {literal(row['provider'])}",
-        pl.DataFrame({"name": names, "amount_usd": [row[step] for step in steps]}),
+        [{"name": say(f"invoice_gap.{step}"), "amount_usd": row[step]} for step in steps],
+        ("amount_usd",),
         config_lines=row["config_lines"],
     )
 
 
-def limits(details: Details) -> Table | None:
-    rows = details.overall["limits"].head(6)
-    if rows.is_empty():
+def limits(rows: list[Row]) -> Table | None:
+    if not rows:
         return None
-    top = rows.row(0, named=True)
-    headroom = top["headroom_share"]
-    named = _named(
-        rows,
-        [cell("model", model) for model in rows["model"]],
-        [
-            account or provider or ""
-            for account, provider in rows.select("account", "provider").rows()
-        ],
-    )
+    headroom = rows[0]["headroom_share"]
     return Table(
-        phrase("limits.over" if headroom < 0 else "limits.under", top, share=abs(headroom)),
+        phrase("limits.over" if headroom < 0 else "limits.under", rows[0], share=abs(headroom)),
         say("limits.note"),
-        QUERIES["limits"],
-        named.select("name", "note", "prompt_tokens", "counted_tokens", "headroom_share"),
+        OVERALL["limits"],
+        [
+            row | {"name": cell("model", row["model"]), "note": row["account"] or row["provider"]}
+            for row in rows[:6]
+        ],
+        ("prompt_tokens", "counted_tokens", "headroom_share"),
     )
 
 
-def first_tokens(details: Details) -> Table | None:
-    rows = details.overall["first_tokens"].head(6)
-    if rows.is_empty():
+def first_tokens(rows: list[Row]) -> Table | None:
+    if not rows:
         return None
     return Table(
-        phrase("first_tokens.title", rows.row(0, named=True)),
+        phrase("first_tokens.title", rows[0]),
         say("first_tokens.note"),
-        QUERIES["first_tokens"],
-        rows.select("hit_seconds", "miss_seconds", name="workload", note="model"),
+        OVERALL["first_tokens"],
+        [row | {"name": row["workload"], "note": row["model"]} for row in rows[:6]],
+        ("hit_seconds", "miss_seconds"),
         is_sampled=True,
     )
 
 
-def evidence(details: Details) -> Table | None:
-    rows = details.overall["evidence"]
-    if rows.is_empty():
+def evidence(rows: list[Row]) -> Table | None:
+    if not (requests := total(rows, "requests")):
         return None
-    words = [
-        [say(f"{key}.{name}") for name in rows["evidence"]]
-        for key in ("evidence", "evidence_meaning")
-    ]
-    seen = rows.filter(pl.col("evidence").is_in(SEEN))["share"].sum()
+    seen = sum(row["requests"] for row in rows if row["evidence"] in SEEN)
     return Table(
-        phrase("trust.evidence", share=float(seen)),
+        phrase("trust.evidence", share=seen / requests),
         say("trust.evidence_note"),
-        QUERIES["evidence"],
-        _named(rows, *words).select("name", "note", *_bar("share", "plain", 1), "requests"),
+        OVERALL["evidence"],
+        [
+            {
+                "name": say(f"evidence.{row['evidence']}"),
+                "note": say(f"evidence_meaning.{row['evidence']}"),
+                "requests": row["requests"],
+            }
+            for row in rows
+        ],
+        ("requests",),
+        Bars("requests", longest=requests),
     )
 
 
-def rejects(details: Details, report: Report) -> Table | None:
-    rows = details.overall["rejects"]
-    if rows.is_empty():
+def rejects(report: Report) -> Table | None:
+    if not (rows := report.overall["rejects"]):
         return None
     return Table(
         phrase("caveat.rejected", report.totals).rstrip("."),
         say("trust.rejects_note"),
-        QUERIES["rejects"],
-        rows.select("records", name="reason", note="example"),
+        OVERALL["rejects"],
+        [row | {"name": row["reason"], "note": row["example"]} for row in rows],
+        ("records",),
     )
 
 
-def deployments(rows: pl.DataFrame) -> Table | None:
-    rates = rows["token_hit_rate"].drop_nulls()
+def deployments(rows: list[Row]) -> Table | None:
+    rates = [row["token_hit_rate"] for row in rows if row["token_hit_rate"] is not None]
     if len(rates) < 2:
         return None
     return Table(
         phrase(
-            "deployments.title",
-            low_rate=rates.min(),
-            high_rate=rates.max(),
-            deployments=rows.height,
+            "deployments.title", low_rate=min(rates), high_rate=max(rates), deployments=len(rows)
         ),
         say("deployments.note"),
-        of_workload(QUERIES["deployments"], rows["workload"][0]),
-        rows.head(SHOWN_ROWS).select(
-            *_bar("token_hit_rate", "read", 1), "token_hit_rate", "requests", name="deployment"
-        ),
+        of_workload(BY_WORKLOAD["deployments"][0], rows[0]["workload"]),
+        [row | {"name": row["deployment"]} for row in rows[:SHOWN_ROWS]],
+        ("token_hit_rate", "requests"),
+        Bars("token_hit_rate", "read", 1),
     )
 
 
-def checks(model: Row) -> Table | None:
-    answers = [model[name] or "unknown" for name in CHECKS]
-    if set(answers) == {"unknown"}:
+def checks(own: dict[str, list[Row]], model: Row) -> Table | None:
+    found, sql = _of_model(own, "checks", model)
+    answers = {name: row[name] for row in found for name in CHECKS}
+    if set(answers.values()) <= {"unknown"}:
         return None
-    failed = answers.count("no")
-    key = "failed" if failed else "unknown" if "unknown" in answers else "passed"
+    failed = list(answers.values()).count("no")
+    key = "failed" if failed else "unknown" if "unknown" in answers.values() else "passed"
     return Table(
         phrase(f"checks.{key}", count=failed),
         say("checks.note"),
-        of_workload(QUERIES["checks"], model["workload"], model),
-        pl.DataFrame({"name": [say(f"checks.{name}") for name in CHECKS], "answer": answers}),
+        sql,
+        [{"name": say(f"checks.{name}"), "answer": answer} for name, answer in answers.items()],
+        ("answer",),
     )
 
 
-def policies(rows: pl.DataFrame, model: Row) -> Table | None:
+def policies(own: dict[str, list[Row]], model: Row) -> Table | None:
     """Return what each setting costs once the plan's fixes are made, so none argues with it."""
-    rows = rows.filter(pl.col(name).eq_missing(model[name]) for name in ("provider", "model"))
-    if rows.height < 2:
+    rows, sql = _of_model(own, "policies", model)
+    if len(rows) < 2:
         return None
-    planned = rows.sort("is_planned").row(-1, named=True)
-    is_fixed = (rows["planned_input_usd"] - rows["input_usd"]).abs().sum() > 1e-9
-    key = "keep" if planned["policy"] == "current" else "switch"
-    names = [words[0].upper() + words[1:] for words in rows["description"]]
-    notes = [say("policies.planned") if chosen else "" for chosen in rows["is_planned"]]
-    colour = pl.when("is_planned").then(pl.lit("possible")).otherwise(pl.lit("plain"))
+    planned = max(rows, key=lambda row: row["is_planned"])
+    is_fixed = any(abs((row["planned_input_usd"] or 0) - row["input_usd"]) > 1e-9 for row in rows)
+    error = total(_of_model(own, "errors", model)[0], "cost_error")
+    mark = {"note": say("policies.planned"), "colour": "possible"}
     return Table(
-        phrase(f"policies.{key}", planned),
+        phrase("policies.keep" if planned["policy"] == "current" else "policies.switch", planned),
         joined(
             phrase("policies.fixed" if is_fixed else "policies.note", model),
-            planned["policy"] != rows["policy"][0] and say("policies.not_cheapest"),
-            model["cost_error"] is not None
-            and phrase("policies.error", error=max(abs(model["cost_error"]), 0.001)),
+            planned is not rows[0] and say("policies.not_cheapest"),
+            error is not None and phrase("policies.error", error=max(abs(error), 0.001)),
         ),
-        of_workload(QUERIES["policies"], model["workload"], model),
-        _named(rows, names, notes).select(
-            "name", "note", _bar("planned_input_usd", "")[0], "planned_input_usd", colour=colour
-        ),
+        sql,
+        [row | {"name": row["description"]} | (mark if row["is_planned"] else {}) for row in rows],
+        ("planned_input_usd",),
+        Bars("planned_input_usd"),
     )
+
+
+def _of_model(own: dict[str, list[Row]], table: str, model: Row) -> tuple[list[Row], str]:
+    """Return one model's rows of a workload's table, and the query for them."""
+    names = {"provider": model["provider"], "model": model["model"]}
+    rows = [row for row in own[table] if names.items() <= row.items()]
+    return rows, of_workload(BY_WORKLOAD[table][0], model["workload"], **names)

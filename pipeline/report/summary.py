@@ -31,7 +31,7 @@ def summary(answers: Answers, width: int) -> Iterator[str]:
     if answers.notice:
         yield click.style(answers.notice, bold=True)
     yield click.style(paragraph(f"{answers.headline}. {answers.opportunity}"), bold=True)
-    if answers.report.workloads.height:
+    if answers.workloads:
         key = "summary.totals" if totals["requests"] else "summary.invoiced"
         yield paragraph(phrase(key, totals, period=answers.period, rate=answers.stats[-1].value))
     if totals["cache_read_tokens"] is not None:
@@ -75,8 +75,7 @@ def summary(answers: Answers, width: int) -> Iterator[str]:
             )
             yield from _more(len(lines))
 
-    invoices = answers.report.invoices.rows(named=True)
-    for config_lines in (row["config_lines"] for row in invoices if row["config_lines"]):
+    for config_lines in filter(None, (row["config_lines"] for row in answers.report.invoices)):
         yield f"  {say('invoice_gap.config')}"
         yield from (f"    {printable(line)}" for line in config_lines.splitlines())
 

@@ -222,7 +222,7 @@ def test_the_causes_shown_add_up(sample_store):
     warehouse = open_warehouse(str(sample_store / "store"), None, Selection())
     answers = answer(gather(warehouse, None))
     rows = answers.causes(3)
-    assert rows[-1].name == f"{answers.report.causes.height - 2} other causes"
+    assert rows[-1].name == f"{len(answers.report.causes) - 2} other causes"
     (lost,) = warehouse.rows("select sum(lost_usd) as usd from misses")
     shown = sum(float(row.amount.strip("$").replace(",", "")) for row in rows)
     assert shown == pytest.approx(lost["usd"], abs=1.5)

@@ -10,5 +10,4 @@ select
     sum(excess_usd) as excess_usd
 from miss_factors
 group by grouping sets ((workload, factor), (factor))
-having sum(turns) >= factor_requests()
-order by sum(miss_factors.excess_usd) desc, factor asc;
+having sum(turns) >= factor_requests();

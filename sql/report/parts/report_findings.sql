@@ -1,11 +1,28 @@
--- The findings, each with the standing that decides which total it is in.
+-- The findings, each with the standing that decides which total it is in, and its costliest miss.
 create or replace view report_findings as
+with examples as (
+    select
+        workload,
+        provider,
+        model,
+        cause,
+        arg_max(request_id, (weight, request_id)) as request_id
+    from report_misses
+    group by all
+)
+
 select
-    *,
+    findings.*,
     local_day(began_at) as began_on,
     case
         when kind = 'too_small' then 'small'
         when saving_usd is null then 'unpriced'
         else confidence
-    end as standing
-from findings;
+    end as standing,
+    examples.request_id as example_request_id
+from (select *, row_number() over () as place from findings) as findings
+left join examples
+    on
+        hash(findings.workload, findings.provider, findings.model, findings.cause)
+        = hash(examples.workload, examples.provider, examples.model, examples.cause)
+order by list_position(['firm', 'weak', 'unpriced', 'small'], standing), place;

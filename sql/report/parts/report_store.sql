@@ -21,6 +21,10 @@ select
     ) as age_days,
     -- Rejects belong to no workload, so a report on chosen workloads says nothing of them.
     if(settings.is_filtered, null, (select count(*) from rejects)) as rejected_records,
-    (select count(*) from strays) as stray_requests
+    (select count(*) from strays) as stray_requests,
+    -- Panels of single requests or misses begin at these times, if later than the window.
+    report_recent.requests_cut_at,
+    report_recent.misses_cut_at
 from settings
-cross join newest;
+cross join newest
+cross join report_recent;

@@ -6,8 +6,7 @@ with missed as (
         request_id,
         max_by(cause, lost_tokens) as cause,
         sum(lost_tokens) as lost_tokens
-    from priced_losses
-    where started_at >= (select report_recent.requests_since from report_recent)
+    from report_misses
     group by request_id
 ),
 
@@ -69,5 +68,4 @@ select
     round(avg(coalesce(cache_write_tokens, 0)))::bigint as write_tokens,
     round(avg(uncached_tokens))::bigint as uncached_tokens
 from numbered
-group by workload, thread, place, (use_number - 1) // ((uses + 59) // 60)
-order by workload, place, first_use;
+group by workload, thread, place, (use_number - 1) // ((uses + 59) // 60);
