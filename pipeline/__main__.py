@@ -1,13 +1,17 @@
 """The `cachetally` program, which `python -m cachetally` runs too."""
 
 import gc
+import sys
 
 # Python's default makes a full search for cycles a tenth of the time that imports take.
 ALLOCATIONS_PER_COLLECTION = 100_000
+# A thread that comes back from DuckDB waits this long for its turn, and by default 25 times longer.
+SWITCH_SECONDS = 0.0002
 
 
 def run() -> None:
     gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
+    sys.setswitchinterval(SWITCH_SECONDS)
     from .cli import main
 
     try:

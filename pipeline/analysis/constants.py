@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
+import msgspec
+
 from ..parameters import parameters
 from ..wording import NUMBER_FORMATS, PLACEHOLDER, UNKNOWN, sentences
-from .literals import create_macro, create_table, literal
+from .literals import create_macro, literal
 
 # Splitting once, where replacing name by name would look for names in users' text too.
 FILL = f"""
@@ -37,7 +39,12 @@ def constants() -> dict[str, Callable[[], str]]:
 
 
 def _wording() -> str:
-    return create_table("wording", {"key": "varchar", "text": "varchar"}, sentences().items())
+    """One text is parsed far sooner than a row of constants for each sentence."""
+    entries = literal(msgspec.json.encode(list(sentences().items())).decode())
+    return (
+        "create or replace table wording as select entry[1] as key, entry[2] as text"
+        f" from unnest({entries}::json::varchar[][]) as entries (entry);"
+    )
 
 
 def _number_text(name: str) -> str:

@@ -20,7 +20,7 @@ from .constants import constants
 from .earlier import with_earlier
 from .files import select_files, select_requests
 from .hours import select_hours
-from .lanes import run_in_order
+from .lanes import Step, run_in_order
 from .links import Links
 from .literals import create_view
 from .overlap import counted_once, select_copies
@@ -165,20 +165,24 @@ class Warehouse:
 
         The views under them that are `kept` become tables first.
         """
-        steps: dict[str, Sequence[str]] = {}
-        for sql, names in uses.items():
-            under = [name for name in self._in_order(names, set(self._tables)) if name in kept]
-            steps |= {AS_TABLE.format(name): [name] for name in under} | {sql: names}
-        sources = {
-            sql: set(map(AS_TABLE.format, self._in_order(names, set(self._tables)))) - {sql}
-            for sql, names in steps.items()
-        }
 
-        def start(sql: str) -> Callable[[], list[Row]]:
-            self.require(*steps[sql])
-            return partial(_fetch_apart, self.connection, sql) if sql else list
+        def steps() -> Iterator[Step[list[Row]]]:
+            planned = set(self._tables)
+            for sql, names in uses.items():
+                for name in self._in_order(names, planned):
+                    if name in kept:
+                        yield step(AS_TABLE.format(name), [name])
+                yield step(sql, names)
 
-        found = run_in_order(sources, start)
+        def step(sql: str, names: Sequence[str]) -> Step[list[Row]]:
+            self.require(*names)
+            under = self._in_order(names, set(self._tables))
+            work = partial(_fetch_apart, self.connection, sql) if sql else list
+            return Step(
+                sql, {AS_TABLE.format(name) for name in under if name in kept} - {sql}, work
+            )
+
+        found = run_in_order(steps())
         self._tables.update(name for name in self.created if AS_TABLE.format(name) in found)
         return found
 

@@ -13,7 +13,7 @@ from ..analysis.cautions import selection_caveats
 from ..mail import Mailing, deliver
 from ..report.answers import answer
 from ..report.dated_copies import Claim, Entry, claim_of, keep
-from ..report.frames import gather
+from ..report.figures import gather
 from ..report.markup import prepare
 from ..report.page import render
 from ..report.summary import summary
@@ -45,7 +45,7 @@ def publish(
         beside.submit(prepare)
         report = gather(warehouse, config_path, is_stale=added == 0)
     answers = answer(report)
-    page = render(warehouse, report, is_one_off=claim == Claim.ONE_OFF)
+    page = render(report, is_one_off=claim == Claim.ONE_OFF)
     totals = report.totals
     entry = Entry(
         answers.period,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..analysis import Warehouse
-    from ..report.frames import Report
+    from ..report.figures import Report
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Mailing:
 
 
 def deliver(
-    mailing: Mailing, warehouse: "Warehouse", report: "Report", page: str, address: str
+    mailing: Mailing, warehouse: "Warehouse", report: "Report", page: bytes, address: str
 ) -> None:
     """Save and send a report's digest, if asked to. Its dashboard is `page`, kept at `address`."""
     if mailing != Mailing():

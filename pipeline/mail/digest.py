@@ -10,7 +10,7 @@ import css_inline
 import jinja2
 
 from ..report.answers import answer
-from ..report.frames import Report
+from ..report.figures import Report
 from ..report.markup import environment
 from ..terminal import filled
 from ..wording import plural, say

@@ -14,7 +14,7 @@ from ..analysis import Warehouse
 from ..config import Email, suggestion
 from ..errors import CachetallyError
 from ..locations import write_bytes
-from ..report.frames import Report, gather
+from ..report.figures import Report, gather
 from ..report.page import render
 from ..terminal import printable
 from . import Mailing, smtp
@@ -24,7 +24,7 @@ from .freshness import Freshness
 
 
 def save_and_send(
-    mailing: Mailing, warehouse: Warehouse, report: Report, page: str, address: str
+    mailing: Mailing, warehouse: Warehouse, report: Report, page: bytes, address: str
 ) -> None:
     """Send all that can be sent, and only then fail for a recipient whose limit matches nothing."""
     settings = smtp.with_environment(warehouse.config.email)
@@ -41,7 +41,7 @@ def save_and_send(
     unlimited = groups.pop(Limit(), [])
     if unlimited or mailing.eml_path:
         place = address if "://" in address else os.path.abspath(address)
-        attached = page if settings.attach_dashboard else None
+        attached = page.decode() if settings.attach_dashboard else None
         write(warehouse, report, Dashboard(attached, settings.dashboard_url, place), unlimited)
     if mailing.eml_path:
         write_bytes(str(mailing.eml_path), letters[0][0].as_bytes(), warehouse.config)
@@ -58,7 +58,7 @@ def save_and_send(
             # Computed anew from these requests alone, with no link to the dashboard of all.
             with narrow.connection:
                 own = gather(narrow, report.config_path)
-                attached = render(narrow, own) if settings.attach_dashboard else None
+                attached = render(own).decode() if settings.attach_dashboard else None
                 write(narrow, own, Dashboard(attached), to)
 
     if messages := [message for message, _ in letters if message["To"]]:

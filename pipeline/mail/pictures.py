@@ -8,7 +8,7 @@ from uuid import uuid4
 import click
 
 from ..report import charts
-from ..report.frames import Report
+from ..report.figures import Report
 from ..report.plotting import Figure
 
 # The last is the first to go if the message grows too large.

@@ -10,7 +10,7 @@ from ..parameters import value
 from ..wording import UNKNOWN, percent_text, plural, say, sentences, usd_text
 from .caveats import Note, blind_spot, caveats
 from .commands import Commands
-from .frames import Report, Row, total
+from .figures import Report, Row, total
 from .phrasing import cell, continued, day_range, joined, phrase
 
 DAY_SECONDS = 86_400

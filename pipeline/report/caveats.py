@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..parameters import value
-from .frames import Report, Row
+from .figures import Report, Row
 from .phrasing import phrase
 
 NAMED_MODELS = 3

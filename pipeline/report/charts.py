@@ -7,7 +7,7 @@ from typing import Any
 from ..parameters import value
 from ..wording import duration_text, say
 from . import palette
-from .frames import Report, Row, total
+from .figures import Report, Row, total
 from .phrasing import cell, continued, joined, phrase
 from .plotting import DAY_MS, Figure, Spec, annotation, bars, daily_line, day_axis, hover, scatter
 from .queries import BY_WORKLOAD, of_workload

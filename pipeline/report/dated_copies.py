@@ -20,7 +20,7 @@ ENTRIES = "entries.json"
 UNDATED = "undated"
 DATED_PAGE = re.compile(rf"((?:\d{{4}}-\d\d-\d\d|{UNDATED})(-[0-9a-f]{{6}})?)\.html")
 # A page that travels by e-mail keeps this comment, and so has no link to files that stay behind.
-LINKS = "<!--links-->"
+LINKS = b"<!--links-->"
 OPENING_BYTES = 2000
 CLAIM = re.compile(rb"<!--claim (\d)-->")
 
@@ -51,7 +51,9 @@ def claim_of(selection: Selection, config: Config, is_run: bool) -> Claim:
     return Claim.ONE_OFF if is_narrow or has_own_zone else Claim.NIGHTLY
 
 
-def keep(page: str, last_day: datetime.date | None, entry: Entry, out: str, config: Config) -> str:
+def keep(
+    page: bytes, last_day: datetime.date | None, entry: Entry, out: str, config: Config
+) -> str:
     """Save the page, write the list of reports again, and return where to open the page."""
     folder, name = f"{out}/{HISTORY}", str(last_day or UNDATED)
     if entry.claim != Claim.NIGHTLY:
@@ -61,7 +63,7 @@ def keep(page: str, last_day: datetime.date | None, entry: Entry, out: str, conf
     is_index = entry.claim >= _claim_of_index(out, copies, config)
 
     dated = _linked(page, latest=f"../{INDEX}", every=INDEX)
-    write_bytes(f"{folder}/{name}.html", dated.encode(), config)
+    write_bytes(f"{folder}/{name}.html", dated, config)
     copies[name] = entry.claim != Claim.NIGHTLY
     entries = _read_entries(f"{folder}/{ENTRIES}", config) if ENTRIES in files else {}
     entries = {key: known for key, known in (entries | {name: entry}).items() if key in copies}
@@ -71,8 +73,8 @@ def keep(page: str, last_day: datetime.date | None, entry: Entry, out: str, conf
     if not is_index:
         return f"{folder}/{name}.html"
     latest = _linked(page, every=f"{HISTORY}/{INDEX}")
-    claimed = latest.replace("\n", f"\n<!--claim {entry.claim.value}-->\n", 1)
-    write_bytes(f"{out}/{INDEX}", claimed.encode(), config)
+    claimed = latest.replace(b"\n", b"\n<!--claim %d-->\n" % entry.claim, 1)
+    write_bytes(f"{out}/{INDEX}", claimed, config)
     return f"{out}/{INDEX}"
 
 
@@ -98,9 +100,9 @@ def _opening(location: str, config: Config) -> bytes:
     return opening
 
 
-def _linked(page: str, **addresses: str) -> str:
+def _linked(page: bytes, **addresses: str) -> bytes:
     links = (f'<a href="{href}">{say(f"history.{key}")}</a>' for key, href in addresses.items())
-    return page.replace(LINKS, "\n".join(links), 1)
+    return page.replace(LINKS, "\n".join(links).encode(), 1)
 
 
 def _read_entries(location: str, config: Config) -> dict[str, Entry]:

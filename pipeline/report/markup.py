@@ -31,7 +31,8 @@ def environment() -> jinja2.Environment:
     templates.filters |= {"usd": usd_text, "percent": percent_text, "count": count_text}
     templates.filters |= {"label": partial(cell, "label"), "with_code": with_code}
     templates.filters["script_json"] = script_json
-    helpers = (say, phrase, cell, static, script_hash, card_labels)
+    templates.globals["static"] = lambda name: Markup(static(name).decode())
+    helpers = (say, phrase, cell, script_hash, card_labels)
     templates.globals |= {helper.__name__: helper for helper in helpers} | {"palette": palette}
     return templates
 
@@ -64,16 +65,16 @@ def card_labels(columns: Iterable[str]) -> str:
 
 
 @cache
-def static(name: str) -> Markup:
+def static(name: str) -> bytes:
     """Return a script or style. plotly.js comes from its package, which is slow to import."""
     folder = FOLDER / "static"
     if name == PLOTLY and (package := find_spec("plotly")):
         folder = Path(str(package.origin)).with_name("package_data")
-    return Markup((folder / name).read_text(encoding="utf-8"))
+    return (folder / name).read_bytes()
 
 
 @cache
 def script_hash(name: str) -> Markup:
     """Return the source by which a Content-Security-Policy allows this script and no other."""
-    digest = hashlib.sha256(static(name).encode()).digest()
+    digest = hashlib.sha256(static(name)).digest()
     return Markup(f"'sha256-{base64.b64encode(digest).decode()}'")

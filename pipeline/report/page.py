@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from ..analysis import Warehouse
 from ..wording import say, sentences
 from . import charts, panels
 from .answers import Answers, answer, headline, stats
 from .caveats import Note, caveats
-from .frames import Report, Row, summed
-from .markup import environment
+from .figures import Report, Row, summed
+from .markup import PLOTLY, environment, static
 from .phrasing import cell, phrase
 from .plotting import BASE_LAYOUT, Figure
 
@@ -46,7 +45,7 @@ class WorkloadTable(NamedTuple):
     sql: str = WORKLOAD_SQL
 
 
-def render(warehouse: Warehouse, report: Report, is_one_off: bool = False) -> str:
+def render(report: Report, is_one_off: bool = False) -> bytes:
     """Return the dashboard for a report."""
     answers, table = answer(report), _workload_table(report.workloads)
     words = {name: say(f"dialog.{name}") for name in ("copy", "copied", "selected")}
@@ -77,10 +76,11 @@ def render(warehouse: Warehouse, report: Report, is_one_off: bool = False) -> st
         for name in report.featured
     }
     while True:
-        html = environment().get_template("dashboard.html").render(context, views=views)
-        excess = len(html.encode()) - MAX_BYTES
+        html = environment().get_template("dashboard.html").render(context, views=views).encode()
+        excess = len(html) + len(static(PLOTLY)) - MAX_BYTES
         if excess <= 0 or not views:
-            return html
+            # Put in last, as Jinja would copy its 5 MB several times over.
+            return html.replace(b"<!--plotly-->", static(PLOTLY), 1)
         # The lightest workloads give up their own view, and keep their row in the table.
         while excess > 0 and views:
             excess -= len(views.popitem()[1].encode())

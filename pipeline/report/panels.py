@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..analysis.literals import literal
 from ..wording import say, sentences
 from .answers import loss
-from .frames import Report, Row, summed, total
+from .figures import Report, Row, summed, total
 from .phrasing import cell, continued, joined, phrase
 from .queries import BY_WORKLOAD, OVERALL, of_workload
 

@@ -1,22 +1,20 @@
 """Puts figures into the wording file's sentences. A figure's name says how it reads."""
 
 import datetime
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from ..terminal import printable
 from ..wording import (
-    PLACEHOLDER,
     UNKNOWN,
     compact_text,
     count_text,
     day_text,
     duration_text,
     percent_text,
+    pieces,
     plural,
     say,
-    sentences,
     usd_text,
 )
 
@@ -46,7 +44,7 @@ def phrase(key: str, row: Mapping[str, Any] | None = None, /, **more: Any) -> st
     """Fill a sentence from a row. A count brings its noun: `{requests}` is "2 requests"."""
     values = {**(row or {}), **more}
     texts = {}
-    for name in re.findall(PLACEHOLDER, sentences()[key]):
+    for name in pieces(key)[1::2]:
         texts[name] = cell(name, values[name])
         noun = name.rpartition("_")[2]
         if isinstance(values[name], int) and noun.endswith("s") and noun not in BY_UNIT:

@@ -101,7 +101,15 @@ def sentences() -> dict[str, str]:
 
 def say(key: str, /, **values: object) -> str:
     """Return a sentence with its {names} filled in. A value is never searched for names."""
-    return re.sub(PLACEHOLDER, lambda found: str(values[found[1]]), sentences()[key])
+    words = list(pieces(key))
+    words[1::2] = [str(values[name]) for name in words[1::2]]
+    return "".join(words)
+
+
+@cache
+def pieces(key: str) -> tuple[str, ...]:
+    """Return a sentence cut at its {names}: every second piece is one."""
+    return tuple(re.split(PLACEHOLDER, sentences()[key]))
 
 
 def _flattened(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:

@@ -8,7 +8,7 @@ import pytest
 from cachetally.analysis import open_warehouse
 from cachetally.parameters import parameters
 from cachetally.report.answers import answer
-from cachetally.report.frames import gather
+from cachetally.report.figures import gather
 from cachetally.selection import Selection
 from tests.bills.provider_reports import anthropic_usage
 from tests.report.traffic import (

@@ -39,7 +39,7 @@ def file_page(tmp_path):
 
     def file(claim, name="a"):
         entry = Entry("", [name], None, None, None, 0, claim)
-        page = f"<!doctype html>\n{TITLE}{claim} {name}"
+        page = f"<!doctype html>\n{TITLE}{claim} {name}".encode()
         address = keep(page, datetime.date(2026, 11, 3), entry, str(tmp_path), Config())
         assert Path(address).read_text().endswith(f"{claim} {name}")
         is_index = (tmp_path / "index.html").read_text().endswith(f"{claim} {name}")
