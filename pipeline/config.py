@@ -65,15 +65,24 @@ class Workload(Section, frozen=True):
     team: str | None = None
 
 
-class Price(Section, frozen=True):
+class Term(Section, frozen=True, kw_only=True):
+    """A price or discount, which may hold only between two UTC days, both included."""
+
+    provider: str | None = None
+    since: datetime.date | None = None
+    until: datetime.date | None = None
+
+    def __post_init__(self) -> None:
+        if self.since and self.until and self.since > self.until:
+            raise ValueError("since is after until")
+
+
+class Price(Term, frozen=True):
     """A contract price in dollars per million tokens."""
 
     model: str
-    provider: str | None = None
     tier: str | None = None
     geo: str | None = None
-    since: datetime.date | None = None
-    until: datetime.date | None = None
     input: Amount | None = None
     output: Amount | None = None
     read: Amount | None = None
@@ -82,16 +91,11 @@ class Price(Section, frozen=True):
     write_30m: Amount | None = None
     write_12h: Amount | None = None
 
-    def __post_init__(self) -> None:
-        if self.since and self.until and self.since > self.until:
-            raise ValueError("since is after until")
 
-
-class Discount(Section, frozen=True):
+class Discount(Term, frozen=True):
     """A share taken off the list prices."""
 
     percent: Annotated[float, msgspec.Meta(ge=0, le=100)]
-    provider: str | None = None
     model: str | None = None
 
 

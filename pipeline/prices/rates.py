@@ -103,8 +103,8 @@ class Tariff:
         """Return the dates, minutes of the day and prompt lengths at which a price may change."""
         dates, minutes, lengths = {FIRST_DATE, LAST_DATE}, {0, MINUTES_PER_DAY}, {0, MOST_TOKENS}
         dates.update(entry["before"] for entry in self.adjustments if "before" in entry)
-        for contract in self.contracts:
-            dates.update(_validity(contract))
+        for term in (*self.contracts, *self.discounts):
+            dates.update(_validity(term))
         periods: list[types.ConditionalPrice | types.PriceVariant]
         periods = [*_periods(self.listing), *self._variants()]
         for period in periods:
@@ -119,12 +119,11 @@ class Tariff:
         return sorted(dates), sorted(minutes), sorted(lengths)
 
     def _prices(self, moment: datetime.datetime, tokens: int) -> Prices | None:
-        for contract in reversed(self.contracts):
-            start, stop = _validity(contract)
-            if start <= moment.date() < stop:
-                return self._contract_prices(contract, moment, tokens)
+        if contract := _in_force(self.contracts, moment.date()):
+            return self._contract_prices(contract, moment, tokens)
         prices = self._list_prices(moment, tokens)
-        share = 1 - self.discounts[-1].percent / 100 if self.discounts else 1
+        discount = _in_force(self.discounts, moment.date())
+        share = 1 - discount.percent / 100 if discount else 1
         return prices and {kind: price * share for kind, price in prices.items()}
 
     def _list_prices(self, moment: datetime.datetime, tokens: int) -> Prices | None:
@@ -256,9 +255,14 @@ def _narrowest_last(terms: list[Term], key: PriceKey) -> list[Term]:
     return sorted(covering, key=lambda term: [bool(getattr(term, name, None)) for name in scopes])
 
 
-def _validity(contract: Price) -> tuple[datetime.date, datetime.date]:
-    last_day = min(contract.until or LAST_DATE, LAST_DATE - datetime.timedelta(days=1))
-    return contract.since or FIRST_DATE, last_day + datetime.timedelta(days=1)
+def _in_force(terms: list[Term], day: datetime.date) -> Term | None:
+    current = [term for term in terms if (term.since or day) <= day <= (term.until or day)]
+    return current[-1] if current else None
+
+
+def _validity(term: Price | Discount) -> tuple[datetime.date, datetime.date]:
+    last_day = min(term.until or LAST_DATE, LAST_DATE - datetime.timedelta(days=1))
+    return term.since or FIRST_DATE, last_day + datetime.timedelta(days=1)
 
 
 def _midnight(day: datetime.date) -> datetime.datetime:

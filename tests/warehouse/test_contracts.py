@@ -55,6 +55,10 @@ CASES = {
         "[[discounts]]\npercent = 25\nprovider = 'bedrock'\n[[discounts]]\npercent = 10",
         {"plain": 1.8, "output": 9, "bedrock": 1.5, "own": None},
     ),
+    "a discount that changes": (
+        "[[discounts]]\npercent = 10\n[[discounts]]\npercent = 25\nsince = 2026-12-02",
+        {"plain": 1.8, "later": 1.5},
+    ),
     "a contract is not discounted": (
         f"{SONNET}input = 1\n[[discounts]]\npercent = 50",
         {"plain": 1, "sibling": 1},
