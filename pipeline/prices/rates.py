@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from genai_prices import types
 
-from ..config import Config, Discount, Price
+from ..config import Config, Discount, Price, Term
 from ..errors import CachetallyError
 from ..schema import PriceKey
 from .listings import find_listing
@@ -18,7 +18,7 @@ from .rules import CacheRule, cache_rule, matches
 from .table import Rate, overrides
 
 Prices = dict[str, float]  # By kind, in dollars per million tokens or searches.
-Term = TypeVar("Term", Price, Discount)
+Terms = TypeVar("Terms", Price, Discount)
 
 WRITE_KINDS = {300: "write_5m", 1800: "write_30m", 3600: "write_1h", 43200: "write_12h"}
 CONTRACT_KINDS = ("input", "output", "read", *WRITE_KINDS.values())
@@ -248,19 +248,19 @@ def _periods(listing: types.ModelInfo | None) -> list[types.ConditionalPrice]:
     return [types.ConditionalPrice(prices=listing.prices)]
 
 
-def _narrowest_last(terms: list[Term], key: PriceKey) -> list[Term]:
+def _narrowest_last(terms: list[Terms], key: PriceKey) -> list[Terms]:
     """Return the contracts or discounts that cover a key, the one that wins at the end."""
     covering = [term for term in terms if is_covered(key.provider, key.model, term)]
     scopes = ("tier", "geo", "model", "provider", "since", "until")
     return sorted(covering, key=lambda term: [bool(getattr(term, name, None)) for name in scopes])
 
 
-def _in_force(terms: list[Term], day: datetime.date) -> Term | None:
+def _in_force(terms: list[Terms], day: datetime.date) -> Terms | None:
     current = [term for term in terms if (term.since or day) <= day <= (term.until or day)]
     return current[-1] if current else None
 
 
-def _validity(term: Price | Discount) -> tuple[datetime.date, datetime.date]:
+def _validity(term: Term) -> tuple[datetime.date, datetime.date]:
     last_day = min(term.until or LAST_DATE, LAST_DATE - datetime.timedelta(days=1))
     return term.since or FIRST_DATE, last_day + datetime.timedelta(days=1)
 

@@ -81,7 +81,7 @@ def gather(warehouse: Warehouse, config_path: Path | None, is_stale: bool = Fals
     days = sorted((row for row in overall.pop("day", ()) if row["day"]), key=lambda row: row["day"])
     earlier = _earlier_days(warehouse)
     findings, causes = overall.pop("findings"), overall.pop("causes", [])
-    totals = (
+    totals: Row = (
         _usage_totals(overall.pop("all")[0], days, workloads)
         | _plan_totals(findings)
         | overall.pop("store")[0]
