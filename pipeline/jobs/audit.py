@@ -64,21 +64,23 @@ def audit_files(
     audit = Audit()
     known: dict[tuple[Any, ...], Finding] = {}
     for comparison in comparisons(read_outlines(paths, model, config, audit)):
-        audit.compared += comparison.earlier is not comparison.later
+        earlier, later = comparison.earlier, comparison.later
+        audit.compared += earlier is not later
         found = invalidators(comparison)
         distinct: dict[tuple[Any, ...], Invalidator] = {}
         for fault in found:
-            distinct.setdefault(identity(fault, comparison.later), fault)
+            distinct.setdefault(identity(fault, later), fault)
         new = []
         for key, fault in distinct.items():
             if key in known:
                 known[key].requests += 1
             else:
-                known[key] = describe(fault, comparison.later)
+                known[key] = describe(fault, later)
                 known[key].cost_30d_usd = price(fault, comparison) if price else None
                 new.append(known[key])
         if new:
-            audit.cases.append(make_case(comparison, found, new))
+            order, watch = corrected_order(comparison, found), dialect(later).read_field
+            audit.cases.append(Case(later.name, earlier.name, new, order, watch))
     return audit
 
 
@@ -89,17 +91,11 @@ def identity(fault: Invalidator, outline: Outline) -> tuple[Any, ...]:
 
 
 def describe(fault: Invalidator, outline: Outline) -> Finding:
-    problem, fix = advice_for(fault, outline)
+    problem, fix = (advice_for(fault, outline, part) for part in ("problem", "fix"))
     difference = fault.difference
     place = difference.place if difference and not fault.note else fault.path
     excerpts = (difference.before, difference.after) if difference else (None, None)
     return Finding(fault.kind, place, problem, fix, fault.note or None, *excerpts)
-
-
-def make_case(comparison: Comparison, found: list[Invalidator], findings: list[Finding]) -> Case:
-    earlier, later = comparison.earlier, comparison.later
-    order = corrected_order(comparison, found)
-    return Case(later.name, earlier.name, findings, order, dialect(later).read_field)
 
 
 def read_outlines(

@@ -11,7 +11,8 @@ from ..errors import CachetallyError
 from ..feeds import is_feed
 from ..ingest.bodies import body_at
 from ..prices.rules import cache_rule
-from ..prompts.differences import Difference, differences, shared_start
+from ..prompts.differences import differences, shared_start
+from ..prompts.excerpts import Difference
 from ..prompts.fingerprints import Billed, fingerprint
 from ..prompts.outline import Outline
 from ..schema import Prompt

@@ -9,11 +9,6 @@ from .invalidators import NEGLIGIBLE_BYTES, Comparison, Invalidator
 from .outline import Outline
 
 
-class Advice(NamedTuple):
-    problem: str
-    fix: str
-
-
 class Dialect(NamedTuple):
     marker: str
     read_field: str
@@ -34,19 +29,14 @@ def dialect(outline: Outline) -> Dialect:
     return Dialect('"cache_control": {"type": "ephemeral"}', "usage.cache_read_input_tokens")
 
 
-def advice_for(fault: Invalidator, outline: Outline) -> Advice:
+def advice_for(fault: Invalidator, outline: Outline, part: str) -> str:
+    """Return a fault's `problem` or its `fix`."""
     at_fault = outline.blocks[fault.index : fault.index + 1]
     is_nonce = fault.difference and at_fault and at_fault[0].kind == BILLING
     section = "audit.attribution" if is_nonce else f"audit.{fault.kind}"
-
-    def sentence(name: str) -> str:
-        unmarked = f"{section}.unmarked.{name}"
-        key = (
-            unmarked if not outline.needs_marks and unmarked in sentences() else f"{section}.{name}"
-        )
-        return say(key, marker=dialect(outline).marker)
-
-    return Advice(sentence("problem"), sentence("fix"))
+    if not outline.needs_marks and f"{section}.unmarked.{part}" in sentences():
+        section += ".unmarked"
+    return say(f"{section}.{part}", marker=dialect(outline).marker)
 
 
 def corrected_order(comparison: Comparison, found: Sequence[Invalidator]) -> list[str]:

@@ -1,35 +1,17 @@
 """Every difference between a request and an earlier one that it could have matched."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import takewhile, zip_longest
 from operator import eq
 from typing import Any
 
 from .blocks import MESSAGES, SYSTEM, TOOLS, Block, decode, encode
-from .excerpts import Change, changes, excerpt
+from .excerpts import Difference, changes, excerpt
 from .outline import Outline
 
 EDIT_KINDS = {TOOLS: "tools", SYSTEM: "system", MESSAGES: "history"}
 ABSENT = "(absent)"
-
-
-@dataclass(frozen=True)
-class Difference:
-    """A change, and the block of the later request from which it stops the cache being read."""
-
-    kind: str  # a `detail` of prefix_changed, or `model`
-    index: int
-    path: str
-    offset: int | None
-    before: str
-    after: str
-    value: str = ""
-
-    @property
-    def place(self) -> str:
-        return self.path if self.offset is None else f"{self.path}, byte {self.offset:,}"
 
 
 def differences(earlier: Outline, later: Outline) -> list[Difference]:
@@ -57,9 +39,8 @@ def setting_differences(
                 excerpt(encode(settings[name])) if name in settings else ABSENT
                 for settings in (before, after)
             )
-            yield Difference(
-                "model" if name == "model" else "settings", index, name, None, was, now
-            )
+            kind = "model" if name == "model" else "settings"
+            yield Difference(kind, name, None, was, now, index=index)
 
 
 def tool_differences(before: list[Block], after: list[Block]) -> Iterator[Difference]:
@@ -69,22 +50,17 @@ def tool_differences(before: list[Block], after: list[Block]) -> Iterator[Differ
     if len(was) < len(before) or len(now) < len(after):
         yield from block_differences(before, after, 0, TOOLS)
         return
-    moved = shared_start(list(was), list(now))
+    found = []
     if list(was) != list(now):
+        moved = shared_start(list(was), list(now))
         kind = "tool_order" if was.keys() == now.keys() else "tools"
         path = (after[moved:] or before[moved:])[0].path
-        names = (excerpt(", ".join(list(tools)[moved:]).encode()) for tools in (was, now))
-        was_text, now_text = (text or ABSENT for text in names)
-        order = [Difference(kind, moved, path, None, was_text, now_text)]
-    else:
-        order = []
-    edits = [
-        difference
-        for index, (name, block) in enumerate(now.items())
-        if name in was
-        for difference in compare_blocks(was[name], block, index, TOOLS)
-    ]
-    yield from sorted(order + edits, key=lambda difference: difference.index)
+        old, new = (excerpt(", ".join([*tools][moved:]).encode()) or ABSENT for tools in (was, now))
+        found.append(Difference(kind, path, None, old, new, index=moved))
+    for index, (name, block) in enumerate(now.items()):
+        if name in was:
+            found += compare_blocks(was[name], block, index, TOOLS)
+    yield from sorted(found, key=lambda difference: difference.index)
 
 
 def block_differences(
@@ -114,10 +90,11 @@ def compare_blocks(
         found = list(changes(value_of(before), value_of(after), after.path))
     else:
         path = next(block.path for block in (after, before) if block)
-        found = [Change("edit", path, None, summary(before), summary(after))]
+        found = [Difference("edit", path, None, summary(before), summary(after))]
     for change in found:
-        kind = EDIT_KINDS[section] if change.kind == "edit" else change.kind
-        yield Difference(kind, index, *change[1:])
+        change.kind = EDIT_KINDS[section] if change.kind == "edit" else change.kind
+        change.index = index
+        yield change
 
 
 def value_of(block: Block) -> Any:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -16,22 +16,27 @@ LONGEST_VOLATILE = 160
 CHANGES_PER_TEXT = 20
 
 
-class Change(NamedTuple):
-    """One place where two values differ, with an excerpt of each."""
+class Difference(msgspec.Struct):
+    """One place where two requests differ, with an excerpt of each."""
 
-    kind: str  # timestamp, random_id, key_order or edit
+    kind: str  # a `detail` of prefix_changed, `model`, or `edit` until its section is known
     path: str
     offset: int | None  # of the first differing byte, in a string
     before: str
     after: str
     value: str = ""  # the later time or id alone
+    index: int = 0  # the block of the later request from which the cache cannot be read
+
+    @property
+    def place(self) -> str:
+        return self.path if self.offset is None else f"{self.path}, byte {self.offset:,}"
 
 
-def changes(before: Any, after: Any, path: str) -> Iterator[Change]:
+def changes(before: Any, after: Any, path: str) -> Iterator[Difference]:
     """Yield the differences between two values in the order in which a model reads them."""
     if isinstance(before, dict) and isinstance(after, dict) and before.keys() == after.keys():
         if list(before) != list(after):
-            yield Change("key_order", path, None, ", ".join(before), ", ".join(after))
+            yield Difference("key_order", path, None, ", ".join(before), ", ".join(after))
         for key in after:
             yield from changes(before[key], after[key], f"{path}.{key}")
     elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
@@ -44,10 +49,10 @@ def changes(before: Any, after: Any, path: str) -> Iterator[Change]:
             )
     else:
         for change in text_changes(encode(before), encode(after), path):
-            yield change._replace(offset=None)
+            yield msgspec.structs.replace(change, offset=None)
 
 
-def reordered(before: str, after: str, path: str) -> list[Change]:
+def reordered(before: str, after: str, path: str) -> list[Difference]:
     """Return the changes between two strings of JSON that differ in the order of keys alone."""
     try:
         values = decode(before), decode(after)
@@ -56,7 +61,7 @@ def reordered(before: str, after: str, path: str) -> list[Change]:
     return list(changes(*values, path)) if values[0] == values[1] else []
 
 
-def text_changes(before: bytes, after: bytes, path: str) -> Iterator[Change]:
+def text_changes(before: bytes, after: bytes, path: str) -> Iterator[Difference]:
     """Yield each time or id that changed, up to and including the first other edit."""
     old = new = 0
     for _ in range(CHANGES_PER_TEXT):
@@ -69,12 +74,12 @@ def text_changes(before: bytes, after: bytes, path: str) -> Iterator[Change]:
             # A value can differ by going on where the other ends, but not after both have ended.
             if was and now and was[0] != now[0] and (was.end(), now.end()) != (old, new):
                 excerpts = excerpt(before, *was.span()), excerpt(after, *now.span())
-                yield Change(kind, path, new, *excerpts, now[0].decode())
+                yield Difference(kind, path, new, *excerpts, now[0].decode())
                 old, new = was.end(), now.end()
                 break
         else:
             was_text = excerpt(before, old, old + EDIT_BYTES)
-            yield Change("edit", path, new, was_text, excerpt(after, new, new + EDIT_BYTES))
+            yield Difference("edit", path, new, was_text, excerpt(after, new, new + EDIT_BYTES))
             return
 
 

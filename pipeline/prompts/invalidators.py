@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from .blocks import SYSTEM, TOOLS
-from .differences import Difference, differences, shared_start
-from .excerpts import common_prefix
+from .differences import differences, shared_start
+from .excerpts import Difference, common_prefix
 from .masking import present_time
 from .outline import BYTES_PER_TOKEN, Outline
 
@@ -133,14 +133,11 @@ def clocks_in_head(outline: Outline) -> Iterator[Invalidator]:
 
 def changed_content(comparison: Comparison) -> Iterator[Invalidator]:
     for difference in comparison.differences:
-        is_harmful = comparison.is_harmful(difference)
-        if is_harmful and difference.kind == "history" and not comparison.is_continuation:
-            yield Invalidator(
-                "after_varying_content", difference.path, difference.index, difference
-            )
-        elif is_harmful:
-            place = difference.path, difference.index
-            yield Invalidator(difference.kind, *place, difference, value=difference.value)
+        kind, path, index = difference.kind, difference.path, difference.index
+        if kind == "history" and not comparison.is_continuation:
+            kind = "after_varying_content"
+        if comparison.is_harmful(difference):
+            yield Invalidator(kind, path, index, difference, value=difference.value)
         # Past an edited message, the blocks no longer line up.
         if difference.kind == "history":
             return

@@ -39,6 +39,12 @@ def test_pi_gives_calls_with_what_came_before(read):
     assert (first.preceded_by, second.preceded_by) == ("person", "compact,effort_changed")
 
 
+def test_the_tail_of_a_pi_session_has_no_rejects(read):
+    question = {"type": "message", "timestamp": NOON, "message": {"role": "user"}}
+    reading = read(pi_answer(1), question, pi_answer(5))
+    assert (len(reading.rows), reading.rejects) == (2, [])
+
+
 def test_a_branch_of_a_pi_session_adds_only_its_own_calls(stored):
     branch = [pi_header("s-2", 20, parentSession="s-1.jsonl"), pi_answer(1), pi_answer(25)]
     rows = stored(branch, [pi_header("s-1"), pi_answer(1)])

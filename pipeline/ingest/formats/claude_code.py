@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import Any
 
 import msgspec
 from msgspec import Raw, field
@@ -61,22 +62,13 @@ class Counts(Part):
     output_tokens: int | None = None
 
 
-class MissReason(Part):
-    type: str | None = None
-    cache_missed_input_tokens: int | None = None
-
-
-class Diagnostics(Part):
-    cache_miss_reason: MissReason | None = None
-
-
 class Message(Part):
     model: str | None = None
     id: str | None = None
     content: Raw = Raw()
     stop_reason: str | None = None
     usage: Raw = Raw()
-    diagnostics: Diagnostics | None = None
+    diagnostics: Any = None
 
 
 class Attachment(Part):
@@ -261,8 +253,10 @@ class TranscriptReader(AgentReader):
             chain.message_id, chain.request_id = message.id, request_id
             chain.asked_at, chain.events = None, ""
         call.stop_reason = message.stop_reason or call.stop_reason
-        if message.diagnostics and (miss := message.diagnostics.cache_miss_reason):
-            call.miss_reason, call.missed_tokens = miss.type, miss.cache_missed_input_tokens
+        match message.diagnostics:
+            case {"cache_miss_reason": dict(miss)}:
+                call.miss_reason = miss.get("type")
+                call.missed_tokens = miss.get("cache_missed_input_tokens")
         return True
 
 

@@ -68,7 +68,8 @@ class SessionReader(AgentReader):
 
     def read(self, record: bytes) -> None:
         agent = self.agent
-        if self.events is None and not re.search(agent.hint, record):
+        is_known = self.events is not None or self.calls
+        if not (is_known or re.search(agent.hint, record)):
             raise Unrecognised
         value = msgspec.json.decode(record)
         messages = listed(at(value, agent.messages)) or [value]
@@ -79,7 +80,7 @@ class SessionReader(AgentReader):
             self.session, self.calls = found_at(value, agent.session), {}
             self.events, self.last_call, self.input_at = "", None, None
         elif not (agent.known_by and fits(value, agent.known_by)) and (
-            self.events is None or (find_count(record) and not any(usages))
+            not is_known or (find_count(record) and not any(usages))
         ):
             raise Unrecognised
         self.log.records += len(messages) - 1
