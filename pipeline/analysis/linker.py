@@ -13,7 +13,7 @@ import duckdb
 
 from ..store import Day, Store
 from ..store.engine import open_duckdb
-from .files import copy_to_parquet, select_cached, select_keyed, select_links
+from .files import copy_to_parquet, select_cached, select_keyed
 from .literals import create_view
 from .steps import all_at_once, one_by_one, steps, terms
 
@@ -63,6 +63,7 @@ def build_here(tasks: list[Task], lanes: int) -> Iterator[None]:
                 connection.execute(f"""
                     set enable_progress_bar = false; attach ':memory:' as {name}; use {name};
                     {terms()} {task.setup}
+                    {create_view("batch_requests", select_keyed(task.store, task.days))}
                 """)
                 _own_day(task, connection)
             finally:
@@ -82,8 +83,7 @@ def build_here(tasks: list[Task], lanes: int) -> Iterator[None]:
 
 def _own_day(task: Task, connection: duckdb.DuckDBPyConnection) -> None:
     if task.wanted & {LAST_USES, *LINK_TABLES}:
-        requests = create_view("batch_requests", select_keyed(task.store, task.days))
-        connection.execute(requests + one_by_one(steps("own_day")))
+        connection.execute(one_by_one(steps("own_day")))
         _keep(task, connection, [LAST_USES], "")
 
 
@@ -100,10 +100,11 @@ def _with_week(task: Task, connection: duckdb.DuckDBPyConnection) -> None:
 
 def _totals(task: Task, connection: duckdb.DuckDBPyConnection) -> None:
     if task.wanted.intersection(SUM_TABLES):
-        links = select_links(task.store, list(task.days.values()), [task.files["links"]])
-        connection.execute(create_view("stored_links", links))
-        for table in ("link_states", "nearer_parts"):
+        for table in LINK_TABLES:
             connection.execute(create_view(table, select_cached(task.store, [task.files[table]])))
+        # Unlike reading the two side by side, a join uses every core.
+        joined = "from batch_requests inner join links using (request_key)"
+        connection.execute(create_view("stored_links", joined))
         _keep(task, connection, SUM_TABLES, steps("totals"))
 
 
