@@ -7,10 +7,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import msgspec
+
 from ..config import find_zone
+from ..parameters import parameters
 from ..prices.names import SNAPSHOT, is_covered, is_named, undated_name
+from ..prices.table import rate_inputs
 from ..selection import Selection
 from ..store import UNTIMED
+from .catalog import sql_files
 from .files import select_files, write_parquet
 from .literals import create_macro, create_table, create_view, is_among, literal
 
@@ -25,6 +30,7 @@ ROW_TYPES = {
     **{f"{name}_usd": "double" for name in ("computed", "billed", "missing_traffic")},
     **dict.fromkeys(("price_difference_usd", "plain_multiple"), "double"),
 }
+LINE_TYPES = {"provider": "varchar", "started_at": "timestamp", "is_disputed": "boolean"}
 # Reports have no requests or workloads, and always state the cache's counts.
 AS_HOURLY_USAGE = """
 from hourly_sums
@@ -97,7 +103,8 @@ class Billing:
         return models
 
     def _select_lines(self) -> str:
-        assert self.bills
+        if not self.bills:
+            return select_files([], LINE_TYPES)
         lines = select_files(self.warehouse.store.fetch([self.bills.name]), {})
         since, until = literal(self.warehouse.window.since), literal(self.warehouse.window.until)
         return f"{lines} where started_at >= {since} and started_at < {until}"
@@ -116,17 +123,21 @@ class Billing:
             last = min(last, self._local_day(until - datetime.timedelta.resolution))
         if first > last:
             return nothing
-        whole = warehouse.narrowed(Selection(str(first), str(last), "UTC"))
 
         def write(path: Path) -> None:
-            whole.materialize("billed_days")
-            whole.require("compared_bills")
-            write_parquet(whole.connection, "from compared_bills", path)
+            whole = warehouse.narrowed(Selection(str(first), str(last), "UTC"))
+            with whole.connection:
+                whole.materialize("billed_days")
+                whole.require("compared_bills")
+                write_parquet(whole.connection, "from compared_bills", path)
 
-        with whole.connection:
-            path = warehouse.scope.cached(
-                "bills-{}.parquet", whole.script("compared_bills").encode(), write
-            )
+        days = warehouse.snapshot.days.items()
+        files = [day.files for name, day in days if str(first) <= name <= str(last)]
+        sql = [file.text for file in sql_files().values()]
+        inputs = first, last, self.bills.name, files, self._models(), self.config, parameters(), sql
+        path = warehouse.scope.cached(
+            "bills-{}.parquet", msgspec.json.encode(inputs) + rate_inputs([], self.config), write
+        )
         tests = ["true"]
         if selection.providers:
             tests.append(is_among("provider", map(str.lower, selection.providers)))

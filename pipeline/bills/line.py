@@ -43,6 +43,8 @@ class BillLine(msgspec.Struct, frozen=True, gc=False):
     list_usd: float | None = None
     # The provider may still add to the period.
     is_partial: bool = False
+    # Another report gave other figures for the period, after it had ended.
+    is_disputed: bool = False
     source: str = ""
     # When the file was written, or the feed read, in seconds since 1970.
     written_at: float | None = None

@@ -50,6 +50,11 @@ from cents
 where {is_shown}
 order by requests is null, {keys}
 """
+DISPUTED = """
+select say('invoice.disputed', map {'disputed_days': count(distinct started_at::date)::varchar})
+    as sentence
+from stored_bills where is_disputed group by provider
+"""
 ROUNDED = """((
     floor({exact}) + (
         row_number() over (order by floor({exact}) - {exact}, {keys})
@@ -108,7 +113,8 @@ def statement(
     warehouse.require_for(sql)
     output_format = output_format or FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "")
     write_result(warehouse.connection, sql, output_format or "csv", output)
-    for caveat in query_caveats(warehouse):
+    disputed = [row["sentence"] for row in warehouse.rows(DISPUTED)]
+    for caveat in *query_caveats(warehouse), *disputed:
         click.echo(f"Warning: {printable(caveat)}", err=True)
 
 

@@ -1,6 +1,7 @@
 """anthropic:// and openai://: the usage and cost reports of a provider's admin API."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, time, timedelta
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ RETRY = urllib3.Retry(
     retry_after_max=120,
 )
 DAYS_PER_PAGE = 31
+ORGANISATION = re.compile(r"[a-z0-9_]{0,32}")
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -31,6 +33,8 @@ class Api(NamedTuple):
     """One provider's admin API."""
 
     key_variable: str
+    # The member of a result that says whose usage it is.
+    account: str
     headers: Callable[[str], dict[str, str]]
     period: Callable[[datetime, datetime], dict[str, object]]
     # Each report's path, what it must be grouped by, and what only some organisations can group by.
@@ -40,6 +44,7 @@ class Api(NamedTuple):
 APIS = {
     "anthropic": Api(
         "ANTHROPIC_ADMIN_KEY",
+        "workspace_id",
         lambda key: {"x-api-key": key, "anthropic-version": "2023-06-01"},
         lambda start, end: {"starting_at": f"{start:%FT%TZ}", "ending_at": f"{end:%FT%TZ}"},
         (
@@ -53,6 +58,7 @@ APIS = {
     ),
     "openai": Api(
         "OPENAI_ADMIN_KEY",
+        "project_id",
         lambda key: {"Authorization": f"Bearer {key}"},
         lambda start, end: {"start_time": int(start.timestamp()), "end_time": int(end.timestamp())},
         (
@@ -75,18 +81,21 @@ class BadRequestError(OSError):
 
 class AdminFeed(Feed):
     def __init__(self, provider: str, rest: str, settings: Bills) -> None:
-        self.source, self.api = f"{provider}://", APIS[provider]
+        self.api = APIS[provider]
         place, _, query = rest.partition("?")
         options = dict(parse_qsl(query))
         self.since = since_option(options.pop("since", None))
-        if place.strip("/") or options:
+        self.organisation = options.pop("org", "").lower()
+        if place.strip("/") or options or not ORGANISATION.fullmatch(self.organisation):
             raise CachetallyError(
-                f"{self.source} takes only ?since=DATE. The key goes in {self.api.key_variable}, "
-                f"and another server in bills.{provider}_url."
+                f"{provider}:// takes only ?since=DATE and ?org=WORD. The key goes in "
+                f"{self.api.key_variable}, and another server in bills.{provider}_url."
             )
-        self.key = os.environ.get(self.api.key_variable, "").strip()
+        self.source = f"{provider}://{self.organisation}"
+        self.variable = f"{self.api.key_variable}_{self.organisation.upper()}".rstrip("_")
+        self.key = os.environ.get(self.variable, "").strip()
         if not (self.key and self.key.isascii() and self.key.isprintable()):
-            raise CachetallyError(f"{self.source} needs an admin key in {self.api.key_variable}.")
+            raise CachetallyError(f"{provider}:// needs an admin key in {self.variable}.")
         self.base = getattr(settings, f"{provider}_url").rstrip("/")
         url = urlsplit(self.base)
         self.host = url.hostname or ""
@@ -117,6 +126,9 @@ class AdminFeed(Feed):
                 buckets += list(self._buckets(path, period, needed + optional))
             except BadRequestError:
                 buckets += self._buckets(path, period, needed)
+        if self.organisation:  # so that its bill adds to the others', as a workspace's does
+            for result in (result for bucket in buckets for result in bucket.get("results", ())):
+                result[self.api.account] = self.organisation
         yield msgspec.json.Encoder().encode_lines(buckets)
         self.cursor = today.isoformat()
 
@@ -156,7 +168,7 @@ class AdminFeed(Feed):
         if reply.status in (401, 403):
             raise OSError(
                 f"{self.host} refused the key (HTTP {reply.status}). "
-                f"{self.api.key_variable} must hold an admin key, not an ordinary one"
+                f"{self.variable} must hold an admin key, not an ordinary one"
             )
         if reply.status != 200:
             failure = BadRequestError if reply.status == 400 else OSError

@@ -72,11 +72,13 @@ class Delivery:
             ledger=ledger.record(store, before, self.entries),
             cursors=before.cursors | cursors,
         )
+        disputing: list[str] = []
         if self.bills:
             from ..store.bill_files import with_bills
 
-            after = with_bills(store, after, self.bills)
+            after, disputing = with_bills(store, after, self.bills)
         self.summary = self._summarise(after, after.rows - before.rows, update, known_rejects)
+        self.summary.disputed_reports = disputing
         return with_run(after, self.summary.tally)
 
     def _is_outdated(self, source: str) -> bool:

@@ -37,10 +37,13 @@ SCHEMA = pa.schema(
 Days = dict[tuple[str, str | None, datetime], list[BillLine]]
 
 
-def with_bills(store: Store, snapshot: Snapshot, read: Mapping[str, list[BillLine]]) -> Snapshot:
-    """Return the state with the reports that one run read. The newest file wins, in any run."""
-    if not read:
-        return snapshot
+def with_bills(
+    store: Store, snapshot: Snapshot, read: Mapping[str, list[BillLine]]
+) -> tuple[Snapshot, list[str]]:
+    """Return the state with the reports that one run read, and those that dispute another.
+
+    The newest file wins, in any run.
+    """
     stored = _stored_lines(store, snapshot)
     days = _by_day(stored)
     now = time.time()
@@ -48,13 +51,15 @@ def with_bills(store: Store, snapshot: Snapshot, read: Mapping[str, list[BillLin
     exports = defaultdict(list)
     for source in sorted(read, key=lambda source: (written_at[source], source)):
         exports[PART_NUMBER.sub("", source)].append(source)
+    disputing = []
     for name, sources in exports.items():
         parts = (_as_stored(read[source], source, written_at[source]) for source in sources)
         lines = [line for part in parts for line in part]
         lines += _other_parts(name, sources, stored, store)
-        _restate(days, lines)
+        if _restate(days, lines, store.config.bills.max_drift):
+            disputing += sources
     lines = [line for day in days.values() for line in day]
-    return _written(store, snapshot, lines, snapshot.pruned_before)
+    return _written(store, snapshot, lines, snapshot.pruned_before), disputing
 
 
 def without_bills_before(store: Store, snapshot: Snapshot, day: str) -> Snapshot:
@@ -120,43 +125,66 @@ def _other_parts(
     return [line for line in stored if line.source in parts]
 
 
-def _restate(days: Days, lines: list[BillLine]) -> None:
-    """Put an export's lines in the place of those for the same periods and accounts."""
+def _restate(days: Days, lines: list[BillLine], max_drift: float) -> bool:
+    """Put an export's lines in the place of those for the same periods and accounts.
+
+    Return whether it disputes a day that had ended. No report names its organisation, so that is
+    the only sign that it may be another's.
+    """
     charges = [line for line in lines if line.kind]
+    if not charges:
+        return False
+    format, sources = lines[0].format, {line.source for line in lines}
     accounts = {(line.format, line.account) for line in charges}
-    sources = {line.source for line in lines}
+    # The formats in which every charge of the export names its account.
+    by_account = {each for each, _ in accounts if (each, None) not in accounts}
+    written_at = max(line.written_at or 0 for line in lines)
 
-    def is_same_account(old: BillLine) -> bool:
-        formats = {format for format, account in accounts if account is not None}
-        is_another = old.account and (old.format, None) not in accounts and old.format in formats
-        return not is_another or (old.format, old.account) in accounts or old.source in sources
-
-    written_at = max(line.written_at or 0 for line in lines) if charges else 0
+    def is_rival(old: BillLine) -> bool:
+        is_named = old.account and old.format in by_account and old.source not in sources
+        return not is_named or (old.format, old.account) in accounts
 
     def is_newer(old: BillLine) -> bool:
         return old.source not in sources and (old.written_at or 0) > written_at
 
-    if not charges:
-        return
-    if lines[0].format == "aws":  # each delivery restates its whole month
+    if format == "aws":  # each delivery restates its whole month
         months = {line.started_at.replace(day=1) for line in charges}
         for (provider, _, day), old in days.items():
             if provider == "bedrock" and day.replace(day=1) in months:
-                old[:] = [line for line in old if is_newer(line) or not is_same_account(line)]
+                old[:] = [line for line in old if is_newer(line) or not is_rival(line)]
+    has_dispute = False
     for key, new in _by_day(_without_holes(lines)).items():
         old = days.setdefault(key, [])
         periods = {(line.started_at, line.ended_at) for line in new}
-        overlaps = {line: _overlap(line, periods) for line in old if is_same_account(line)}
+        overlaps = {line: _overlap(line, periods) for line in old if is_rival(line)}
+        rivals = [line for line in old if overlaps.get(line)]
         # Some hours of a day, or a day that was still going on, cannot stand for the whole of it.
-        is_less = any(
-            timedelta() < overlap < line.ended_at - line.started_at
-            or (
-                overlap and new[0].is_partial and not line.is_partial and line.source not in sources
-            )
-            for line, overlap in overlaps.items()
-        )
-        if not is_less and not any(overlaps[line] for line in filter(is_newer, overlaps)):
-            old[:] = [line for line in old if not overlaps.get(line)] + new
+        if any(
+            overlaps[line] < line.ended_at - line.started_at
+            or (new[0].is_partial and not line.is_partial and line.source not in sources)
+            for line in rivals
+        ):
+            continue
+        winners = rivals if any(map(is_newer, rivals)) else new
+        if format != "aws" and _disagree(rivals, new, max_drift):
+            winners, has_dispute = [replace(line, is_disputed=True) for line in winners], True
+        old[:] = [line for line in old if not overlaps.get(line)] + winners
+    return has_dispute
+
+
+def _disagree(old: list[BillLine], new: list[BillLine], max_drift: float) -> bool:
+    """Say whether two reports give other totals for the same finished hours."""
+    if not old or _span(old) != _span(new) or any(line.is_partial for line in old + new):
+        return False
+    before, after = (
+        sum((line.usd if line.report == "cost" else line.tokens) or 0 for line in side)
+        for side in (old, new)
+    )
+    return before > 0 and abs(after - before) > max_drift * before
+
+
+def _span(lines: list[BillLine]) -> tuple[datetime, datetime]:
+    return min(line.started_at for line in lines), max(line.ended_at for line in lines)
 
 
 def _overlap(line: BillLine, periods: set[tuple[datetime, datetime]]) -> timedelta:
@@ -202,6 +230,6 @@ def _written(
     name = new_name("bills", "parquet")
     store.put(name, lambda draft: pq.write_table(table, draft, compression="zstd"))
     keys = {PriceKey(line.provider, line.model, line.geo, line.tier) for line in charges}
-    first_at = min(line.started_at for line in charges)
-    last_at = max(line.ended_at for line in charges) - timedelta.resolution
+    first_at, end = _span(charges)
+    last_at = end - timedelta.resolution
     return replace(snapshot, bills=BillFile(name, first_at, last_at, sorted(keys, key=str)))

@@ -211,8 +211,10 @@ class Identity:
 
     def has_known_calls(self) -> bool:
         """Say whether the run met a call that the store had."""
-        known = "(from votes select 1 where shares_an_id union all from new_rows semi join stored_rows using (call) select 1)"
-        return self.is_contested and self._has_rows(known)
+        return self.is_contested and (
+            self._has_rows("votes where shares_an_id")
+            or self._has_rows("new_rows semi join stored_rows using (call)")
+        )
 
     def _add(self, chunks: list[Chunk]) -> None:
         self.chunks += chunks

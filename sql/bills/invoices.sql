@@ -30,9 +30,22 @@ with totals as (
 terms as (
     select
         provider,
-        bool_and(is_one_factor) as is_one_factor,
+        bool_and(is_one_factor and since is null and until is null) as is_one_factor,
+        max(greatest(since, until + 1)) filter (where config_lines is not null) as changed_on,
+        1 - any_value(provider_factor) filter (
+            where is_one_factor and provider_factor < 1 and since is not null and until is null
+        ) as new_discount_share,
         string_agg(distinct config_lines, chr(10) || chr(10) order by config_lines) as config_lines
     from invoice_terms
+    group by provider
+),
+
+disputes as (
+    select
+        provider,
+        count(distinct started_at::date) as disputed_days
+    from stored_bills
+    where is_disputed
     group by provider
 ),
 
@@ -60,6 +73,8 @@ described as (
                     end
             end,
             if(billed is null, null, if(logged_days > 0, 'totals', 'billed_alone')),
+            if(disputed_days > 0, 'disputed', null),
+            if(changed_on is null, null, if(new_discount_share > 0, 'new_discount', 'new_prices')),
             if(has_other_prices and config_lines is null, 'price_change', null),
             if(logged_days > 0 and unlogged_days > 0, 'unlogged_days', null),
             if(has_untimed(provider) and not has_all_traffic, 'untimed', null),
@@ -78,6 +93,9 @@ described as (
             'a': if(regexp_matches(discount, '^(8|1[18][.%])'), 'an', 'a'),
             'first_day': strftime(first_day, '%-d %b'),
             'last_day': strftime(last_day, '%-d %b'),
+            'changed_day': strftime(changed_on, '%-d %b'),
+            'new_discount': format('{:g}%', round(100 * new_discount_share, 1)),
+            'disputed_days': disputed_days::varchar,
             'billed': usd_text(billed),
             'computed': usd_text(computed),
             'price_difference': usd_text(price_difference),
@@ -88,6 +106,7 @@ described as (
         } as fillers
     from totals
     left join terms using (provider)
+    left join disputes using (provider)
 ),
 
 clauses as (

@@ -99,6 +99,15 @@ def test_a_later_fetch_replaces_what_was_restated(server, cli, query):
     assert query(BILLED) == [bill("openai", 0.5)]
 
 
+@pytest.mark.parametrize("provider", ["anthropic", "openai"])
+def test_the_bills_of_named_organisations_add_up(server, cli, query, monkeypatch, provider):
+    monkeypatch.delenv(f"{provider.upper()}_ADMIN_KEY")
+    for name, server.factor in ("eu", 1), ("us", 0.5), ("eu", 1):
+        monkeypatch.setenv(f"{provider.upper()}_ADMIN_KEY_{name.upper()}", KEY)
+        assert "organisations" not in cli("ingest", f"{provider}://{SINCE}&org={name}").stderr
+    assert query(BILLED) == [bill(provider, 1.5)]
+
+
 def test_the_first_fetch_reaches_further_back_than_the_next(server, cli):
     days_back = []
     for _ in range(2):

@@ -136,8 +136,31 @@ def test_a_model_with_no_price_gets_the_billed_one(cli, invoice, monkeypatch):
     assert invoice()["is_matched"]
 
 
-def test_a_price_that_changed_on_the_way_is_not_called_a_discount(cli, invoice):
-    billed = sums(WEEK, lambda model, kind, day: 0.8 if day > "2026-12-04" else 1)
+def from_the_5th(before, after):
+    return lambda model, kind, day: (after if day > "2026-12-04" else before)(model, kind, day)
+
+
+@pytest.mark.parametrize(
+    ("factor", "sentence"),
+    [
+        (from_the_5th(less(0), less(20)), "20% has been taken off since 5 Dec."),
+        (from_the_5th(less(10), less(25)), "25% has been taken off since 5 Dec."),
+        (from_the_5th(less(10), less(0)), "Its prices changed on 5 Dec."),
+        (from_the_5th(less(0), lambda _, kind, day: 0.5 if kind == "read" else 1.1), "on 5 Dec."),
+    ],
+)
+def test_prices_that_changed_on_the_way_get_dated_lines(cli, query, invoice, factor, sentence):
+    cli("ingest", save_logs(WEEK), *anthropic(sums(WEEK, factor)))
+    found = invoice()
+    assert sentence in found["summary"]
+    Path("cachetally.toml").write_text(found["config_lines"])
+    assert query("select max(abs(price_difference_usd)) as usd from reconciliation") == to_the_cent(
+        usd=0
+    )
+
+
+def test_prices_that_change_every_day_get_no_lines(cli, invoice):
+    billed = sums(WEEK, lambda model, kind, day: 1 - int(day[-1]) / 20 * (kind == "output"))
     cli("ingest", save_logs(WEEK), *anthropic(billed))
     found = invoice()
     assert "discount" not in found["summary"]

@@ -189,6 +189,20 @@ def test_of_replies_appended_to_one_file_the_last_wins(cli, billed):
     assert billed() == {1: 1, 2: 20}
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("usd", "is_disputed"), [(10.1, False), (40, True)])
+def test_what_may_be_another_organisations_report_is_not_dropped_in_silence(
+    cli, query, order, usd, is_disputed
+):
+    ours = written_at(save("a.json", reports.anthropic_cost(output(d1=10))), "2026-12-08")
+    other = written_at(save("b.json", reports.anthropic_cost(output(d1=usd))), "2026-12-09")
+    _, warnings = (cli("ingest", path).stderr for path in [ours, other][::order])
+    [invoice] = query("select summary, billed_usd from invoices")
+    assert invoice["billed_usd"] == pytest.approx(usd)
+    for text in warnings, invoice["summary"], cli("statement").stderr:
+        assert ("two organisations" in text) == is_disputed
+
+
 def test_exports_of_different_workspaces_add_up(cli, billed):
     for workspace, usd in ("A", 1), ("B", 10), ("A", 2):
         cli(

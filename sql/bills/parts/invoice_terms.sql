@@ -1,48 +1,29 @@
--- One row per provider and model that has a price difference: the config lines that close it. The
--- plainest terms that fit every day are chosen, and none if no terms do.
+-- One row per provider, period and model that has a price difference: the config lines that close
+-- it. The plainest terms that fit every day of the period are chosen, and none if no terms do.
 create or replace view invoice_terms as
-with plain_rates as (
+with factors as (
     select
-        bill_models.* exclude (model),
-        rates.* exclude (provider, model)
-    from bill_models
-    left join rates using (provider, model)
-    qualify
-        row_number() over (
-            partition by bill_models.provider, bill_models.shown
-            order by
-                rates.input_rate is null asc,
-                coalesce(rates.tier, 'standard') != 'standard' asc,
-                rates.from_date > current_date asc,
-                rates.from_tokens asc,
-                rates.from_date desc,
-                rates.input_rate asc
-        ) = 1
-),
-
-factors as (
-    select
-        invoice_rows.*,
-        plain_rates.* exclude (provider, shown),
-        -- A model with no price has only its tokens to set against the bill.
-        if(is_priced, expected_usd * list_multiple, billed_tokens) as size,
+        *,
         sum(billed_usd) over by_provider / sum(size) over by_provider as provider_factor,
         sum(billed_usd) over by_model / sum(size) over by_model as model_factor,
-        sum(billed_usd) over by_class / sum(size) over by_class as class_factor
-    from invoice_rows
-    inner join plain_rates
-        on invoice_rows.provider = plain_rates.provider and invoice_rows.model = plain_rates.shown
-    where is_tokens and price_difference_usd is not null and size > 0
+        sum(billed_usd) over by_class / sum(size) over by_class as class_factor,
+        -- Some prices fit any one day, so a period of one day shows only a plain discount.
+        (since is null and until is null)
+        or min(day) over by_provider < max(day) over by_provider as is_lasting
+    from price_periods
     window
-        by_provider as (partition by invoice_rows.provider, is_priced),
-        by_model as (partition by invoice_rows.provider, model),
-        by_class as (partition by invoice_rows.provider, model, token_class)
+        by_provider as (partition by provider, since, is_priced),
+        by_model as (partition by provider, since, model),
+        by_class as (partition by provider, since, model, token_class)
 ),
 
 models as (
     select
         provider,
+        since,
         model,
+        any_value(until) as until,
+        any_value(is_lasting) as is_lasting,
         any_value(config_name) as config_name,
         bool_and(is_priced) as is_priced,
         any_value(own_terms) as own_terms,
@@ -65,12 +46,13 @@ models as (
             write_12h_rate
         ]) as rates
     from factors
-    group by provider, model
+    group by provider, since, model
 ),
 
 prices as (
     select
         provider,
+        since,
         model,
         unnest(['input', 'output', 'read', 'write_5m', 'write_1h', 'write_30m', 'write_12h'])
             as name,
@@ -84,6 +66,7 @@ prices as (
 price_lines as (
     select
         provider,
+        since,
         model,
         string_agg(
             format('{} = {}', name, round(1e6 * price, 4)), chr(10) order by name
@@ -104,24 +87,36 @@ price_lines as (
 )
 
 select
-    provider,
-    model,
+    models.provider,
+    models.model,
+    models.since,
+    until,
+    provider_factor,
     bool_and(fits_provider and own_terms is null) filter (where is_priced)
-        over (partition by provider) as is_one_factor,
-    format('provider = {}' || chr(10), to_json(provider)) as provider_line,
+        over (partition by models.provider, models.since) as is_one_factor,
+    concat(
+        format('provider = {}' || chr(10), to_json(models.provider)),
+        'since = ' || models.since || chr(10),
+        'until = ' || until || chr(10)
+    ) as provider_lines,
     format('model = {}' || chr(10), to_json(config_name)) as model_line,
     case
         when is_priced and is_one_factor and provider_factor <= 1
             then
-                '[[discounts]]' || chr(10) || provider_line
+                '[[discounts]]' || chr(10) || provider_lines
                 || 'percent = ' || round(100 * (1 - provider_factor), 2)
+        when not is_lasting then null
         when is_priced and fits_model and model_factor <= 1 and own_terms is distinct from 'price'
             then
-                '[[discounts]]' || chr(10) || provider_line || model_line
+                '[[discounts]]' || chr(10) || provider_lines || model_line
                 || 'percent = ' || round(100 * (1 - model_factor), 2)
         when fits_classes
-            then '[[prices]]' || chr(10) || provider_line || model_line || price_lines.lines
+            then '[[prices]]' || chr(10) || provider_lines || model_line || price_lines.lines
     end as config_lines
 from models
-left join price_lines using (provider, model)
+left join price_lines
+    on
+        models.provider = price_lines.provider
+        and models.model = price_lines.model
+        and models.since is not distinct from price_lines.since
 qualify differs;
