@@ -1,6 +1,8 @@
 """Writes and reads the Parquet files that hold requests."""
 
+from base64 import b64encode
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,7 +12,7 @@ import pyarrow.parquet as pq
 from ..schema import PriceKey, Request, arrow_schema, columns
 from . import Store, new_name
 from .manifest import RequestFile
-from .staging import widen, without_empty_columns
+from .staging import STAGED, widen, without_empty_columns
 
 GROUP_ROWS = 122_880  # DuckDB's own unit of work
 GROUP_BYTES = 48 << 20
@@ -21,6 +23,7 @@ NUMBERS = [name for name, kind in TYPES.items() if kind in ("bigint", "timestamp
 ENCODINGS = dict.fromkeys(NUMBERS, "DELTA_BINARY_PACKED") | {"request_id": "DELTA_BYTE_ARRAY"}
 # The labels whose values the manifest lists.
 LISTED = (*PriceKey._fields, "layer", "workload")
+FEW_VALUED = (*LISTED, "format", "mapping")
 
 
 def read_file(store: Store, file: RequestFile) -> Iterator[pa.Table]:
@@ -43,9 +46,12 @@ def write_file(store: Store, day: str, tables: Iterable[pa.Table]) -> RequestFil
 def write_requests(
     path: Path, tables: Iterable[pa.Table], schema: pa.Schema, summary: "Summary"
 ) -> None:
+    # Labels with few values are written from their dictionaries, which readers need not know.
+    given = pa.schema(STAGED.field(f.name) if f.name in FEW_VALUED else f for f in schema)
     with pq.ParquetWriter(
         path,
-        schema,
+        given,
+        store_schema=False,
         compression="zstd",
         compression_level=1,
         use_dictionary=LABELS,
@@ -53,9 +59,11 @@ def write_requests(
         write_statistics=["started_at"],
         write_batch_size=8192,
     ) as parquet:
+        parquet.add_key_value_metadata({"ARROW:schema": b64encode(schema.serialize())})
         for group in _row_groups(tables):
-            summary.add(group)
-            parquet.write_table(widen(group, schema), row_group_size=2 * GROUP_ROWS)
+            whole = widen(group, given).unify_dictionaries()
+            summary.add(whole, group.column_names)
+            parquet.write_table(whole, row_group_size=2 * GROUP_ROWS)
 
 
 class Summary:
@@ -64,20 +72,18 @@ class Summary:
     def __init__(self) -> None:
         self.rows = 0
         self.filled: set[str] = set()
-        self.times: list[pa.Scalar] = []
+        self.times: list[datetime | None] = []
         self.labels: list[dict[str, str | None]] = []
 
-    def add(self, rows: pa.Table) -> None:
+    def add(self, rows: pa.Table, filled: list[str]) -> None:
         self.rows += len(rows)
-        self.filled.update(rows.column_names)
-        if "started_at" in rows.column_names:
-            self.times += pc.min_max(rows["started_at"]).values()
-        listed = [name for name in LISTED if name in rows.column_names]
-        groups = rows.select(listed).unify_dictionaries().group_by(listed, use_threads=False)
-        self.labels += groups.aggregate([]).to_pylist() if listed else [{}]
+        self.filled.update(filled)
+        self.times += [time.as_py() for time in pc.min_max(rows["started_at"]).values()]
+        listed = [name for name in LISTED if name in filled] or ["layer"]
+        self.labels += rows.group_by(listed, use_threads=False).aggregate([]).to_pylist()
 
     def of(self, name: str, day: str) -> RequestFile:
-        times = [time.as_py() for time in self.times]
+        times = list(filter(None, self.times))
         price_keys = {PriceKey(*map(row.get, PriceKey._fields)) for row in self.labels}
         return RequestFile(
             name,

@@ -3,8 +3,9 @@
 The rules are the steps in sql/store. Only the rows that a rule could touch go through them.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -54,13 +55,7 @@ select
 from sources left join old_logs using (source)
 group by source
 """
-STORED_LOGS = """
-select
-    file_index, source, mapping,
-    bool_or(is_made_up(request_id)) or (select bool_or(is_made_up) from keys)
-from read_parquet(?, hive_partitioning = false)
-group by file_index, source, mapping
-"""
+STORED_LOGS = "select distinct file_index, source, mapping from read_parquet(?)"
 
 
 class OldLog(NamedTuple):
@@ -140,25 +135,27 @@ class Identity:
         near = {UNTIMED} | {days_after(day, step) for day in self.days for step in (-1, 0, 1)}
         matches = self._rows("select file_index, bool_and(is_reused) from matches group by all")
         # An id known to be reused names other calls on other days, so those files stay shut.
-        wanted = {
+        matched = {
             stored[index].name
             for index, is_reused in matches
             if not is_reused or UNTIMED in self.days or stored[index].day in near
         }
-        looked_at = [file for file in stored if file.name in wanted or file.day in near]
-        paths = as_patterns(self.store.fetch(file.name for file in looked_at))
-        held = self.connection.execute(STORED_LOGS, [paths]).fetchall() if paths else []
-        sharing = {(s, m) for index, s, m, _ in held if looked_at[index].name in wanted}
-        made_up = {(s, m) for _, s, m, has_made_up_ids in held if has_made_up_ids}
+        nearby = [file for file in stored if file.name in matched or file.day in near]
+        paths = as_patterns(self.store.fetch(file.name for file in nearby))
+        holders = defaultdict(set)
+        for index, source, mapping in self._rows(STORED_LOGS, paths) if paths else ():
+            holders[source, mapping].add(nearby[index].name)
         # A log that shares no id with the run has a new edition in it only if ids have changed.
+        may_have_new_ids = cache(partial(self._has_made_up_ids, paths))
         self.old_logs = [
             log
-            for log in find_old_logs({(source, mapping) for _, source, mapping, _ in held})
-            if log[:2] in sharing or log.is_misread or (log.is_read_again and log[:2] in made_up)
+            for log in find_old_logs(holders.keys())
+            if holders[log[:2]] & matched
+            or log.is_misread
+            or (log.is_read_again and may_have_new_ids())
         ]
-        old = {log[:2] for log in self.old_logs}
-        wanted.update(looked_at[index].name for index, s, m, _ in held if (s, m) in old)
-        return [file for file in looked_at if file.name in wanted]
+        wanted = matched.union(*(holders[log[:2]] for log in self.old_logs))
+        return [file for file in nearby if file.name in wanted]
 
     def settle(self, stored: list[Chunk]) -> None:
         self._add(stored)
@@ -216,13 +213,15 @@ class Identity:
             or self._has_rows("new_rows semi join stored_rows using (call)")
         )
 
+    def _has_made_up_ids(self, stored: list[str]) -> bool:
+        self._offer(self._located(0), ["request_id"])
+        ids = "from staged select request_id union all from read_parquet(?) select request_id"
+        return bool(self._rows(f"from ({ids}) where is_made_up(request_id) limit 1", stored))
+
     def _add(self, chunks: list[Chunk]) -> None:
         self.chunks += chunks
         self._offer(self._located(len(self.chunks) - len(chunks)), ["request_id"])
-        self.connection.execute(
-            "insert into keys "
-            "select address, id_key(request_id), is_made_up(request_id) from staged"
-        )
+        self.connection.execute("insert into keys select address, id_key(request_id) from staged")
 
     def _run_on_rows(self, step: str) -> None:
         """Run a step that reads every column of the rows in question."""
@@ -260,8 +259,8 @@ class Identity:
             self.connection.execute(f"set variable {name} = ?", [value])
         self.connection.execute(files("cachetally.sql").joinpath(f"store/{step}.sql").read_text())
 
-    def _rows(self, query: str) -> list[Any]:
-        return self.connection.execute(query).fetchall()
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        return self.connection.execute(query, values).fetchall()
 
     def _has_rows(self, table: str) -> bool:
         return bool(self._rows(f"select 1 from {table} limit 1"))

@@ -23,7 +23,7 @@ create macro chunk_of(address) as (address >> 32)::integer;
 create macro is_stored(address) as chunk_of(address) >= getvariable('new_chunks');
 
 -- One row per staged row, new or taken back out of the store.
-create table keys (address bigint, key ubigint, is_made_up boolean);
+create table keys (address bigint, key ubigint);
 
 -- The stored rows whose keys the run has too, and whether their ids name several calls.
 create table matches (file_index bigint, key ubigint, is_reused boolean);
