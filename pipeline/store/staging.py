@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from ..schema import Request, arrow_schema
 from .door import LABEL_TYPE, admit, encoded
 from .manifest import UNTIMED
 
+SMALL_CHUNK_ROWS = 5000
 # Requests as they are staged.
 STAGED = pa.schema(
     (each.name, LABEL_TYPE if each.type == pa.string() and each.name != "request_id" else each.type)
@@ -36,8 +38,7 @@ class Chunk:
     mapping: str | None = None
 
     def read(self, positions: range | pa.ChunkedArray | None = None) -> pa.Table:
-        with pa.memory_map(str(self.path)) as mapped:
-            table = pa.ipc.open_stream(mapped).read_all()
+        table = _loaded(self.path) if self.rows < SMALL_CHUNK_ROWS else _mapped(self.path)
         if isinstance(positions, range):
             table = table.slice(positions.start, len(positions))
         elif positions is not None:
@@ -47,6 +48,17 @@ class Chunk:
         if self.mapping:
             table = table.append_column("mapping", repeated(self.mapping, len(table)))
         return table
+
+
+def _mapped(path: Path) -> pa.Table:
+    with pa.memory_map(str(path)) as mapped:
+        return pa.ipc.open_stream(mapped).read_all()
+
+
+@lru_cache(maxsize=32)
+def _loaded(path: Path) -> pa.Table:
+    """A small chunk is read once for each of its days, and opening it is most of that work."""
+    return pa.ipc.open_stream(path.read_bytes()).read_all()
 
 
 def stage(table: pa.Table, folder: Path, kind: str = "") -> Chunk:
