@@ -25,12 +25,11 @@ if TYPE_CHECKING:
 ROW_TYPES = {
     "day": "date",
     **dict.fromkeys(("provider", "model", "token_class"), "varchar"),
-    **dict.fromkeys(("is_tokens", "is_partial", "is_priced"), "boolean"),
+    **dict.fromkeys(("is_tokens", "is_partial", "is_disputed", "is_priced"), "boolean"),
     **{f"{name}_tokens": "bigint" for name in ("logged", "billed", "unstated", "estimated")},
     **{f"{name}_usd": "double" for name in ("computed", "billed", "missing_traffic")},
     **dict.fromkeys(("price_difference_usd", "plain_multiple"), "double"),
 }
-LINE_TYPES = {"provider": "varchar", "started_at": "timestamp", "is_disputed": "boolean"}
 # Reports have no requests or workloads, and always state the cache's counts.
 AS_HOURLY_USAGE = """
 from hourly_sums
@@ -103,8 +102,7 @@ class Billing:
         return models
 
     def _select_lines(self) -> str:
-        if not self.bills:
-            return select_files([], LINE_TYPES)
+        assert self.bills
         lines = select_files(self.warehouse.store.fetch([self.bills.name]), {})
         since, until = literal(self.warehouse.window.since), literal(self.warehouse.window.until)
         return f"{lines} where started_at >= {since} and started_at < {until}"

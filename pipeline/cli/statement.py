@@ -9,6 +9,7 @@ import click
 
 from ..errors import CachetallyError
 from ..terminal import printable
+from ..wording import say
 from .options import selection_options, store_options
 from .results import FORMAT_OF_SUFFIX, result_options, write_result
 
@@ -50,11 +51,7 @@ from cents
 where {is_shown}
 order by requests is null, {keys}
 """
-DISPUTED = """
-select say('invoice.disputed', map {'disputed_days': count(distinct started_at::date)::varchar})
-    as sentence
-from stored_bills where is_disputed group by provider
-"""
+DISPUTED = "select count(distinct day) as days from bill_rows where is_disputed group by provider"
 ROUNDED = """((
     floor({exact}) + (
         row_number() over (order by floor({exact}) - {exact}, {keys})
@@ -113,7 +110,7 @@ def statement(
     warehouse.require_for(sql)
     output_format = output_format or FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "")
     write_result(warehouse.connection, sql, output_format or "csv", output)
-    disputed = [row["sentence"] for row in warehouse.rows(DISPUTED)]
+    disputed = [say("invoice.disputed", disputed_days=r["days"]) for r in warehouse.rows(DISPUTED)]
     for caveat in *query_caveats(warehouse), *disputed:
         click.echo(f"Warning: {printable(caveat)}", err=True)
 

@@ -22,7 +22,8 @@ with totals as (
         sum(missing_traffic_usd) filter (where not is_tokens) as other_usd,
         sum(unstated_tokens) / nullif(sum(logged_tokens), 0) as unstated_share,
         count(distinct day) filter (where logged_tokens > 0) as logged_days,
-        count(distinct day) - logged_days as unlogged_days
+        count(distinct day) - logged_days as unlogged_days,
+        count(distinct day) filter (where is_disputed) as disputed_days
     from invoice_rows
     group by provider
 ),
@@ -37,15 +38,6 @@ terms as (
         ) as new_discount_share,
         string_agg(distinct config_lines, chr(10) || chr(10) order by config_lines) as config_lines
     from invoice_terms
-    group by provider
-),
-
-disputes as (
-    select
-        provider,
-        count(distinct started_at::date) as disputed_days
-    from stored_bills
-    where is_disputed
     group by provider
 ),
 
@@ -106,7 +98,6 @@ described as (
         } as fillers
     from totals
     left join terms using (provider)
-    left join disputes using (provider)
 ),
 
 clauses as (

@@ -8,6 +8,7 @@ with reports as (
         min(started_at) as since,
         max(ended_at) as until,
         bool_or(is_partial) as is_partial,
+        bool_or(is_disputed) as is_disputed,
         count(tokens) > 0 as has_tokens,
         -- A reply that was not grouped by model is held against all models together.
         count(*) filter (where tokens > 0 and model is null and kind != 'search') = 0 as has_models
@@ -23,6 +24,7 @@ select
     min(since) as since,
     max(until) as until,
     bool_or(is_partial) as is_partial,
+    bool_or(is_disputed) as is_disputed,
     list(report) as reports,
     bool_or(report = 'cost') as has_cost,
     bool_and(has_models) as has_models,

@@ -105,6 +105,7 @@ select
     missing_usd as missing_traffic_usd,
     billed_usd - coalesce(computed_usd, 0) - missing_usd as price_difference_usd,
     is_partial,
+    is_disputed,
     is_priced,
     unstated_tokens::bigint as unstated_tokens,
     if(is_counted, counted_tokens, implied_tokens)::bigint as estimated_tokens,
