@@ -93,3 +93,28 @@ def test_sums_keep_requests_apart_that_have_different_rates(tmp_path):
 def test_a_store_with_nothing_to_link_has_every_view(tmp_path, requests):
     found = answers(warehouse_on(make_store(tmp_path, requests)))
     assert [len(found[view]) for view in ("reuse", "gaps", "misses")] == [len(requests), 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("timezone", "days"), [("UTC", ["2026-11-02"]), ("Asia/Kolkata", ["2026-11-02", "2026-11-03"])]
+)
+def test_an_hours_misses_are_split_where_a_local_day_begins(tmp_path, timezone, days):
+    """India's midnight is at 18:30 UTC, between the misses at 18:20 and 18:40."""
+    turns = [turn(9 * HOUR + n * 20 * MINUTE, write=5000) for n in range(3)]
+    warehouse = warehouse_on(make_store(tmp_path, turns), timezone=timezone)
+    rows = warehouse.rows("select day::text as day, requests from hourly_losses order by day")
+    assert rows == [{"day": day, "requests": 2 // len(days)} for day in days]
+
+
+def test_the_cache_models_sums_keep_days_apart_that_have_different_prices(tmp_path):
+    """Two writes of 100,000 tokens, at 1.25 times $2 and then 1.25 times $4 a million."""
+    config = """
+        [[prices]]
+        model = "claude-sonnet-5"
+        since = 2026-11-03
+        input = 4
+    """
+    writes = [turn(n * DAY, write=100_000, session_id=f"s{n}") for n in (0, 1)]
+    warehouse = warehouse_on(make_store(tmp_path, writes), config)
+    [row] = warehouse.rows("select sum(input_usd) as usd from priced_trials")
+    assert row["usd"] == pytest.approx(0.1 * 2.5 + 0.1 * 5)

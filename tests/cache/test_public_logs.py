@@ -97,3 +97,13 @@ def test_mooncake_trace(real_logs, tmp_path):
     assert public_logs.mooncake_reuse(real_logs, tmp_path) == pytest.approx(
         {"mooncake_reusable": 0.374, "mooncake_within_5m": 0.293}, abs=0.0005
     )
+
+
+@pytest.mark.parametrize("name", public_logs.MEASURED)
+def test_the_hourly_totals_of_misses_equal_the_single_misses(store_of, name):
+    by_cause = "select cause, {}, round(sum(lost_usd), 6) from {} group by all order by all"
+    single, hourly = (
+        [list(row.values()) for row in store_of(name).rows(by_cause.format(*parts))]
+        for parts in (("count(*)", "misses"), ("sum(requests)", "hourly_losses"))
+    )
+    assert single == hourly != []

@@ -1,5 +1,10 @@
 -- The steps in this folder sum the stored links of a batch, so that the cache model and the plan
 -- never read requests. They run as one statement.
+
+-- What every sum keeps apart, since it decides the rates or whether the rows are chosen.
+create macro labels() as
+['workload', 'team', 'provider', 'model', 'geo', 'tier', 'asked_ttl_seconds', 'price_band'];
+
 create table sized_parts as
 with sized as (
     select * exclude (is_conversation, is_sent, ttl_seconds) from with_sizes(linked_parts)

@@ -1,14 +1,7 @@
 -- What the cache model learns from: the pieces of requests that used a cache, by fold and gap.
 create view folded_parts as
 select
-    price_band,
-    workload,
-    team,
-    provider,
-    model,
-    geo,
-    tier,
-    asked_ttl_seconds,
+    columns(labels()),
     preceded_by,
     fold,
     prefix_id is not null or has_blocks as is_named,
@@ -34,14 +27,7 @@ group by all;
 
 create view trial_sums as
 select
-    price_band,
-    workload,
-    team,
-    provider,
-    model,
-    geo,
-    tier,
-    asked_ttl_seconds,
+    columns(labels()),
     fold,
     caching,
     evidence,

@@ -44,16 +44,9 @@ select
     request_id,
     request_key - keys_back as previous_key,
     started_at as first_at,
-    price_band,
-    workload,
-    team,
-    provider,
-    model,
-    geo,
-    tier,
+    columns(labels()),
     deployment,
     has_markers,
-    asked_ttl_seconds,
     size_tokens as priced_tokens,
     state_key,
     factor_names(route_change, has_new_version, has_new_key, preceded_by) as factors,
@@ -72,23 +65,16 @@ inner join merged using (request_key, to_tokens);
 -- The same by hour. The gaps of a row lie on one side of its TTL and of every lifetime.
 create view loss_sums as
 select
-    price_band,
-    workload,
-    team,
-    provider,
-    model,
-    geo,
-    tier,
+    columns(labels()),
     has_markers,
-    asked_ttl_seconds,
     state_key,
     factors,
     shortfall_tokens,
+    hour_band(first_at) as hour_band,
+    life_band(gap_ms) * if(gap_ms <= ttl_seconds * 1000, 1, -1) as gap_band,
+    life_band(clear_gap_ms) * if(clear_gap_ms <= ttl_seconds * 1000, 1, -1) as clear_band,
     min(columns('^(first_at|priced_tokens|gap_ms|clear_gap_ms)$')),
     sum(columns('^(requests|(lost|long|written)_tokens)$'))::bigint
 from losses
 inner join link_states using (state_key)
-group by
-    price_band, workload, team, provider, model, geo, tier, has_markers, asked_ttl_seconds,
-    state_key, factors, shortfall_tokens, hour_band(first_at), life_band(gap_ms),
-    life_band(clear_gap_ms), gap_ms <= ttl_seconds * 1000, clear_gap_ms <= ttl_seconds * 1000;
+group by all;
