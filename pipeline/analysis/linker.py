@@ -26,7 +26,7 @@ SETTINGS = """
     set checkpoint_threshold = '1TB';
     set enable_external_file_cache = false;
     set global parquet_metadata_cache = true;
-    set disabled_optimizers = 'join_order,build_side_probe_side';
+    set disabled_optimizers = 'join_order,build_side_probe_side,projection_pullup';
     set global asof_loop_join_threshold = 0;
 """
 

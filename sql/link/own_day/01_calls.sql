@@ -100,7 +100,7 @@ select
     size_tokens,
     read_tokens,
     if(prefix_tokens > size_tokens, size_tokens, prefix_tokens)::integer as prefix_tokens,
-    if(caching = 'automatic', step_tokens, 1)::smallint as step_tokens,
+    if(caching = 'automatic', step_tokens, 1)::integer as step_tokens,
     -- The part of the prompt that is in the cache afterwards, or would be with caching on.
     case caching
         when 'on' then least(read_tokens + cache_write_tokens, size_tokens)
@@ -116,10 +116,10 @@ select
         else marker_ttl_seconds
     end::integer as short_ttl,
     long_ttl_seconds::integer as long_ttl,
-    min_tokens::smallint as min_tokens,
-    greatest(if(caching = 'automatic', interval_tokens, 0), rounding_tokens())::smallint
+    min_tokens::integer as min_tokens,
+    greatest(if(caching = 'automatic', interval_tokens, 0), rounding_tokens())::integer
         as slack_tokens,
-    lookback_blocks::smallint as lookback_blocks,
+    lookback_blocks::integer as lookback_blocks,
     promises_hits,
     -- What the log says of the request itself.
     case

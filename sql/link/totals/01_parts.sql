@@ -5,7 +5,7 @@
 create macro labels() as
 ['workload', 'team', 'provider', 'model', 'geo', 'tier', 'asked_ttl_seconds', 'price_band'];
 
-create table sized_parts as
+create view sized_parts as
 with sized as (
     select * exclude (is_conversation, is_sent, ttl_seconds) from with_sizes(linked_parts)
 )

@@ -1,18 +1,27 @@
 -- Every token of a prompt is in one piece: a part that was sent before, then `new` up to where the
 -- last marker belongs, then `tail`. Rows are summed at the edges of the pieces, and cut afterwards.
-create macro sums_to(edge, read_to, long_to, written_to) as {
-    'tokens': sum(edge),
-    'read_tokens': sum(least(edge, read_to)),
-    'long_tokens': sum(least(edge, long_to)),
-    'written_tokens': sum(least(edge, written_to))
+create macro tokens_to(edge, read_to, long_to, written_to) as {
+    'sent': edge::double,
+    'read': least(edge::double, read_to),
+    'long': least(edge::double, long_to),
+    'written': least(edge::double, written_to)
 };
 
-create macro edge_sums(sent_from, sent_to, new_to, tail_to, read_to, long_to, written_to) as [
-    sums_to(sent_from::double, read_to, long_to, written_to),
-    sums_to(sent_to::double, read_to, long_to, written_to),
-    sums_to(new_to::double, read_to, long_to, written_to),
-    sums_to(tail_to::double, read_to, long_to, written_to)
-];
+create macro summed(tokens) as {
+    'sent': sum(tokens.sent),
+    'read': sum(tokens.read),
+    'long': sum(tokens.long),
+    'written': sum(tokens.written)
+};
+
+create table edged_parts as
+select
+    *,
+    tokens_to(from_tokens, read_to, long_to, written_to) as part_start,
+    tokens_to(to_tokens, read_to, long_to, written_to) as part_end,
+    tokens_to(cacheable_tokens, read_to, long_to, written_to) as new_end,
+    tokens_to(prompt_tokens, read_to, long_to, written_to) as tail_end
+from sized_parts;
 
 create macro in_pieces(table_name) as table
     with cut as (
@@ -43,11 +52,9 @@ create macro in_pieces(table_name) as table
         ),
         route_change is not null as is_rerouted,
         factor_names(route_change, has_new_version, has_new_key, preceded_by) as factors,
-        above.tokens as end_tokens,
-        above.tokens - below.tokens as tokens,
-        above.read_tokens - below.read_tokens as read_tokens,
-        above.long_tokens - above.read_tokens - below.long_tokens + below.read_tokens
-            as long_write_tokens,
-        above.written_tokens - above.long_tokens - below.written_tokens + below.long_tokens
-            as short_write_tokens
+        above.sent as end_tokens,
+        above.sent - below.sent as tokens,
+        above.read - below.read as read_tokens,
+        above.long - above.read - below.long + below.read as long_write_tokens,
+        above.written - above.long - below.written + below.long as short_write_tokens
     from cut;

@@ -28,10 +28,8 @@ select
     sum((to_tokens - from_tokens)::double * gap_ms) / 1000 as token_seconds,
     sum((read_tokens + link_unread_tokens)::double) as link_tokens,
     sum(to_tokens::double * (gap_ms // (ping_seconds() * 1000))) as token_pings,
-    edge_sums(
-        from_tokens, to_tokens, cacheable_tokens, prompt_tokens, read_to, long_to, written_to
-    ) as edges
-from sized_parts
+    [summed(part_start), summed(part_end), summed(new_end), summed(tail_end)] as edges
+from edged_parts
 group by all;
 
 create view link_sums as

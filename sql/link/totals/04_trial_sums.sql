@@ -19,10 +19,8 @@ select
         sum((cacheable_tokens - to_tokens)::double * (cacheable_tokens - to_tokens)),
         0
     ] as squares,
-    edge_sums(
-        from_tokens, to_tokens, cacheable_tokens, prompt_tokens, read_to, long_to, written_to
-    ) as edges
-from sized_parts
+    [summed(part_start), summed(part_end), summed(new_end), summed(tail_end)] as edges
+from edged_parts
 group by all;
 
 create view trial_sums as
