@@ -31,8 +31,8 @@ from .ids import derived_id
 from .outcome import Outcome, Piece
 from .paths import encode, fold, one_for_each
 
-# A pass has a fixed cost of some 15 ms, so it waits for this much.
-PASS_RECORDS = 100_000
+# A pass has a fixed cost of some 25 ms, so it waits for this much.
+PASS_RECORDS = 200_000
 PASS_BYTES = 64 * MIB
 MAX_WRAPPERS = 6
 SPANS = pa.schema({"span": pa.uint64(), "parent": pa.uint64(), "request_id": pa.string()})
@@ -261,7 +261,7 @@ class Reading:
         if counted.calls.is_empty():
             return
         if self.bodies is not None:
-            calls = counted.calls.filter(is_extra=False)["request_id", "row"].rows()
+            calls = counted.calls.filter(is_extra=False).select("request_id", "row").rows()
             sent = pile.requests
             self.bodies += [(name, sent[row].body) for name, row in calls if row in sent]
         keep_calls(counted.calls, sources, self.outcome, self.keep)

@@ -235,6 +235,26 @@ def test_headers_written_as_words_are_read_and_a_totals_row_is_no_call(read):
     assert (result.rejects, result.outcome.skipped.total()) == ([], 1)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",model,input_tokens\n0,m,7\n",
+        '"model";"user\'s note";"input_tokens"\n"m";"a, b, c";"7"\n',
+        "sep=;\nToken usage, December\n\nmodel;Latency (ms);input_tokens\nm;1,5;7\n",
+        'model, note, input_tokens\nm, "a, b", 7\n',
+        "model|input_tokens|\nm|7|\n",
+    ],
+)
+def test_the_header_is_found_in_any_dialect(read, text):
+    row = read(text).row
+    assert (row.model, row.prompt_tokens) == ("m", 7)
+
+
+def test_prose_with_commas_is_no_table(read):
+    result = read("Loading config, plugins, routes\nReady\nListening on port 80\n")
+    assert (result.calls, result.reasons) == ([], [])
+
+
 def test_a_cell_may_span_lines_and_exports_may_be_joined(read):
     rows = [spend_log(number) | {"note": "two\nlines"} for number in range(3)]
     result = read(table(rows[:2]) + ",,,\n" + table(rows[2:]))

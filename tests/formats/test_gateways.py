@@ -43,11 +43,13 @@ def test_a_row_without_a_usage_object_has_unknown_cache_counts(read):
     assert counts(read(payload(metadata={})).row) == (2437, None, None, 45)
 
 
-def test_metadata_cut_by_a_spreadsheet_is_flagged(read):
+def test_metadata_that_a_spreadsheet_cut_or_damaged_is_flagged(read):
     whole = json.dumps(payload()["metadata"])
-    intact, cut = read(payload(metadata=whole), payload(metadata=whole[:30])).rows
+    cells = whole, whole[:30], whole.replace(" ", "\xa0")
+    intact, *spoilt = read(*(payload(metadata=cell) for cell in cells)).rows
     assert (counts(intact), intact.flag) == ((7, 2100, 330, 45), None)
-    assert (counts(cut), "cut short" in cut.flag) == ((2437, None, None, 45), True)
+    for row in spoilt:
+        assert (counts(row), "cache counts are lost" in row.flag) == ((2437, None, None, 45), True)
 
 
 def test_calls_that_reached_no_model_are_skipped(read):

@@ -81,7 +81,8 @@ def checked(header: Header) -> Header:
 
 def row_blocks(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Yield blocks that end with a row. A line that is over the limit is left out."""
-    parts, size, quotes = [], 0, 0
+    parts: list[bytes] = []
+    size = quotes = 0
     for part in line_blocks(chunks):
         if size + max(part.find(b"\n"), 0) > MAX_RECORD_BYTES:
             if b"\n" not in part:

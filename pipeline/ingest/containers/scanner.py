@@ -121,7 +121,8 @@ class Scanner:
         found, end = sound_values(data, start, in_array)
         values = list(map(bytes, found))
         self._advance(end)
-        if values and end - start < LONG_LINE_BYTES and self.line - line in (0, len(values) - 1):
+        are_short = values and max(map(len, values)) < LONG_LINE_BYTES
+        if are_short and self.line - line in (0, len(values) - 1):
             lines = range(line, self.line + 1) if self.line > line else [line] * len(values)
             yield Batch(lines, values, (), self.line)
             return True

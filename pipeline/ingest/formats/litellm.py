@@ -3,14 +3,24 @@
 import polars as pl
 
 from ..paths import Members, encode, members
-from .flat import FAILED, NOT_GENERATION, Format, Plan, first_that_holds, first_value, fits, under
+from .flat import (
+    FAILED,
+    NOT_GENERATION,
+    Format,
+    Plan,
+    first_that_holds,
+    first_value,
+    fits,
+    has,
+    under,
+)
 
 OWN = "metadata.spend_logs_metadata"
 OTHER_CALLS = (
     r"(?i)embed|image|moderation|transcri|speech|rerank|ocr|search|video|mcp|tool|file|vector"
     r"|guardrail|batch|fine_tun|count_tokens|(get|list|delete|cancel)_"
 )
-CUT = "metadata is cut short, as by a spreadsheet: its cache counts are lost"
+CUT = "metadata is cut short or damaged, as by a spreadsheet: its cache counts are lost"
 
 
 def adjust(calls: Plan) -> Plan:
@@ -43,7 +53,8 @@ def adjust(calls: Plan) -> Plan:
     model = pl.coalesce(
         other_than("priced_model", "asked_model", "group"), other_than("model", "group")
     )
-    is_cut = fits("metadata", r'^\{"') & ~col("metadata").str.ends_with("}")
+    unread = pl.when(~has("read_inside", "read_outside")).then("metadata").str
+    is_cut = unread.contains(r"\{.") & unread.json_path_match("$").is_null()
     return calls.with_columns(
         skip=first_that_holds(skips),
         model=pl.when(is_opaque).then(model),

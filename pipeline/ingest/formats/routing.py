@@ -18,6 +18,7 @@ from .strangers import NO_FORMAT, judge, responses_beside
 from .usage_reports import is_report
 
 HEAD_BYTES = 1 << 16
+SMALL_RECORD_BYTES = 1 << 12
 LOG, REPORT = "log", "report"
 
 
@@ -27,6 +28,9 @@ class NeedsWholeFile(Exception):
 
 class Route:
     """The state of one piece while its records are on their way."""
+
+    # A log may be thousands of one-record files, and asking each format about each takes long.
+    last_plain_keys: tuple[str, ...] | None = None
 
     def __init__(self, piece: Piece, number: int, is_mapped: bool) -> None:
         self.piece = piece
@@ -51,18 +55,23 @@ class Route:
         elif not block.lines:
             return None
         elif isinstance(block, Rows):
-            return REPORT if is_report(tuple(block.table.column_names)) else LOG
+            return REPORT if is_report(block.table.column_names) else LOG
         else:
             first, has_more = block.records[0], len(block.records) > 1
             head = first[:HEAD_BYTES]
         if is_body_file(self.piece.source, first, has_more):
             return "Bedrock body file"
+        keys = tuple(members(first)) if len(first) < SMALL_RECORD_BYTES else ()
+        if keys and keys == Route.last_plain_keys and not has_more:
+            return LOG
         if claimant := next((reader for reader in READERS if reader.claims(head)), None):
             self.first = self.reader(claimant)
             self.require_whole_file(claimant.needs_whole_file)
-        elif is_report(tuple(members(first))):
+        elif is_report(keys or members(first)):
             self.require_whole_file()
             return REPORT
+        else:
+            Route.last_plain_keys = keys
         return LOG
 
     def reader(self, kind: type[Reader]) -> Reader:

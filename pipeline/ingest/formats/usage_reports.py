@@ -1,7 +1,6 @@
 """Providers' usage and cost reports. They sum many calls, so they give bill lines, not requests."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -29,8 +28,7 @@ OPENAI_BUCKET = {"results", "starttime", "endtime"}
 OPENAI_BUCKET_EXTRAS = {"object", "starttimeiso", "endtimeiso"}
 
 
-@lru_cache(maxsize=64)
-def is_report(names: tuple[str, ...]) -> bool:
+def is_report(names: Collection[str]) -> bool:
     """Tell a report by a table's column names, or by the keys of a page or bucket."""
     return _has(names, SIGNS) or set(map(plain_name, names)) - OPENAI_BUCKET_EXTRAS == OPENAI_BUCKET
 
