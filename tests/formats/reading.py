@@ -5,6 +5,7 @@ import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import pyarrow as pa
 
@@ -13,7 +14,7 @@ from cachetally.ingest.finding import LogFile
 from cachetally.ingest.formats.mapping import with_mappings
 from cachetally.jobs.reading import read_files
 from cachetally.jobs.staged import Staged
-from cachetally.schema import Prompt, Reject, Request
+from cachetally.schema import Prompt, Request, columns
 
 NOON = "2026-11-03T12:00:00Z"
 NOON_EPOCH = 1_793_707_200
@@ -78,7 +79,9 @@ def read_apart(folder, contents):
 
 def reading_of(staged):
     rows = [as_request(row) for chunk in staged.requests for row in as_dicts(chunk.read())]
-    rejects = [Reject(**row) for chunk in staged.rejects for row in chunk.read().to_pylist()]
+    rejects = [
+        SimpleNamespace(**row) for chunk in staged.rejects for row in chunk.read().to_pylist()
+    ]
     rows.sort(key=lambda row: (row.source, row.line))
     return Reading(rows, sorted(rejects, key=lambda each: (each.source, each.line)), staged)
 
@@ -91,7 +94,8 @@ def as_dicts(table):
 
 
 def as_request(row):
-    return Request(**row | {"prompt": row.get("prompt") and Prompt(**row["prompt"])})
+    prompt = row.get("prompt") and Prompt(**row["prompt"])
+    return SimpleNamespace(**dict.fromkeys(columns(Request)) | row | {"prompt": prompt})
 
 
 def as_lines(records):

@@ -3,7 +3,6 @@
 import json
 import re
 
-import msgspec
 import pytest
 
 from cachetally.config import Config
@@ -229,7 +228,7 @@ def test_no_credential_reaches_a_row(read):
         ),
     ).rows
     assert len(rows) == 4
-    assert b"hunter2" not in msgspec.json.encode(rows).lower()
+    assert "hunter2" not in repr(rows).lower()
     assert json.loads(rows[0].tags)["a"] == 1
 
 

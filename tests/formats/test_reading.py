@@ -51,7 +51,7 @@ MIXED = [
 
 
 def meaning(reading, number):
-    rows = [msgspec.structs.replace(r, line=0) for r in reading.rows if r.line == number]
+    rows = [vars(r) | {"line": 0} for r in reading.rows if r.line == number]
     return rows, [reject.reason for reject in reading.rejects if reject.line == number]
 
 

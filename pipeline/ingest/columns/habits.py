@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from ... import parameters
-from ...schema import Request, arrow_schema
+from ...schema import Request, arrow_schema, columns
 from ..outcome import Outcome
 from .counting import AMBIGUOUS, DOUBT, UNKNOWN
 from .logged_cost import with_verdict_of_cost
@@ -31,7 +31,7 @@ HELD = (
     *("producer_key", "file_key", "other_uncached", "holds", "omits_zeros", "day_first_shift"),
     *("has_plain_total", "writes_for_free", "unknown_name", "record"),
 )
-KEPT = {*Request.__struct_fields__, *HELD}
+KEPT = {*columns(Request), *HELD}
 read, write = col("cache_read_tokens"), col("cache_write_tokens")
 
 
@@ -179,5 +179,5 @@ def finish(calls: pl.DataFrame) -> pl.DataFrame:
             flag=pl.when(flag != "").then(flag), doubtful_tokens=pl.when(tokens > 0).then(tokens)
         )
         used += ["flag", "doubtful_tokens"]
-    names = (*Request.__struct_fields__, "record")
+    names = (*columns(Request), "record")
     return calls.select(name for name in names if name in used)
