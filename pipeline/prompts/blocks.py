@@ -147,7 +147,7 @@ def normalise_member(value: dict[str, Any], key: str, block: Block) -> None:
 
 def marker_ttl(marker: Any) -> int:
     """Return the seconds that a marker asks for, or DEFAULT_TTL if it leaves that open."""
-    asked = TTL.fullmatch(str(member(marker, "ttl") or ""))
+    asked = (ttl := member(marker, "ttl")) and TTL.fullmatch(str(ttl))
     return int(asked[1]) * (60 if asked[2] == "m" else 3600) if asked else DEFAULT_TTL
 
 

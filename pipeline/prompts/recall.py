@@ -62,7 +62,9 @@ def recall_prompt(
 ) -> tuple[Head, Trail]:
     """Return a body's head, and the trail of its whole prompt."""
     messages, leading = body.message_list()[1], 0
-    while any(block.variants for block in recall(messages[leading : leading + 1], MESSAGES)):
+    while (first := recall(messages[leading : leading + 1], MESSAGES)) and first[
+        0
+    ].role in HEAD_ROLES:
         leading += 1
     instructions = messages[:leading]
     key = xxh3_64_intdigest(encode((provider, family, traits, body.setup(), instructions)))
