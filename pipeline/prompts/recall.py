@@ -84,11 +84,11 @@ def recall_trail(trail: Trail, key: int, messages: list[Raw]) -> Trail:
     done = settled = len(keys)
     while done and keys[done - 1] not in trails:
         done -= 1
-    if done:
-        trail = trails[keys[done - 1]]
-    if done < settled:
-        trail = trail.extended(recall(messages[done:settled], MESSAGES))
-        trails.remember(key, trail, len(trail.blocks) + TRAIL_OVERHEAD)
+    if keys:
+        # The conversation has moved on, so its new trail takes the place of the old.
+        last = trails.pop(keys[done - 1]) if done else trail
+        trail = last.extended(added := recall(messages[done:settled], MESSAGES))
+        trails.remember(key, trail, len(added) if done else len(trail.blocks) + TRAIL_OVERHEAD)
     return trail.extended(recall(messages[settled:], MESSAGES))
 
 
