@@ -243,13 +243,14 @@ class Reading:
 
     def beside(self, source: str, name: str) -> bytes | None:
         """Return the JSON in a file of a log's folder, several values as a list."""
-        folder = re.sub(r"[^/\\]*$", "", source)
+        if not (folder := re.sub(r"[^/\\]*$", "", source)):
+            return None
         absent = (FileNotFoundError, NotADirectoryError, PermissionError, UnreadableError)
         try:
             with suppress(*absent), open_source(folder + name, self.config) as stream:
                 values = [each for batch in read_batches(stream) for each in batch.records]
                 text = values[0] if len(values) == 1 else b"[%b]" % b",".join(values)
-                return text if folder and is_json(text) else None
+                return text if is_json(text) else None
         except OSError as error:
             self.outcome.fail(source, error)
         return None
