@@ -100,6 +100,17 @@ def cluster_at(scheduler: str | None) -> Iterator[Executor | None]:
             raise CachetallyError(f"The Dask cluster gave up on a task: {error}") from error
 
 
+def release_memory() -> None:
+    """Give back what the allocators have kept of this process's share of the work."""
+    import ctypes
+
+    import pyarrow as pa
+
+    pa.default_memory_pool().release_unused()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
 def can_fork() -> bool:
     """A fork saves each worker its imports, but is safe only while no other thread has begun."""
     has_threads = threading.active_count() > 1 or {"duckdb", "polars"} & set(sys.modules)

@@ -15,7 +15,7 @@ from ..ingest.formats.mapping import checked_paths
 from ..ingest.outcome import Piece
 from ..locations import is_remote
 from ..progress import progress
-from ..workers import can_fork, local_pool, local_workers, share_out
+from ..workers import can_fork, local_pool, local_workers, release_memory, share_out
 from .staged import Opener, Staged, receive, settle_open_rows, stage_on_cluster, stage_pieces
 
 # Work is weighed in bytes of plain log. Below IN_PROCESS_BYTES, starting workers takes longer.
@@ -25,6 +25,7 @@ SPAWN_FACTOR = 32
 MIN_TASK_BYTES = 256 << 10
 TASK_BYTES = 128 << 20
 TASKS_PER_WORKER = 2
+MANY_RECORDS = 50_000
 CLUSTER_WORKERS = 8
 # Each worker that shares a file unpacks all of it, so more would gain little.
 MAX_SHARES = 4
@@ -68,6 +69,8 @@ def read_files(
         lines_before += staged.lines
         everything.absorb(staged)
     settle_open_rows(everything, staging)
+    if everything.records > MANY_RECORDS:
+        release_memory()
     if everything.calls:
         for name in checked_paths(config.mapping).keys() - everything.mapped:
             everything.flagged[f"the path mapped to {name} is in no record"] += everything.calls
