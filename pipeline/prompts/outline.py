@@ -92,7 +92,7 @@ def blocks_in(body: Body) -> list[Block]:
         (SYSTEM, system_path, split_list(system)),
         (MESSAGES, *body.message_list()),
     ):
-        is_lone_string = len(elements) == 1 and memoryview(elements[0])[:1] == b'"'
+        is_lone_string = len(elements) == 1 and memoryview(elements[0])[0] == ord('"')
         for index, element in enumerate(elements):
             blocks += blocks_at(path if is_lone_string else f"{path}[{index}]", element, section)
     return blocks

@@ -5,6 +5,7 @@ their raw bytes, so that a request costs little more than the parsing of its new
 """
 
 from collections.abc import Sequence
+from itertools import takewhile
 from operator import attrgetter
 
 import msgspec
@@ -61,21 +62,22 @@ def recall_prompt(
     body: Body, provider: str | None, family: Family, traits: int = 0
 ) -> tuple[Head, Trail]:
     """Return a body's head, and the trail of its whole prompt."""
-    messages, leading = body.message_list()[1], 0
-    while (first := recall(messages[leading : leading + 1], MESSAGES)) and first[
-        0
-    ].role in HEAD_ROLES:
-        leading += 1
-    instructions = messages[:leading]
+    messages = body.message_list()[1]
+    instructions = list(takewhile(is_instruction, messages))
     key = xxh3_64_intdigest(encode((provider, family, traits, body.setup(), instructions)))
     if (head := heads.get(key)) is None:
         head = build_head(body, instructions, Trail.start(provider, family), family, traits)
         heads.remember(key, head, len(head.trail.blocks) + TRAIL_OVERHEAD)
-    trail = recall_trail(head.trail, key, messages[leading:])
+    trail = recall_trail(head.trail, key, messages[len(instructions) :])
     # These two count as settings, and only the blocks show them.
     if (shown := trail.traits & (CITATIONS | IMAGE)) != traits:
         return recall_prompt(body, provider, family, shown)
     return head, trail
+
+
+def is_instruction(message: Raw) -> bool:
+    blocks = recall([message], MESSAGES)
+    return bool(blocks) and blocks[0].role in HEAD_ROLES
 
 
 def recall_trail(trail: Trail, key: int, messages: list[Raw]) -> Trail:

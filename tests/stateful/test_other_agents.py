@@ -83,6 +83,14 @@ def test_opencodes_own_files_and_its_export_are_the_same_call(stored):
     assert len(stored([export], [message["info"]], message["parts"])) == 1
 
 
+def test_a_count_that_an_agent_adds_or_renames_is_not_dropped_in_silence(read):
+    message = opencode_message(None)
+    message["info"]["tokens"]["cache"]["hologram"] = 70
+    assert read({"info": {"id": "ses_1"}, "messages": [message]}).row.doubtful_tokens == 70
+    renamed = pi_answer(1, usage={"sent": 5, "received": 30})
+    assert read(pi_header("s-1"), renamed).reason == "the usage has no input count"
+
+
 def test_each_step_of_an_opencode_message_is_a_call(read):
     message = opencode_message(2155)
     message["parts"] += opencode_message(2165, output=40)["parts"]

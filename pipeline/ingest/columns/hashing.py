@@ -27,13 +27,13 @@ class Sent(NamedTuple):
     markers_known: bool = True
 
 
-def sent_in(logged: Raw | bytes | str | None, markers_known: bool = True) -> Sent | None:
+def sent_in(logged: Raw | bytes | None, markers_known: bool = True) -> Sent | None:
     """Split a request. An HTTP capture keeps the body beside its URL and headers."""
     if not logged:
         return None
     with suppress(*NOT_JSON):
         body = read_body(logged)
-        if body.is_whole or isinstance(logged, str):
+        if body.is_whole:
             return Sent(body, None, markers_known)
         capture = members(logged)
         url = msgspec.json.decode(first_value(capture, ["url"]) or b"null", type=str | None)

@@ -12,6 +12,7 @@ from .event_streams import SCALARS, Json
 from .stateful import Call, Log, Unrecognised
 from .turns import SIGN_BYTES, AgentReader, project_name, with_event
 
+NOT_FIELDS = ("directory", "parent", "began_at")
 NO_USAGE = "agent's message with no usage of its own"
 # The names that providers and tracers have for counts. Such a record is another format's.
 find_count = re.compile(rb'\w[tT]oken(?:s|Count)"').search
@@ -76,25 +77,24 @@ class SessionReader(AgentReader):
         if agent.steps:
             messages = [step for message in messages for step in agent.steps(message)]
         usages = [usage_of(at(message, agent.usage), agent.counts) for message in messages]
+        has_call = any(usage.keys() & agent.counts.values() for usage in usages)
+        is_in_session = is_known and (has_call or not find_count(record))
         if fits(value, agent.header):
             self.session, self.calls = found_at(value, agent.session), {}
             self.events, self.last_call, self.input_at = "", None, None
-        elif not (agent.known_by and fits(value, agent.known_by)) and (
-            not is_known or (find_count(record) and not any(usages))
-        ):
+        elif not (is_in_session or (agent.known_by and fits(value, agent.known_by))):
             raise Unrecognised
         self.log.records += len(messages) - 1
         for message, usage in zip(messages, usages, strict=True):
             self.take(message, usage)
 
-    def take(self, message: Any, usage: Json | None) -> None:
+    def take(self, message: Any, usage: Json) -> None:
         agent = self.agent
         words = [word for (path, sign), word in agent.events.items() if at(message, path) == sign]
         if usage and not words:
             last, self.last_call = self.last_call or message, message
-            self.note(
-                [w for path, w in agent.changes.items() if at(message, path) != at(last, path)]
-            )
+            changed = (path for path in agent.changes if at(message, path) != at(last, path))
+            self.note([agent.changes[path] for path in changed])
         if usage:
             self.take_call(usage, self.session | found_at(message, agent.call))
         else:
@@ -109,9 +109,7 @@ class SessionReader(AgentReader):
             self.events = with_event(self.events, ",".join(words))
 
     def take_call(self, usage: Json, fields: Json) -> None:
-        directory, parent, began_at = (
-            fields.pop(n, "") for n in ("directory", "parent", "began_at")
-        )
+        directory, parent, began_at = (fields.pop(name, "") for name in NOT_FIELDS)
         call = Call(usage, default_provider=self.agent.default_provider, **fields)
         if not call.request_id:
             # A branch copies its parent's lines, so the name must come from the message alone.
@@ -166,13 +164,13 @@ def found_at(record: Any, paths: dict[str, str]) -> Json:
     return {name: value for name, value in values if value and type(value) in SCALARS}
 
 
-def usage_of(logged: Any, names: dict[str, str]) -> Json | None:
+def usage_of(logged: Any, names: dict[str, str]) -> Json:
     """Return an agent's counts under our names. An unknown one stays, so that it gets flagged."""
-    if type(logged) is not dict or logged.keys().isdisjoint(names):
-        return None
-    others = (name for name in logged if name not in names and type(logged[name]) is not dict)
-    usage = {f"{name}_tokens": logged[name] for name in others}
-    usage |= {
-        ours: count for path, ours in names.items() if (count := at(logged, path)) is not None
-    }
-    return usage if any(usage.values()) else None
+    counts = {}
+    for name, count in logged.items() if type(logged) is dict else ():
+        if type(count) is not dict:
+            counts[name] = count
+        elif name != "cost":
+            counts |= {f"{name}.{key}": part for key, part in count.items()}
+    usage = {names.get(name, f"{name}_tokens"): count for name, count in counts.items()}
+    return usage if any(usage.values()) else {}

@@ -4,7 +4,7 @@ from collections import Counter
 from functools import partial
 from typing import Any, ClassVar
 
-from msgspec import Raw, Struct, field
+from msgspec import Struct, field
 
 
 class Unreadable(Exception):
@@ -71,7 +71,7 @@ class Call(Struct, omit_defaults=True, gc=False):
     flag: str | None = None
     doubtful_tokens: int | None = None
     # The request, to be hashed. A logger that rebuilds it may have dropped its cache markers.
-    body: Raw | bytes | str | None = None
+    body: bytes | None = None
     markers_known: bool = True
     # The record that the call stands in, for a mapping to find labels in.
     record: bytes | None = None
