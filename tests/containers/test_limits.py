@@ -25,20 +25,16 @@ from cachetally.config import Config
 from cachetally.ingest import read
 from cachetally.jobs.staged import Piece, stage_pieces
 
-def memory(name):
-    return int(re.search(name + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1]) >> 10
-
 resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
 for path in sys.stdin:
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak
-    before = memory("VmRSS")
     with tempfile.TemporaryDirectory() as folder:
         staged = stage_pieces([Piece(path.strip())], Config(), Path(folder))
         reasons = Counter(why for c in staged.rejects for why in c.read()["reason"].to_pylist())
     reasons.update(staged.errors.values())
-    peaks = {"peak_mib": memory("VmHWM"), "growth_mib": memory("VmHWM") - before}
-    print(json.dumps({"calls": staged.calls, "reasons": reasons} | peaks), flush=True)
+    peak = int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]) >> 10
+    print(json.dumps({"calls": staged.calls, "reasons": reasons, "peak_mib": peak}), flush=True)
 """
 
 
@@ -144,8 +140,12 @@ def test_nesting_within_the_limit_is_read(read):
     [("[", lambda record: record, "]"), ('{"events":[', lambda record: events([record])[1], "]}")],
     ids=["array", "CloudWatch"],
 )
-def test_a_document_is_never_held_whole(read_capped, opening, element, closing):
+def test_memory_does_not_grow_with_a_document(read_capped, opening, element, closing):
     text = json.dumps(element(chat(0) | {"text": "x" * 50_000})).encode()
-    result = read_capped(opening.encode(), *[text + b","] * 7999, text + closing.encode())
-    assert (result["calls"], result["reasons"]) == (8000, {})
-    assert result["growth_mib"] < 250  # the document has 380
+    # The small one fills a pass, and the large one has 190 MiB more.
+    small, large = (
+        read_capped(opening.encode(), *[text + b","] * (count - 1), text + closing.encode())
+        for count in (1600, 5600)
+    )
+    assert (small["calls"], large["calls"], large["reasons"]) == (1600, 5600, {})
+    assert large["peak_mib"] < small["peak_mib"] + 120

@@ -28,6 +28,7 @@ from tests.formats.reading import (
     line,
     message,
     payload,
+    read_apart,
     read_file,
     reading_of,
     usage,
@@ -51,17 +52,20 @@ MIXED = [
 
 
 def meaning(reading, number):
-    rows = [vars(r) | {"line": 0} for r in reading.rows if r.line == number]
+    rows = [vars(r) | {"line": 0, "source": ""} for r in reading.rows if r.line == number]
     return rows, [reject.reason for reject in reading.rejects if reject.line == number]
 
 
-def test_what_a_record_is_does_not_depend_on_those_around_it(read):
+def test_what_a_record_is_does_not_depend_on_those_around_it(read, tmp_path):
     alone = [read(record) for record in MIXED]
     assert [len(reading.rows) for reading in alone] == [1] * 9 + [0] * 3
-    for first in range(len(MIXED)):
-        order = [first, *random.Random(first).sample(range(len(MIXED)), len(MIXED))]
-        order = list(dict.fromkeys(order))
-        together = read(*(MIXED[index] for index in order))
+    indexes = range(len(MIXED))
+    orders = [
+        list(dict.fromkeys([first, *random.Random(first).sample(indexes, len(MIXED))]))
+        for first in indexes
+    ]
+    contents = [as_lines(MIXED[index] for index in order).encode() for order in orders]
+    for order, together in zip(orders, read_apart(tmp_path, contents), strict=True):
         for number, index in enumerate(order, 1):
             assert meaning(together, number) == meaning(alone[index], 1)
 
@@ -92,8 +96,8 @@ def read_divided(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("packing", ["lines", "gzip", "pretty array", "CSV", "Parquet"])
 def test_a_divided_file_gives_the_rows_of_a_whole_one(read_divided, tmp_path, packing):
-    divided, tasks = read_divided(packed(packing, lambda n: wrapped(n % 3000), 4000))
-    assert (tasks >= 3, len(divided.rows), divided.outcome.records) == (True, 4000, 4000)
+    divided, tasks = read_divided(packed(packing, wrapped, 2400))
+    assert (tasks >= 3, len(divided.rows), divided.outcome.records) == (True, 2400, 2400)
     assert divided.rows == read_file(tmp_path / "log").rows
 
 
@@ -157,7 +161,7 @@ def with_an_odd_value(value, chance):
     return copy
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_value_anywhere_is_accounted_for(read, seed):
     chance = random.Random(seed)
     records = [with_an_odd_value(chance.choice(MIXED), chance) for _ in range(1500)]

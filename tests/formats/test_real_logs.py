@@ -19,11 +19,10 @@ OUTPUTS = ("output_tokens", "completion_tokens", "outputTokens")
 
 def calls_in(folder):
     copies = defaultdict(list)
-    for path in sorted(folder.rglob("*.jsonl*")):
-        reading = read_file(path)
-        assert not reading.rejects
-        for row in reading.rows:
-            copies[row.request_id].append(row)
+    reading = read_file(*sorted(folder.rglob("*.jsonl*")))
+    assert not reading.rejects
+    for row in reading.rows:
+        copies[row.request_id].append(row)
     return copies
 
 
