@@ -39,15 +39,12 @@ class Staged(Outcome):
         return self.requests + self.rejects + self.others
 
     def keep(self, folder: Path, table: "pa.Table", kind: str) -> None:
-        from ..store.door import with_ids
         from ..store.staging import stage, stage_requests
 
         if kind == "requests":
             self.requests.append(stage_requests(table, folder))
-        elif kind == "rejects":
-            self.rejects.append(stage(table, folder))
         else:
-            self.others.append(stage(with_ids(table), folder, kind))
+            (self.rejects if kind == "rejects" else self.others).append(stage(table, folder, kind))
 
 
 def stage_pieces(
@@ -58,7 +55,7 @@ def stage_pieces(
     openers: Iterable[Opener] = [
         feeds.get(piece.source) or partial(open_source, piece.source, config) for piece in pieces
     ]
-    if len(pieces) > 1 and not feeds and is_remote(pieces[0].source):
+    if len(pieces) > 1 and is_remote(pieces[0].source):
         openers = fetched_ahead(list(openers))
     staged = Staged()
     with paused_collector():

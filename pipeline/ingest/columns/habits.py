@@ -64,9 +64,7 @@ def keep_settled(
     """Hand on the open rows of a run, now that all its evidence is in."""
     habits = habits_of(pl.concat(map(pl.DataFrame, seen)))
     for table in held:
-        calls = settle(
-            pl.DataFrame(table).cast({pl.Categorical: pl.String, pl.Enum: pl.String}), *habits
-        )
+        calls = settle(pl.DataFrame(table), *habits)
         undated = calls.filter("is_undated")["source"]
         outcome.errors |= dict.fromkeys(undated.unique(), AMBIGUOUS_DATES)
         outcome.records -= len(undated)
