@@ -53,21 +53,43 @@ from same_calls
 where is_vote
 group by old_log, new_log;
 
+-- The calls of the shorter log. A name that is used every night has more calls than lines.
+create macro shorter(old_log, new_log) as
+least(
+    (
+        select log_sizes.calls from log_sizes
+        where log_sizes.log = old_log and log_sizes.is_stored
+    ),
+    (
+        select log_sizes.calls from log_sizes
+        where log_sizes.log = new_log and not log_sizes.is_stored
+    ),
+    (
+        select max(old_logs.last_line) from old_logs
+        where hash(old_logs.source) = old_log
+    )
+);
+
+-- Most of the shorter log agrees. A shared id settles a tie, as when one row of two was cut short.
 create view editions as
+with agreements as (
+    select
+        old_log,
+        new_log,
+        sum(votes) as total,
+        2 * sum(in_place) > total as keeps_lines,
+        bool_or(shares_an_id)::integer as tie_break
+    from votes
+    where old_log in (select hash(old_logs.source) from old_logs)
+    group by old_log, new_log
+)
+
 select
     old_log,
     new_log,
-    2 * sum(in_place) > sum(votes) as keeps_lines
-from votes
-inner join log_sizes as old on votes.old_log = old.log and old.is_stored
-inner join log_sizes as new on votes.new_log = new.log and not new.is_stored
-inner join old_logs on votes.old_log = hash(old_logs.source)
-group by old_log, new_log, old.calls, new.calls, last_line, mapping
--- Most of the shorter one agrees. A name that is used every night has more calls than lines. A
--- shared id settles a tie, as in a log of two rows whose second was cut short.
-having
-    2 * sum(votes) + bool_or(shares_an_id)::integer > least(old.calls, new.calls, last_line)
-    and (keeps_lines or sum(votes) > 1)
+    keeps_lines
+from agreements
+where 2 * total + tie_break > shorter(old_log, new_log) and (keeps_lines or total > 1)
 union
 select
     hash(source) as old_log,

@@ -58,27 +58,39 @@ paired as (
         old.log as old_log,
         new.log as new_log,
         old.line = new.line as is_in_place,
-        -- A time that many calls have counts once.
-        if(getvariable('clue') = 'time', mark, old.call) as vote,
+        -- A time that many calls with no id have counts once.
+        if(
+            getvariable('clue') in ('id and time', 'time'),
+            hash(old.started_at, own_key(old)),
+            old.call
+        ) as vote,
+        mark,
         hash(old.prompt_tokens, old.output_tokens) as size,
-        coalesce(trunc(epoch(new.started_at - old.started_at)), 0) = 0 as is_unshifted,
-        if(is_unshifted, 0, epoch(new.started_at - old.started_at)) as shift_seconds
+        epoch(new.started_at - coalesce(old.started_at, new.started_at)) as apart_seconds,
+        -- Less than a second is rounding.
+        if(abs(apart_seconds) < 1, 0, apart_seconds) as shift_seconds
     from old
     inner join new using (mark, turn)
     where may_be_one_call(old, new)
 ),
 
--- Calls of equal sizes are the same only if all their times moved alike, as in another time zone.
--- A whole day later they are a daily job's next run.
-shifts as (
+-- Many calls are of one size by chance. They are the same calls only if most of the log has moved
+-- by one time, as into another time zone. A whole day later they are a daily job's next run.
+moves as (
     select
         old_log,
         new_log,
-        shift_seconds
+        shift_seconds,
+        count(distinct mark) as marks
     from paired
-    where abs(shift_seconds) < 24 * 3600
+    where getvariable('clue') = 'size' and abs(shift_seconds) < 24 * 3600
     group by all
     having count(distinct size) >= getvariable('min_shifted_sizes')
+),
+
+shifts as (
+    select * exclude (marks) from moves
+    where 2 * marks > shorter(old_log, new_log)
 )
 
 select * from paired

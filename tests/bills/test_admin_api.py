@@ -85,7 +85,7 @@ def bill(provider, factor=1):
 
 def test_every_page_of_both_providers_is_read(server, cli, query):
     logs = save_logs(CALLS["anthropic"] + CALLS["openai"])
-    printed = cli("run", logs, f"anthropic://{SINCE}", f"openai://{SINCE}").output
+    printed = cli("ingest", logs, f"anthropic://{SINCE}", f"openai://{SINCE}").output
     assert query(BILLED) == [bill("anthropic"), bill("openai")]
     assert query("select is_matched from invoices") == [{"is_matched": True}] * 2
     files = [path.read_bytes() for path in Path().rglob("*") if path.is_file()]
@@ -115,12 +115,12 @@ def test_the_first_fetch_reaches_further_back_than_the_next(server, cli):
         cli("ingest", save_logs(CALLS["openai"]), "openai://")
         first = server.asked[0]
         days_back.append((int(first["end_time"][0]) - int(first["start_time"][0])) / 86400 - 1)
-    assert days_back == [92, 35]
+    assert days_back in ([92, 35], [92, 36])  # midnight may pass between the two
 
 
-@pytest.mark.parametrize("status", [429, 503, 529, None])
-def test_a_passing_failure_is_tried_again(server, cli, query, status):
-    server.faults = lambda number, query: number % 3 and (status, {})
+def test_a_passing_failure_is_tried_again(server, cli, query):
+    statuses = [429, 503, 529, None]
+    server.faults = lambda number, query: number % 3 and (statuses[number % 4], {})
     cli("ingest", f"anthropic://{SINCE}")
     assert query(BILLED) == [bill("anthropic")]
 
@@ -131,22 +131,20 @@ def test_a_grouping_that_the_organisation_lacks_is_left_out(server, cli, query):
     assert query(BILLED) == [bill("anthropic")]
 
 
-@pytest.mark.parametrize(
-    ("fault", "cause"),
-    [
-        ((500, {}), "answered HTTP 500"),
-        ((302, {}), "answered HTTP 302"),
-        ((None, {}), "could not be reached"),
-        ((200, "<html>"), "no report"),
-        ((200, {"data": [], "has_more": True}), "names no new page"),
-    ],
-)
-def test_a_fetch_that_fails_half_way_changes_nothing(server, cli, query, fault, cause):
+def test_a_fetch_that_fails_half_way_changes_nothing(server, cli, query):
+    faults = {
+        "answered HTTP 500": (500, {}),
+        "answered HTTP 302": (302, {}),
+        "could not be reached": (None, {}),
+        "no report": (200, "<html>"),
+        "names no new page": (200, {"data": [], "has_more": True}),
+    }
     cli("ingest", f"anthropic://{SINCE}")
-    server.asked.clear()
-    server.factor, server.faults = 0.5, lambda number, query: number > 4 and fault
-    result = cli("ingest", save_logs(CALLS["anthropic"]), f"anthropic://{SINCE}", status=3)
-    assert cause in result.stderr
+    logs, server.factor = save_logs(CALLS["anthropic"]), 0.5
+    for cause, fault in faults.items():
+        server.asked.clear()
+        server.faults = lambda number, query, fault=fault: number > 4 and fault
+        assert cause in cli("ingest", logs, f"anthropic://{SINCE}", status=3).stderr
     assert query(BILLED) == [bill("anthropic")]
     assert query("select count(*) as n from requests") == [{"n": 36}]
 

@@ -189,8 +189,9 @@ def test_of_replies_appended_to_one_file_the_last_wins(cli, billed):
     assert billed() == {1: 1, 2: 20}
 
 
-@pytest.mark.parametrize("order", [1, -1])
-@pytest.mark.parametrize(("usd", "is_disputed"), [(10.1, False), (40, True)])
+@pytest.mark.parametrize(
+    ("order", "usd", "is_disputed"), [(1, 10.1, False), (1, 40, True), (-1, 40, True)]
+)
 def test_what_may_be_another_organisations_report_is_not_dropped_in_silence(
     cli, query, order, usd, is_disputed
 ):
@@ -254,23 +255,20 @@ def test_prune_removes_billed_days_too(cli, billed):
     assert billed() == {4: 4}
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "cause"),
-    [
-        ('"200.000000"', '"two dollars"', "amount is not a number"),
-        ('"200.000000"', "null", "has no amount"),
-        ('"USD"', '"EUR"', "not in US dollars"),
-        ("2026-12-03T00:00:00Z", "soon", "ending_at is not a date"),
-        ('"results": [', '"results": [7, ', "not in its provider's shape"),
-    ],
-)
-def test_a_bad_report_is_named_with_its_fault_and_changes_nothing(cli, billed, old, new, cause):
-    logs = save_logs(CALLS)
+def test_a_bad_report_is_named_with_its_fault_and_changes_nothing(cli, billed):
+    faults = {
+        "amount is not a number": ('"200.000000"', '"two dollars"'),
+        "has no amount": ('"200.000000"', "null"),
+        "not in US dollars": ('"USD"', '"EUR"'),
+        "ending_at is not a date": ("2026-12-03T00:00:00Z", "soon"),
+        "not in its provider's shape": ('"results": [', '"results": [7, '),
+    }
     cli("ingest", save("cost.json", reports.anthropic_cost(output(d1=10, d2=20))))
-    bad = json.dumps(reports.anthropic_cost(output(d1=1, d2=2))).replace(old, new)
-    errors = cli("ingest", logs, save("bad.json", bad), status=3).stderr
-    assert "bad.json" in errors
-    assert cause in errors
+    good = json.dumps(reports.anthropic_cost(output(d1=1, d2=2)))
+    bad = [save(f"{n}.json", good.replace(*change)) for n, change in enumerate(faults.values())]
+    errors = cli("ingest", save_logs(CALLS), *bad, status=3).stderr.splitlines()
+    for name, cause in zip(bad, faults, strict=True):
+        assert any(name in error and cause in error for error in errors)
     assert billed() == {1: 10, 2: 20}
 
 

@@ -9,7 +9,7 @@ import pytest
 from tests.bills import provider_reports as reports
 from tests.bills.month import list_usd, record, save, save_logs, simulate, sums
 
-CALLS = simulate(per_day=8)
+CALLS = simulate(days=6, per_day=40)
 SHOWN = {"care": "care", "search": "search", "=legal": "'=legal", None: "(no team)"}
 
 

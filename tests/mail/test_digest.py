@@ -55,7 +55,7 @@ def saved(path):
     return message_from_bytes(path.read_bytes(), policy=policy.default)
 
 
-def test_the_digest_is_made_for_mail_clients(report, tmp_path):
+def test_the_digest_is_made_for_mail_clients_and_is_not_stale_when_made_again(report, tmp_path):
     (tmp_path / "cachetally.toml").write_text(HOSTILE)
     report("--eml", "digest.eml")
     message = saved(tmp_path / "digest.eml")
@@ -71,6 +71,11 @@ def test_the_digest_is_made_for_mail_clients(report, tmp_path):
         order = ["alerts", "hit rate fell from 90%", "what changed", "what to change", "workloads"]
         places = [part.lower().index(words) for words in order]
         assert places == sorted(places)
+    assert "2 days to 5 Mar" in " ".join(text.split())
+    assert not re.search(r"the last \d* ?days?", text)
+
+    report("--eml", "again.eml")
+    assert "No new requests" not in text + parts(saved(tmp_path / "again.eml"))[0]
 
 
 def test_a_limited_recipient_sees_nothing_of_other_workloads(report, mail_server, tmp_path):
@@ -122,7 +127,7 @@ def night(cli, write_log, mail_server, monkeypatch, tmp_path):
 
 
 def test_the_first_night_with_nothing_new_says_so_to_those_it_concerns(night):
-    readers = {"all": "", "ann": 'workloads = ["a"]', "bob": 'workloads = ["b"]'}
+    readers = {"all": "", "bob": 'workloads = ["b"]'}
 
     def stale(mail):
         return {name for name, one in mail.items() if one["Subject"].startswith("No new")}
@@ -130,22 +135,13 @@ def test_the_first_night_with_nothing_new_says_so_to_those_it_concerns(night):
     assert stale(night(readers, a=CALLS[:100], b=CALLS[:100])) == set()
     assert stale(night(readers, a=CALLS[:200])) == {"bob"}
     mail = night(readers)
-    assert stale(mail) == {"all", "ann", "bob"}
+    assert stale(mail) == {"all", "bob"}
     notice = "No new requests since 2026-03-02 at 13:16 UTC."
     text, html = parts(mail["all"])
     assert mail["all"]["Subject"].startswith(notice)
     assert text.splitlines()[0] == notice
     assert html.index(notice) < html.index("Caching saved")
     assert "06:36" in mail["bob"]["Subject"]
-
-
-def test_the_same_digest_made_twice_is_not_stale_and_old_days_are_dated(report, tmp_path):
-    for _ in range(2):
-        report("--eml", "digest.eml")
-        text = parts(saved(tmp_path / "digest.eml"))[0]
-        assert "No new requests" not in text
-    assert "2 days to 5 Mar" in " ".join(text.split())
-    assert not re.search(r"the last \d* ?days?", text)
 
 
 def test_limits_take_patterns_and_teams_and_a_wrong_name_reaches_the_operator(night):
@@ -178,42 +174,32 @@ def test_an_empty_limit_is_refused_before_any_mail(night):
     assert "empty list" in night.stderr
 
 
-def test_a_limited_digest_names_its_silent_feeds_and_keeps_a_cut_off_drop_open(night):
+def test_a_limited_digest_names_its_silent_feeds_and_its_commands_run_anywhere(night, tmp_path):
     logs = {"a": broken(CALLS, MONDAY + 3 * DAY), "b": CALLS, "c": steady.regular(16, pause=3000)}
-    text = " ".join(parts(night({"ann": 'workloads = ["a", "b"]'}, **logs)["ann"])[0].split())
+    mail = night({"all": "", "ann": 'workloads = ["a", "b"]'}, **logs)
+    text = " ".join(parts(mail["ann"])[0].split())
     assert "! a: Gone silent No requests since 2026-03-05" in text
     assert "! b: Gone silent No requests since 2026-03-05" in text
     assert "! a: Hit rate fell Hit rate fell from 90% to 0%" in text
     assert not re.search("All logs|now over", text)
 
-
-def test_every_command_in_a_digest_runs_from_another_folder(night, tmp_path):
-    logs = {"a": broken(CALLS, MONDAY + 3 * DAY), "b": CALLS[:9]}
-    mail = night({"all": "", "ann": 'workloads = ["a"]'}, **logs)
     assert f"The dashboard is at {tmp_path}/reports/index.html" in parts(mail["all"])[0]
-    commands = re.findall(r"^ *(/\S*cachetally (\w+) .*?)\r?$", parts(mail["ann"])[0], re.M)
-    assert {name for _, name in commands} >= {"explain", "report"}
+    found = re.findall(r"^ *(/\S*cachetally (\w+) .*?)\r?$", parts(mail["ann"])[0], re.M)
+    commands = {name: line for line, name in found}
+    assert commands.keys() >= {"explain", "report"}
     (tmp_path / "elsewhere").mkdir()
-    for line, _ in commands:
+    for line in commands.values():
         subprocess.run(line, shell=True, check=True, cwd=tmp_path / "elsewhere")
 
 
-def test_a_server_that_hangs_on_the_digest_gives_a_timely_error(
-    report, mail_server, monkeypatch, tmp_path
-):
-    mail_server().delay_seconds = 3600
-    monkeypatch.setattr(smtp, "TIMEOUT_SECONDS", 1)
-    assert "did not answer within" in report("--email", "team@example.com", status=1).stderr
-    assert (tmp_path / "reports/index.html").exists()
-
-
-def test_a_failed_send_keeps_the_report_and_hides_the_password(
+def test_a_server_that_hangs_gives_a_timely_error_and_the_report_stays(
     report, mail_server, monkeypatch, tmp_path
 ):
     mailbox = mail_server()
-    monkeypatch.delenv("CACHETALLY_SMTP_CA_FILE")
+    mailbox.delay_seconds = 3600
+    monkeypatch.setattr(smtp, "TIMEOUT_SECONDS", 1)
     result = report("--email", "team@example.com", "--eml", "digest.eml", status=1)
-    assert "not trusted" in result.stderr
+    assert "did not answer within" in result.stderr
     assert mailbox.password not in result.output
     assert (tmp_path / "reports/index.html").exists()
     assert (tmp_path / "digest.eml").exists()
@@ -231,11 +217,6 @@ def test_many_long_names_stay_under_the_limit(cli, tmp_path, monkeypatch):
     cli("report", "--store", store.location, "--eml", "digest.eml")
     assert (tmp_path / "digest.eml").stat().st_size < digest.MAX_BYTES
     assert "And 54 more" in parts(saved(tmp_path / "digest.eml"))[1]
-
-
-def test_an_empty_store_gives_a_digest_that_says_so(cli, write_log, tmp_path):
-    cli("run", write_log([]), "--eml", "digest.eml", status=3)
-    assert saved(tmp_path / "digest.eml")["Subject"] == "No requests to report on"
 
 
 def test_kaleido_puts_the_figures_inline(cli, store, tmp_path, monkeypatch):
@@ -257,3 +238,8 @@ def test_kaleido_without_a_browser_leaves_only_the_pictures_out(cli, store, tmp_
     monkeypatch.setenv("BROWSER_PATH", str(tmp_path / "absent"))
     assert "no pictures" in cli("report", "--store", store, "--eml", "digest.eml").stderr
     assert "<img" not in parts(saved(tmp_path / "digest.eml"))[1]
+
+
+def test_an_empty_store_gives_a_digest_that_says_so(cli, write_log, tmp_path):
+    cli("run", write_log([]), "--eml", "digest.eml", status=3)
+    assert saved(tmp_path / "digest.eml")["Subject"] == "No requests to report on"

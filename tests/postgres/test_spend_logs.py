@@ -52,7 +52,7 @@ def test_a_real_proxy_s_table_gives_the_true_totals(database, producer_logs, cli
     load = 'copy "LiteLLM_SpendLogs" from stdin with (format csv, header match)'
     with database.connection.cursor().copy(load) as copy:
         copy.write(content)
-    cli("run", database.address())
+    cli("ingest", database.address())
     with lzma.open(producer_logs / "truth.jsonl.xz") as lines:
         truth = [row for row in map(json.loads, lines) if row["run"] == "litellm"]
     [totals] = query("""

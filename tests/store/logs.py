@@ -13,6 +13,8 @@ from cachetally.config import Config
 from cachetally.store import Store
 
 START = datetime.fromisoformat("2026-03-01T00:00:00+00:00")
+# Set CACHETALLY_SEEDS=100 to try the seeded tests on more.
+SEEDS = range(int(os.environ.get("CACHETALLY_SEEDS", "1")))
 KEY = "sk-ant-api03-synthetic0123456789"
 PROSE = "Please summarise the attached contract"
 DIE_AT_RENAME = """

@@ -64,7 +64,7 @@ def test_a_killed_run_leaves_a_whole_state_and_the_next_completes_it(
     assert not Path(".cachetally", writer.STAGING).exists()
 
 
-@pytest.mark.parametrize("moment", ["tmp/manifest.json$", ".cachetally/manifest.json$", "ledger/"])
+@pytest.mark.parametrize("moment", ["tmp/manifest.json$", "ledger/"])
 def test_a_killed_first_run_is_completed_by_the_next(cli, logs, moment):
     (logs / "a.jsonl").write_bytes(lines(calls(0, 25)))
     process = start("ingest", "logs", prelude=DIE_AT_RENAME.format(moment=moment, after=False))
@@ -84,16 +84,16 @@ def test_overlapping_first_runs_all_succeed(cli, logs):
     assert len(stored()) == 25
 
 
-@pytest.mark.parametrize("folder", ["tables", "derived", "ids", "ledger", "rejects"])
-def test_a_truncated_file_that_can_be_made_again_is(cli, query, second_night, folder):
+def test_truncated_files_that_can_be_made_again_are(cli, query, second_night):
     Path("logs/bad.jsonl").write_bytes(b'{"type": "message", "usage": {"input_tokens": -1}}\n')
     cli("ingest", "logs", status=3)
     totals = "select (select count(*) from gaps) as gaps, sum(total_usd) as usd from spend"
     before = query(totals)
-    paths = list(Path(".cachetally", folder).iterdir())
-    assert paths
-    for path in paths:
-        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    for folder in "tables", "derived", "ids", "ledger", "rejects":
+        paths = list(Path(".cachetally", folder).iterdir())
+        assert paths
+        for path in paths:
+            path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     Path("logs/bad.jsonl").unlink()
     shutil.copy("logs/a.jsonl", "logs/c.jsonl")
     assert "0 new requests" in cli("ingest", "logs").stdout

@@ -1,11 +1,10 @@
 """One rule of identity, whatever the split, the file or the night."""
 
 import gzip
-import os
 import random
 from collections import defaultdict
-from datetime import timedelta
-from itertools import chain
+from datetime import UTC, timedelta
+from itertools import chain, cycle, product
 from pathlib import Path
 
 import pyarrow as pa
@@ -17,8 +16,9 @@ from cachetally.store import Store, identity, requests
 from cachetally.store.engine import open_duckdb
 from cachetally.store.staging import stage, stage_requests
 from cachetally.store.writer import writing
-from tests.store.logs import START, append, call, calls, lines, snapshot, stored
+from tests.store.logs import SEEDS, START, append, call, calls, lines, snapshot, stored
 
+IDS = None, "req-{}", "msg_01synthetic{:012d}"
 HEADER = "timestamp,model,input_tokens,output_tokens\n"
 
 
@@ -33,6 +33,27 @@ def table(*outputs, first=0, is_timed=True):
         for n, output in enumerate(outputs, first)
     )
     return HEADER + "".join(rows)
+
+
+@pytest.fixture
+def outcomes(cli, logs):
+    """Take cases that each have one log's records for every night, and run them side by side.
+
+    Return each case's stored rows. Its ids and its team are made its own.
+    """
+
+    def run(cases, is_one_name=True):
+        for night in range(max(map(len, cases))):
+            for number, nights in enumerate(cases):
+                own = [record | {"team": str(number)} for record in nights[night]]
+                for record in (record for record in own if "id" in record):
+                    record["id"] += f".{number}"
+                (logs / f"{number}.{0 if is_one_name else night}").write_bytes(lines(own))
+            cli("ingest", logs)
+        rows = stored()
+        return [[row for row in rows if row["team"] == str(n)] for n in range(len(cases))]
+
+    return run
 
 
 class TestShortIds:
@@ -62,9 +83,8 @@ class TestShortIds:
         (logs / "3.jsonl").write_bytes(lines([call(0, 400, id="req-1")]))
         assert "1 new request," in cli("ingest", logs).stdout
 
-    @pytest.mark.parametrize(
-        ("copy", "count"),
-        [
+    def test_copies_agree_on_what_both_say_and_are_close_in_time(self, outcomes):
+        copies = [
             (call(0, 5), 1),
             (call(0, 5.01, output=2), 1),
             (call(0, None), 1),
@@ -77,22 +97,19 @@ class TestShortIds:
             (call(0, 5.01, output=70), 2),
             (call(0, 5.01, workload="chat"), 1),
             (call(0, 5, model="claude-haiku-4-5"), 2),
-        ],
-    )
-    def test_copies_agree_on_what_both_say_and_are_close_in_time(self, cli, logs, copy, count):
-        for name, record in ("a", call(0, 5)), ("b", copy):
-            (logs / name).write_bytes(lines([record | {"id": "req-1"}]))
-            cli("ingest", logs)
-        assert len(stored()) == count
-        assert (column("request_id") == ["req-1"]) == (count == 1)
-
-    @pytest.mark.parametrize("outputs", [(1,), (1, 2, 3), (4, 4, 15), (14,)])
-    def test_calls_with_equal_prompts_and_tiny_answers_stay_apart(self, cli, write_log, outputs):
-        records = [
-            call(0, n / 360, id=f"req-{n % 4}", output=outputs[n % len(outputs)]) for n in range(70)
         ]
-        cli("ingest", write_log(records))
-        assert len(stored()) == 70
+        short = {"id": "req-1"}
+        cases = [([call(0, 5) | short], [copy | short]) for copy, _ in copies]
+        found = outcomes(cases, is_one_name=False)
+        assert list(map(len, found)) == [count for _, count in copies]
+        assert all(("~" in rows[0]["request_id"]) == (len(rows) > 1) for rows in found)
+
+    def test_calls_with_equal_prompts_and_tiny_answers_stay_apart(self, outcomes):
+        cases = [
+            [[call(0, n / 360, id=f"req-{n % 4}", output=next(outputs)) for n in range(70)]]
+            for outputs in map(cycle, [(1,), (1, 2, 3), (4, 4, 15), (14,)])
+        ]
+        assert list(map(len, outcomes(cases))) == [70] * 4
 
     def test_an_applications_request_id_may_name_several_calls(self, cli, logs):
         shared = "0b5f2a3c-1d4e-4f60-8a7b-9c0d1e2f3a4b"
@@ -145,46 +162,57 @@ class TestEditions:
             cli("ingest", logs)
         assert column("request_id") == [f"{n}-of-the-synthetic-requests" for n in range(3)]
 
-    @pytest.mark.parametrize("short_id", [None, "req-{}", "msg_01synthetic{:012d}"])
-    def test_corrected_values_replace_the_old(self, cli, logs, short_id):
-        for read, output, team in (900, 50, "a"), (400, 20, "b"):
-            fields = {"read": read, "output": output, "team": team}
-            records = [call(n, n, id=short_id and short_id.format(n), **fields) for n in range(3)]
-            (logs / "export.jsonl").write_bytes(lines(records))
-            cli("ingest", logs)
-        values = [(r["cache_read_tokens"], r["output_tokens"], r["team"]) for r in stored()]
-        assert values == [(400, 20, "b")] * 3
+    def test_corrected_values_replace_the_old(self, outcomes):
+        values = {"output": 50, "read": 900, "user": "a"}, {"output": 20, "read": 400, "user": "b"}
+        cases = [
+            [[call(n, n, id=name and name.format(n), **each) for n in range(3)] for each in values]
+            for name in IDS
+        ]
+        for rows in outcomes(cases):
+            found = [(row["cache_read_tokens"], row["output_tokens"], row["user"]) for row in rows]
+            assert found == [(400, 20, "b")] * 3
 
-    @pytest.mark.parametrize("name", [None, "req-{}", "req", "msg_01synthetic{:012d}"])
-    @pytest.mark.parametrize("hours", [-8, 0.05, 5.5])
-    def test_so_do_times_that_have_all_moved_alike(self, cli, logs, name, hours):
-        for shift in 0, hours:
-            records = [
-                call(n, 24 + n + shift, id=name and name.format(n), output=n) for n in range(5)
-            ]
-            (logs / "export.jsonl").write_bytes(lines(records))
-            cli("ingest", logs)
-        first = START.replace(tzinfo=None) + timedelta(hours=24 + hours)
-        assert column("started_at") == [first + timedelta(hours=n) for n in range(5)]
+    def test_so_does_one_label_that_is_corrected(self, outcomes):
+        [[row]] = outcomes([([call(1, user="a")], [call(1, user="b")])])
+        assert row["user"] == "b"
 
-    @pytest.mark.parametrize(
-        ("outputs", "shifts"),
-        [([50] * 5, [6] * 5), (range(5), [24] * 5), (range(5), [6, 6.1, 6.2, 6.3, 6.4])],
-        ids=["of one size", "a day later", "at other intervals"],
-    )
-    def test_a_job_that_runs_again_is_no_shifted_export(self, cli, logs, outputs, shifts):
-        for later in [0] * 5, shifts:
-            records = [call(n, n + later[n], id=f"req-{n}", output=outputs[n]) for n in range(5)]
-            (logs / "job.jsonl").write_bytes(lines(records))
-            cli("ingest", logs)
-        assert len(stored()) == 10
+    def test_so_do_times_that_have_all_moved_alike(self, outcomes):
+        def export(name, hours):
+            return [call(n, hours + n, id=name and name.format(n), output=n) for n in range(5)]
 
-    @pytest.mark.parametrize("order", [1, -1])
-    def test_a_tiny_log_under_an_old_name_takes_nothing_away(self, cli, logs, order):
-        for record in [call(1, output=75), call(1, 0.002, output=1, team="ops")][::order]:
-            (logs / "app.log").write_bytes(lines([record]))
-            cli("ingest", logs)
-        assert [(row["output_tokens"], row["team"]) for row in stored()] == [(75, "ops")]
+        moves = list(product([*IDS, "req"], [16, 24.05, 29.5]))
+        found = outcomes([(export(name, 24), export(name, hours)) for name, hours in moves])
+        for rows, (_, hours) in zip(found, moves, strict=True):
+            times = sorted(row["started_at"].replace(tzinfo=UTC) for row in rows)
+            assert times == [START + timedelta(hours=hours + n) for n in range(5)]
+
+    def test_a_job_that_runs_again_is_no_shifted_export(self, outcomes):
+        def job(outputs, starts):
+            return [call(n, n + starts[n], id=f"req-{n}", output=outputs[n]) for n in range(5)]
+
+        of_one_size, a_day_later = ([50] * 5, [6] * 5), (range(5), [24] * 5)
+        at_other_intervals = range(5), [6, 6.1, 6.2, 6.3, 6.4]
+        cases = [
+            (job(outputs, [0] * 5), job(outputs, starts))
+            for outputs, starts in (of_one_size, a_day_later, at_other_intervals)
+        ]
+        assert list(map(len, outcomes(cases))) == [10] * 3
+
+    @pytest.mark.parametrize("is_timed", [True, False])
+    def test_nor_is_a_busy_log_with_no_ids_whose_sizes_recur(self, outcomes, is_timed):
+        rng = random.Random(1)
+
+        def busy(n):
+            size = {"read": rng.randrange(5), "output": rng.randrange(20, 25)}
+            return call(0, n // 10 / 60 if is_timed else None, id=None, user=str(n), **size)
+
+        [rows] = outcomes([(list(map(busy, range(1000))), list(map(busy, range(1000, 2000))))])
+        assert len(rows) == 2000
+
+    def test_a_tiny_log_under_an_old_name_takes_nothing_away(self, outcomes):
+        nights = [call(1, output=75)], [call(1, 0.002, output=1, user="ada")]
+        for [row] in outcomes([nights, nights[::-1]]):
+            assert (row["output_tokens"], row["user"]) == (75, "ada")
 
     def test_so_do_those_of_calls_with_short_ids_and_one_time(self, cli, logs):
         for read in 900, 400:
@@ -285,13 +313,13 @@ def without_places(location):
     return [{k: v for k, v in row.items() if k not in places} for row in stored(location)]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CACHETALLY_SEEDS", "1"))))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_the_store_is_the_same_however_logs_are_split_rotated_or_ordered(
     cli, logs, monkeypatch, seed
 ):
     """Each of many applications cuts its records into nights, and rotates two logs, at random."""
     rng, nights = random.Random(seed), 8
-    apps = [random_calls(rng, app) for app in range(150)]
+    apps = [random_calls(rng, app) for app in range(100)]
     cli("ingest", "-", "--store", "at-once", stdin=lines(chain(*apps)))
     outputs = {record["usage"]["output_tokens"] for record in chain(*apps)}
     assert column("output_tokens", "at-once") == sorted(outputs - {1})

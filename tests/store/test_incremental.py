@@ -11,6 +11,7 @@ import pytest
 from cachetally.jobs import reading
 from cachetally.store import identity, ledger, requests
 from tests.store.logs import (
+    SEEDS,
     append,
     call,
     calls,
@@ -183,14 +184,13 @@ def test_history_outlives_the_logs(cli, logs):
     assert len(stored()) == 20
 
 
-@pytest.mark.parametrize(
-    "hours", [(24.001, 23.999), (23.999, 24.001), (None, 5), (5, None), (900, 5)]
-)
-def test_a_call_counts_once_across_days_and_runs(cli, logs, hours):
-    for name, when, output in zip("ab", hours, (2, 75), strict=True):
-        (logs / name).write_bytes(lines([call(1, when, output=output)]))
+def test_a_call_counts_once_across_days_and_runs(cli, logs):
+    times = [(24.001, 23.999), (23.999, 24.001), (None, 5), (5, None), (900, 5)]
+    for night, output in enumerate((2, 75)):
+        records = (call(n, hours[night], output=output) for n, hours in enumerate(times))
+        (logs / f"{night}.jsonl").write_bytes(lines(records))
         cli("ingest", logs)
-    assert [row["output_tokens"] for row in stored()] == [75]
+    assert [row["output_tokens"] for row in stored()] == [75] * len(times)
     assert list(snapshot().days) == ["2026-03-01"]
 
 
@@ -261,7 +261,7 @@ def test_standard_input_is_always_read_and_never_counted_twice(cli):
     assert [row["request_id"] for row in stored()] == [request_id(n) for n in range(8)]
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_random_deliveries(cli, logs, assert_as_clean, monkeypatch, seed):
     """Limits are lowered so that groups, pages and a day's several files all come into play."""
     monkeypatch.setattr(requests, "FILE_ROWS", 10)

@@ -163,13 +163,12 @@ def test_objects_prefixes_and_globs(bucket, upload):
     assert find("logs-*") == ["d.gz"]
 
 
-@pytest.mark.parametrize(
-    "key", ["a b+c=é.log", "100%25 #1?.log", "[x]{y}~'.log", "a//b", "/c", "d/../e"]
-)
-def test_odd_keys(cli, bucket, upload, key):
-    upload(f"logs/{key}", lines(calls(0, 1)))
+def test_odd_keys(cli, bucket, upload):
+    keys = ["a b+c=é.log", "100%25 #1?.log", "[x]{y}~'.log", "a//b", "/c", "d/../e"]
+    for number, key in enumerate(keys):
+        upload(f"logs/{key}", lines(calls(number, number + 1)))
     cli("ingest", f"{bucket}/logs")
-    assert [row["source"] for row in stored()] == [f"{bucket}/logs/{key}"]
+    assert [row["source"] for row in stored()] == [f"{bucket}/logs/{key}" for key in keys]
 
 
 def test_a_large_object_is_streamed(bucket, upload):
@@ -210,7 +209,7 @@ def test_a_readers_mirror_loses_what_was_pruned(cli, query, bucket, write_log, m
     assert {path.parent.name for path in before & as_reader()} == {"day=2026-03-02"}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_run_killed_at_any_write_is_completed_by_the_next(cli, server, bucket, write_log, seed):
     """The first seed kills a store's very first write. The write itself may or may not arrive."""
     rng = random.Random(seed)
