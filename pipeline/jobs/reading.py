@@ -23,7 +23,7 @@ IN_PROCESS_BYTES = 2 << 20
 # How many times as much it takes to pay for a worker that is no fork.
 SPAWN_FACTOR = 32
 MIN_TASK_BYTES = 256 << 10
-TASK_BYTES = 128 << 20
+TASK_BYTES = 256 << 20
 TASKS_PER_WORKER = 2
 MANY_RECORDS = 50_000
 CLUSTER_WORKERS = 8
