@@ -1,16 +1,19 @@
 """Huge and hostile files are read by a process apart, within 1 GB and a bounded time."""
 
+import gc
 import gzip
 import io
 import json
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from cachetally.ingest.containers import read_blocks
 from tests.containers.packings import events, pretty, table, zstd
 from tests.containers.records import chat, expected, json_lines, spend_log
 
@@ -128,6 +131,20 @@ def test_nesting_over_the_limit_is_named(read, template):
     result = read(template % ("[" * 100_000 + "]" * 100_000) + "\n" + json_lines([chat(0)]))
     assert result.calls == expected(1)
     assert result.reasons == [(1, "record is nested deeper than the limit of 200 levels")]
+
+
+def test_a_file_that_has_been_read_leaves_nothing_for_the_paused_collector(tmp_path):
+    (tmp_path / "log").write_bytes(line(0) * 1000)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for _ in range(50):
+            with open(tmp_path / "log", "rb", buffering=0) as stream:
+                assert list(read_blocks(stream))[-1].last_line == 1000
+        assert tracemalloc.get_traced_memory()[0] < MIB
+    finally:
+        tracemalloc.stop()
+        gc.enable()
 
 
 def test_nesting_within_the_limit_is_read(read):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from io import FileIO
 from typing import BinaryIO
 
@@ -27,15 +27,15 @@ def read_blocks(stream: BinaryIO, start: int = 0, stop: int | None = None) -> It
     if start or stop is not None:
         yield from text_blocks(range_chunks(stream, start, stop))
         return
-    content = Content(stream)
     records = 0
-    for block in content_blocks(content):
-        if isinstance(block, Batch) and block.damaged and block.damaged[-1][1] == CUT_ARRAY:
-            block.damaged, content.failure = block.damaged[:-1], content.failure or CUT_ARRAY
-        if content.is_compressed:
-            records += len(block.records) if isinstance(block, Batch) else 0
-            content.check_records(max(records, block.last_line))
-        yield block
+    with closing(Content(stream)) as content:
+        for block in content_blocks(content):
+            if isinstance(block, Batch) and block.damaged and block.damaged[-1][1] == CUT_ARRAY:
+                block.damaged, content.failure = block.damaged[:-1], content.failure or CUT_ARRAY
+            if content.is_compressed:
+                records += len(block.records) if isinstance(block, Batch) else 0
+                content.check_records(max(records, block.last_line))
+            yield block
     if content.failure:
         raise UnreadableError(content.failure)
 

@@ -65,6 +65,10 @@ class Content:
             self.layers.append(codec)
             self.head, self.chunks = peek(self._expand(self.chunks, codec))
 
+    def close(self) -> None:
+        """Chunks that were left unread refer back to this, and would keep it in memory."""
+        self.chunks = iter(())
+
     def decode(self) -> None:
         """Turn the text into UTF-8 with no byte-order mark, whose lines end in a line feed."""
         encoding = json.detect_encoding(self.head)
@@ -80,8 +84,8 @@ class Content:
             raise UnreadableError(bomb(f"expands more than {MAX_EXPANSION} times"))
 
     def check_records(self, count: int) -> None:
-        """Refuse a file with more records or lines than compressed bytes to tell them apart."""
-        if self.is_compressed and count > FREE_RECORDS + self.stored_bytes:
+        """Refuse a compressed file with more records or lines than bytes to tell them apart."""
+        if count > FREE_RECORDS + self.stored_bytes:
             raise UnreadableError(bomb("holds more lines or records than it has bytes"))
 
     def _read(self, stream: BinaryIO) -> Iterator[bytes]:
