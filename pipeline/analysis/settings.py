@@ -15,7 +15,7 @@ from ..prices.rules import RULE_TYPES
 from ..prices.table import overrides, prices_version, quota
 from ..selection import ONE_DAY, utc_offsets
 from ..store.manifest import Tally
-from .literals import case, create_macro, create_table, is_among, literal
+from .literals import case, create_macro, create_table, create_view, is_among, literal
 from .scope import Scope
 
 UNLABELLED = "unlabelled"
@@ -37,6 +37,8 @@ class Settings:
         "other_write_multiple",
         "token_limit",
         "quotas",
+        "setting_values",
+        "setting",
         "settings",
         "workload_settings",
         "cache_rules",
@@ -182,6 +184,13 @@ class Settings:
         return create_table("quotas", types, rows)
 
     def settings(self) -> str:
+        return create_view("settings", "select unnest(setting_values())")
+
+    def setting(self) -> str:
+        """A constant, which costs less to plan than a join with `settings`."""
+        return create_macro("setting(name)", "setting_values()[name]")
+
+    def setting_values(self) -> str:
         scope, window = self.scope, self.scope.window
         data_since, data_until = scope.span or (None, None)
         counted = scope.days.keys() - scope.stray_days.keys()
@@ -201,6 +210,7 @@ class Settings:
             "window_days": ("double", window_days),
             "data_since": ("timestamp", data_since),
             "data_until": ("timestamp", data_until),
+            "ends_at": ("timestamp", min(filter(None, (window.until, data_until)), default=None)),
             "is_filtered": ("boolean", bool(scope.selection.workloads or scope.selection.teams)),
             "keepalive_minutes": ("bigint", self.config.analysis.keepalive_minutes),
             "min_saving_usd": ("double", self.config.analysis.min_saving_usd),
@@ -208,8 +218,8 @@ class Settings:
             "prices_version": ("varchar", prices_version()),
             "prices_checked_on": ("date", overrides()["checked_on"]),
         }
-        types = {name: kind for name, (kind, _) in values.items()}
-        return create_table("settings", types, [[value for _, value in values.values()]])
+        fields = (f"'{name}': {literal(value)}::{kind}" for name, (kind, value) in values.items())
+        return create_macro("setting_values()", "{" + ", ".join(fields) + "}")
 
     def workload_settings(self) -> str:
         rows = []

@@ -24,11 +24,6 @@ IGNORABLE = (
 )
 # As for a report, so that both find the same alerts with the same causes.
 WINDOW_DAYS = 30
-FAILURES = """
-    from check_failures(?::integer, ?::double, ?::double, ?::double)
-    order by workload nulls first, kind, message
-"""
-NEWEST = "select moment_text(max(last_at)) as newest from hourly_usage"
 
 
 def threshold(name: str, most: float | None, text: str) -> Callable[[Command], Command]:
@@ -76,6 +71,7 @@ def check(
 
     from ..analysis import Warehouse
     from ..config import Check, load_config
+    from ..jobs.thresholds import PERIOD, Failure, failures
     from ..selection import Selection
     from ..store import Store
 
@@ -89,23 +85,20 @@ def check(
     days = None if (selection.since or selection.month) and not flags["days"] else limits.days
 
     warehouse = Warehouse(Store(store, config), config, selection)
-    warehouse.materialize("hourly_usage", "hourly_losses")
-    parameters = [days, limits.min_hit_rate, limits.max_lost_usd, limits.max_silence_hours]
-    failures = [row for row in warehouse.rows(FAILURES, parameters) if row["kind"] not in ignore]
+    failed = [failure for failure in failures(warehouse, days) if failure.kind not in ignore]
+    failed.sort(key=lambda failure: (failure.workload or "", *failure[1:]))
 
     if output_format != "table":
-        rows = (list(failure.values()) for failure in failures)
-        print_rows(("workload", "kind", "message"), rows, output_format)
-    elif failures:
-        for failure in failures:
-            name = f"{failure['workload']}: " if failure["workload"] else ""
-            click.echo(printable(f"{name}{failure['message']} [{failure['kind']}]"))
+        print_rows(Failure._fields, failed, output_format)
+    elif failed:
+        for workload, kind, message in failed:
+            click.echo(printable(f"{f'{workload}: ' if workload else ''}{message} [{kind}]"))
     else:
-        (newest,) = warehouse.rows(NEWEST)
+        (newest,) = warehouse.rows(PERIOD)
         age = f" {say('check.newest', **newest)}" if newest["newest"] else ""
         click.echo(say("check.passed") + age)
     if warehouse.scope.stray_days:
         for row in warehouse.rows("from strays select count(*) as requests having requests > 0"):
             click.echo(f"Warning: {say('strays.warning', **row)}", err=True)
-    if failures:
+    if failed:
         raise SystemExit(NEEDS_ATTENTION)

@@ -41,6 +41,7 @@ def compare(
       cachetally compare --at 2026-12-22T14:00
     """
     from ..analysis import Warehouse
+    from ..analysis.literals import literal
     from ..config import load_config
     from ..selection import Selection, parse_moment
     from ..store import Store
@@ -54,7 +55,7 @@ def compare(
     except OverflowError:
         raise click.BadParameter(f"{at} is out of range", param_hint="--at") from None
     warehouse = Warehouse(Store(store, config), config, Selection(**options))
-    rows = warehouse.rows("from before_and_after(?)", [changed_at])
+    rows = warehouse.rows(f"from before_and_after({literal(changed_at)})")
     for side in SIDES:
         if not any(row[f"{side}_requests"] for row in rows):
             span = warehouse.scope.span

@@ -18,7 +18,7 @@ select
     ) as beats_break_even,
     yes_or_no(
         (greatest(no_cache_usd, bill_usd) - least(best_usd, no_cache_usd)) * 30 / days
-        >= min_saving_usd
+        >= setting('min_saving_usd')
     ) as has_volume,
     yes_or_no(if(pins or has_place, not pins, null)) as is_routed_well,
     yes_or_no(uncounted_share <= uncounted_share()) as logs_cache_fields

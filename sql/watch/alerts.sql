@@ -1,9 +1,7 @@
 create or replace view alerts as
-select all_alerts.*
-from all_alerts
-cross join settings
+select * from all_alerts
 -- What is said of all logs would tell a team about the others.
-where all_alerts.workload is not null or not settings.is_filtered;
+where workload is not null or not setting('is_filtered');
 
 comment on view alerts is
 'One row per day, workload and kind of trouble. An episode has a row for each of its days.';

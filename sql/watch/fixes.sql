@@ -25,13 +25,19 @@ by_model as (
             when is_off then -saved_usd_before * hours_before
             else -long_gain_before
         end as promised_usd,
-        -- What a longer TTL saves depends on the gaps, which change with the traffic.
-        if(cause = 'expired', long_gain_since, fix_gain * fixed_plain_usd) as saved_usd
+        -- What another TTL saves depends on the gaps, which change with the traffic.
+        case
+            when cause = 'expired' then long_gain_since
+            when
+                symptom = 'long_ttl' and shows_expiries and not is_off
+                and long_write_tokens_before >= write_tokens_before * (1 - same_gain())
+                then short_gain_since
+        end as ttl_gain_usd,
+        coalesce(ttl_gain_usd, fix_gain * fixed_plain_usd) as saved_usd
     from fix_sides(hours)
     where
-        if(
-            cause = 'expired' and saved_usd is not null,
-            saved_usd >= least_gain() * fixed_plain_usd,
+        coalesce(
+            ttl_gain_usd >= least_gain() * fixed_plain_usd,
             fix_gain >= greatest(least_gain(), gain_deviations() * gain_error)
         )
         and (

@@ -182,7 +182,6 @@ def false_alarms(store):
     This asks the parts of the `alerts` view, which spares deriving the cause of every miss.
     """
     warehouse = Warehouse(store, Config())
-    warehouse.materialize("watched_hours")
     return warehouse.rows("""
         select workload, 'hit_rate_drop' as kind, unnest(days) as day
         from drop_episodes(watched_hours)

@@ -1,7 +1,7 @@
 """One store of 24 days holds a workload for each thing that should alert, and that should not."""
 
 from datetime import date, timedelta
-from functools import partial
+from functools import cache, partial
 from itertools import product
 
 import pytest
@@ -30,6 +30,8 @@ def scenarios():
     nightly = [call for call in regular(pause=30) if call.at % DAY < HOUR]
     yield "nightly", broken(nightly, MONDAY + (DAYS - 2) * DAY)
     yield "mended", broken(calls, BREAK, BREAK + 5 * HOUR)
+    busier = [call for call in regular(pause=130) if call.at >= BREAK]
+    yield "lasting-and-busier", broken(calls + busier, BREAK)
     yield "twice", broken(broken(calls, BREAK - 4 * DAY, BREAK - 3 * DAY), BREAK)
     yield "never-reads", regular(pause=1200, read=0, written=9000)
     rarely = regular(read=0, written=9000)
@@ -88,6 +90,11 @@ def test_a_lasting_drop_does_not_become_its_own_baseline(alerts):
     assert [row["day"].day for row in rows] == list(range(17, 26))
     assert {(row["began_at"], row["is_open"]) for row in rows} == {(utc(BREAK), True)}
     assert [row["day"] for row in rows if row["is_latest"]] == [LAST_DAY]
+
+
+def test_a_drop_that_comes_with_a_volume_never_seen_before_lasts_too(alerts):
+    rows = alerts("lasting-and-busier", "hit_rate_drop")
+    assert {(row["began_at"], row["is_open"]) for row in rows} == {(utc(BREAK), True)}
 
 
 def test_a_drop_too_late_to_show_on_its_day_keeps_its_hour(alerts):
@@ -187,6 +194,16 @@ def test_all_feeds_silent_up_to_until_is_one_alert(store):
     }
 
 
+@pytest.fixture(scope="module")
+def store_of_days(tmp_path_factory):
+    @cache
+    def make(days):
+        calls = regular(days=days, pause=1200)
+        return steady.store_of(tmp_path_factory.mktemp("fed"), [("w", calls)])
+
+    return make
+
+
 @pytest.mark.parametrize(
     ("data_days", "runs", "now", "is_silent"),
     [
@@ -200,9 +217,8 @@ def test_all_feeds_silent_up_to_until_is_one_alert(store):
         (10, [(90, 3600), (92, 0)], 92, True),
     ],
 )
-def test_a_store_that_is_fed_runs_on_the_wall_clock(tmp_path, data_days, runs, now, is_silent):
-    calls = regular(days=data_days, pause=1200)
-    warehouse = Warehouse(steady.store_of(tmp_path, [("w", calls)]), Config())
+def test_a_store_that_is_fed_runs_on_the_wall_clock(store_of_days, data_days, runs, now, is_silent):
+    warehouse = Warehouse(store_of_days(data_days), Config())
     warehouse.require("ingest_runs", "utc_now")
     end = utc(MONDAY + data_days * DAY)
     warehouse.connection.execute(f"""
@@ -213,8 +229,8 @@ def test_a_store_that_is_fed_runs_on_the_wall_clock(tmp_path, data_days, runs, n
         "insert into ingest_runs (finished_at, added) values (?, ?)",
         [(end + timedelta(day), added) for day, added in runs],
     )
-    rows = warehouse.rows("select workload, kind from alerts where is_latest and is_open")
-    assert rows == [{"workload": "w", "kind": "silent_feed"}] * is_silent
+    rows = warehouse.rows("select distinct workload, is_open from silence_alerts(watched_hours)")
+    assert rows == [{"workload": "w", "is_open": True}] * is_silent
 
 
 def test_dollars_in_doubt_are_an_alert_from_a_hundredth_of_the_day(cli, write_log, query):

@@ -1,5 +1,6 @@
 """Each fault of the cache simulator is ended at a known hour, and `fixes` held to a re-run."""
 
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -27,9 +28,10 @@ FIXES = {
     "concurrent": ("fan_out", faults.concurrent, list, "concurrent"),
     "longer-ttl": ("slow_chat", five_minutes, one_hour, "expired"),
     "shorter-ttl": ("fan_out", one_hour, five_minutes, "write_premium"),
+    "shorter-ttl-with-bodies": ("small_fan_out", one_hour, five_minutes, "write_premium"),
 }
 # Without bodies, a history that is never cached shows no miss.
-NEED_BODIES = ("head-only",)
+NEED_BODIES = ("head-only", "shorter-ttl-with-bodies")
 
 
 def healthy(workload, shape):
@@ -38,6 +40,9 @@ def healthy(workload, shape):
         return app.batch(app.office_hours(200, DAYS))
     if shape == "fan_out":
         return app.fan_out(app.office_hours(25, DAYS), width=5)
+    if shape == "small_fan_out":
+        app = Application(workload, head_tokens=1100, tools=1)
+        return app.fan_out(app.office_hours(20, DAYS), (2000, 4000), width=3)
     pause = (15, 120) if shape == "chat" else (100, 1200)
     return app.chat(app.office_hours(25, DAYS), pause=pause, opening=(2000, 9000))
 
@@ -51,7 +56,8 @@ def outcome(tmp_path_factory):
         fixed = faults.since(faults.until(calls, FIX, before), FIX, after)
         detail = "bodies" if name in NEED_BODIES else "ids"
         savings[name] = bill(before(calls)) - bill(fixed)
-        for traffic in (fixed, before(healthy(f"{name} unfixed", shape))):
+        unfixed = [replace(call, workload=f"{name} unfixed", id=f"un{call.id}") for call in calls]
+        for traffic in (fixed, before([call for call in unfixed if call.at < FIX])):
             account = {"account": traffic[0].workload}
             records += [wrapped(served, detail) | account for served in simulate(traffic)]
     folder = tmp_path_factory.mktemp("simulated")
@@ -66,9 +72,8 @@ def test_a_fix_is_found_within_an_hour_with_its_cause(outcome, name):
     assert abs(fix["fixed_at"] - utc(FIX)).total_seconds() <= HOUR
 
 
-NOISY = pytest.mark.xfail(
-    reason="11% low: the gain is small beside the chance expiries on either side"
-)
+# Ids do not show when a shared head expires, so that is judged from a week on either side.
+NOISY = pytest.mark.xfail(reason="11% low, by chance: 14 such workloads ran from -18% to +11%")
 
 
 @pytest.mark.parametrize(

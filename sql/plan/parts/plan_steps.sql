@@ -40,7 +40,7 @@ worded as (
             'ttl': if(policy like '1h%', '1h', ttl_name(seconds)),
             'lifetime': duration_text(seconds),
             'seconds': ping_seconds()::varchar,
-            'minutes': keepalive_minutes::varchar,
+            'minutes': setting('keepalive_minutes')::varchar,
             'tokens': round(short_tokens, -1)::bigint::varchar,
             'least': min_tokens::varchar
         } as fillers,
@@ -77,8 +77,8 @@ staked as (
         -- A step that a larger one needs is as large as that one.
         max(saving_30d_usd) over onwards as stake_30d_usd,
         -- Cents in the window are no basis for a projection.
-        (stake_30d_usd < min_saving_usd or max(saving_usd) over onwards < min_saving_usd / 20)
-        is true as is_small
+        least(stake_30d_usd, 20 * max(saving_usd) over onwards) as size_usd,
+        (size_usd < setting('min_saving_usd')) is true as is_small
     from worded
     window onwards as (partition by traffic order by step desc)
 )
@@ -95,8 +95,8 @@ select
     -- The same small change in many workloads is one large finding.
     is_small
     and min(workload) over alike < max(workload) over alike
-    and sum(saving_30d_usd) over alike >= min_saving_usd
-    and sum(saving_usd) over alike >= min_saving_usd / 20 as is_shared,
+    and least(sum(saving_30d_usd) over alike, 20 * sum(saving_usd) over alike)
+    >= setting('min_saving_usd') as is_shared,
     is_small and not is_shared as is_too_small,
     -- Too few requests in each workload can be enough in all of them.
     if(is_shared, nullif(doubt, 'few'), doubt) as own_doubt,

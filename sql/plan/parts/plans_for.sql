@@ -11,7 +11,8 @@ create or replace macro plans_for(totals) as table
             *,
             list_filter(candidates, lambda fix: mended & fix.bit > 0) as mends,
             list_transform(mends, lambda fix: fix.fault) || if(mended > 0, stopped, []) as ended,
-            if(policy = '5m_keepalive', keepalive_minutes * 60 // ping_seconds(), 0) as pings,
+            if(policy = '5m_keepalive', setting('keepalive_minutes') * 60 // ping_seconds(), 0)
+                as pings,
             base_policy = 'off' or gateway_fault = 'markers_dropped'
             or (base_policy = 'current' and is_mostly_off) as is_off
         from workloads

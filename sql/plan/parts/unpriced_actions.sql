@@ -4,7 +4,8 @@ create or replace macro unpriced_actions(all_plans) as table
     with listed as (
         select
             *,
-            greatest(unexplained_share() * bill_usd, min_saving_usd * days / 30) as notable_usd,
+            greatest(unexplained_share() * bill_usd, setting('min_saving_usd') * days / 30)
+                as notable_usd,
             unnest([
                 case
                     when mechanism = 'none' then null

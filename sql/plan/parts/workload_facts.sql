@@ -79,8 +79,6 @@ create or replace macro workload_facts(parts) as table
             totals.*,
             leaders.* exclude (traffic),
             rules.* exclude (provider, model),
-            settings.keepalive_minutes,
-            settings.min_saving_usd,
             case
                 -- A gateway takes Claude's markers and translates them.
                 when mechanism = 'marked' and totals.provider = 'bedrock' and caller.gateway is null
@@ -90,8 +88,8 @@ create or replace macro workload_facts(parts) as table
                 when regexp_matches(totals.model, 'gpt|^o\d|codex') then 'openai'
                 else 'any'
             end as api,
-            least(settings.until, settings.data_until) as ends_at,
-            projected_days(first_at, request_count, ends_at, settings.window_days) as days,
+            setting('ends_at') as ends_at,
+            projected_days(first_at, request_count, ends_at, setting('window_days')) as days,
             -- A change is timed from one request to another, so a daily job counts whole days.
             greatest(last_at, ends_at - interval 1 day) as seen_until,
             -- Silence counts once it is twice the usual pause. A day or two show no usual pause.
@@ -108,7 +106,6 @@ create or replace macro workload_facts(parts) as table
         inner join leaders using (traffic)
         left join cache_rules as rules
             on hash(totals.provider, totals.model) = hash(rules.provider, rules.model)
-        cross join settings
     )
 
     select

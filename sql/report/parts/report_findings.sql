@@ -1,6 +1,13 @@
 -- The findings, each with the standing that decides which total it is in, and its costliest miss.
 create or replace view report_findings as
-with examples as (
+with ranked as (
+    select
+        *,
+        row_number() over () as place
+    from findings
+),
+
+examples as (
     select
         workload,
         provider,
@@ -12,7 +19,7 @@ with examples as (
 )
 
 select
-    findings.*,
+    ranked.* exclude (place),
     local_day(began_at) as began_on,
     case
         when kind = 'too_small' then 'small'
@@ -20,9 +27,9 @@ select
         else confidence
     end as standing,
     examples.request_id as example_request_id
-from (select *, row_number() over () as place from findings) as findings
+from ranked
 left join examples
     on
-        hash(findings.workload, findings.provider, findings.model, findings.cause)
+        hash(ranked.workload, ranked.provider, ranked.model, ranked.cause)
         = hash(examples.workload, examples.provider, examples.model, examples.cause)
 order by list_position(['firm', 'weak', 'unpriced', 'small'], standing), place;

@@ -8,23 +8,22 @@ with newest as (
 )
 
 select
-    settings.timezone,
-    settings.min_saving_usd * settings.window_days / 30 as notable_usd,
+    setting('timezone') as timezone,
+    setting('min_saving_usd') * setting('window_days') / 30 as notable_usd,
     newest.span_seconds,
-    settings.prices_version,
-    settings.prices_checked_on,
+    setting('prices_version') as prices_version,
+    setting('prices_checked_on') as prices_checked_on,
     local_time(newest.last_at) as newest_at,
     if(
-        settings.until is null and newest.last_at < utc_now() - to_hours(stale_hours()),
+        setting('until') is null and newest.last_at < utc_now() - to_hours(stale_hours()),
         day(utc_now() - newest.last_at),
         null
     ) as age_days,
     -- Rejects belong to no workload, so a report on chosen workloads says nothing of them.
-    if(settings.is_filtered, null, (select count(*) from rejects)) as rejected_records,
+    if(setting('is_filtered'), null, (select count(*) from rejects)) as rejected_records,
     (select count(*) from strays) as stray_requests,
     -- Panels of single requests or misses begin at these times, if later than the window.
     report_recent.requests_cut_at,
     report_recent.misses_cut_at
-from settings
-cross join newest
+from newest
 cross join report_recent;

@@ -38,6 +38,11 @@ break_evens as (
     group by workload
 ),
 
+causes as (
+    select * from report_causes
+    where place = 1
+),
+
 ranked as (
     select
         usage.* exclude (level, day, provider, model, team),
@@ -54,7 +59,7 @@ ranked as (
     left join savings using (workload)
     left join break_evens using (workload)
     left join workload_settings using (workload)
-    left join (select * from report_causes where place = 1) as causes using (workload)
+    left join causes using (workload)
     where level = 'workload'
 )
 

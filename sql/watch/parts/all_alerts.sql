@@ -2,10 +2,8 @@
 -- wording and gives the figures for them, which are formatted here, once.
 create or replace view all_alerts as
 with hours as materialized (
-    select watched_hours.*
-    from watched_hours
-    cross join settings
-    where coalesce(hour >= settings.since - to_days(watched_days() + baseline_days()), true)
+    select * from watched_hours
+    where coalesce(hour >= setting('since') - to_days(watched_days() + baseline_days()), true)
 ),
 
 kinds as (
@@ -31,18 +29,17 @@ kinds as (
     union all by name
     -- The weeks before a relapse may hold the first fault, and then it is no drop against them.
     select
-        local_day(least(settings.data_until, settings.until)) as day,
-        fixes.workload,
+        local_day(setting('ends_at')) as day,
+        workload,
         'fault_returned' as kind,
-        fixes.reopened_at as began_at,
-        fixes.cause,
+        reopened_at as began_at,
+        cause,
         true as is_open,
         ['fault_returned'] as sentences
     from fixes
-    cross join settings
     qualify
-        fixes.reopened_at is not null
-        and fixes.fixed_at = max(fixes.fixed_at) over (partition by fixes.workload, fixes.cause)
+        reopened_at is not null
+        and fixed_at = max(fixed_at) over (partition by workload, cause)
     union all by name
     -- A stray steers nothing, so it is shown and needs no action.
     select
@@ -57,14 +54,12 @@ kinds as (
 ),
 
 daily as (
-    select kinds.*
-    from kinds
-    cross join settings
+    select * from kinds
     where
         if(
             kind = 'rejects',
             is_open or is_in_window(began_at),
-            coalesce(day >= local_day(settings.since), true)
+            coalesce(day >= local_day(setting('since')), true)
         )
     -- Two episodes on one day are told by the later one.
     qualify row_number() over (partition by day, workload, kind order by began_at desc) = 1

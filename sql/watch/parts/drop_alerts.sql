@@ -57,4 +57,4 @@ create or replace macro drop_alerts(hours) as table
     from episodes
     inner join around using (workload, began_at)
     left join causes using (workload, began_at)
-    where is_costly(usd_per_day) is not false;
+    where (usd_per_day * 30 >= setting('min_saving_usd')) is not false;

@@ -1,84 +1,82 @@
--- One row per drop in a workload's hit rate, from its first hour to its last. The baseline is
--- frozen on the day that the drop began, so a drop that lasts does not become its own baseline.
+-- One row per drop in a workload's hit rate. There is one test, for its start and its end: the
+-- running log-odds that the hours have fallen, by twice the least fall worth telling or more.
 create or replace macro drop_episodes(hours) as table
-    with usual as materialized (select * from baselines(hours)),
-
-    own_days as (
+    -- Noise and routine are measured against the days around, which a lasting drop takes with it.
+    with dips as (
         select
             *,
-            day as baseline_day
-        from query_table(hours)
+            fall - median(fall) over (
+                partition by workload order by hour
+                range between interval 84 hour preceding and interval 84 hour following
+            ) as dip
+        from against_baseline(hours)
     ),
 
-    compared as materialized (select * from against_baseline(own_days, usual)),
-
-    onsets as materialized (select * from drop_onsets(compared)),
-
-    baseline_days as (
-        select distinct
+    noise as (
+        select
             workload,
-            baseline_day
-        from onsets
+            day,
+            -- Turns of a conversation hit and miss together, so hours vary more than coins do. And
+            -- a workload that often has one bad hour now and then has a very bad one.
+            greatest(avg(dip * dip / variance), max(dip * abs(dip) / variance)) as day_noise,
+            greatest(quantile_cont(day_noise, noise_quantile()) over earlier, 1)
+            * (1 + 3 / nullif(count(*) over earlier, 0)) as dispersion
+        from dips
+        group by workload, day
+        window earlier as (
+            partition by workload order by day
+            range between baseline_days() preceding and 1 preceding  -- noqa: PRS
+        )
     ),
 
-    later_days as (
-        select *
-        from query_table(hours)
-        inner join baseline_days using (workload)
-        where day - baseline_day between 0 and watched_days()
-    ),
-
-    -- The running log-odds that the drop goes on, against a return to the baseline.
-    weighed as (
+    weighed as materialized (
         select
             *,
-            sum(
-                depth * usual_rate * (usual_rate * (1 - depth / 2) - hit_rate)
-                / (variance * dispersion)
-            ) over (partition by workload, began_at, seen_by order by hour) as log_odds
-        from against_baseline(later_days, usual)
-        inner join onsets using (workload, baseline_day)
-        where hour >= began_at
+            workload as series,
+            -- What happens at this hour every night, or every Sunday, is the routine.
+            greatest(median(dip) over nightly, min(dip) over weekly, 0) as routine,
+            least(steep_fall(), greatest(least_fall(), 1 - usual_rate), usual_rate)
+                as worth_telling,
+            fall - routine - worth_telling as excess,
+            1 / (variance * dispersion * drop_log_odds()) as weight,
+            weight * excess * greatest(2 * worth_telling, excess / 2) as evidence,
+            weight * 2 * worth_telling * worth_telling as healthy
+        from dips
+        inner join noise using (workload, day)
+        window
+            nightly as (
+                partition by workload, hour(local_time(hour)) order by day
+                range between baseline_days() preceding and 1 preceding  -- noqa: PRS
+            ),
+            weekly as (
+                partition by workload, hour(local_time(hour)), dayofweek(day) order by day
+                range between baseline_days() preceding and 1 preceding  -- noqa: PRS
+            )
     ),
 
-    -- A drop that recovered ended where the odds peaked.
-    peaks as (
-        select
-            *,
-            arg_max(hour, log_odds) over so_far as peak_hour,
-            max(log_odds) over so_far - log_odds > recovery_log_odds() as has_recovered
-        from weighed
-        window so_far as (partition by workload, began_at, seen_by order by hour)
-    ),
-
+    -- After some weeks the lower rate is the workload's normal, and the drop has not ended.
     lasting as (
         select
             *,
-            min(peak_hour) filter (has_recovered and hour > seen_by) over onset as recovered_after,
-            coalesce(recovered_after, max(hour) over onset) as last_hour,
-            (date_diff('hour', began_at, last_hour) + 1) // 24 as whole_days
-        from peaks
-        window onset as (partition by workload, began_at, seen_by)
+            max(hour) over episode + interval 1 hour as last_at,
+            date_diff('hour', min(hour) over episode, last_at) // 24 as whole_days
+        from spells(weighed)
+        inner join weighed using (series)
+        where hour between first_hour and least(last_hour, first_hour + to_days(watched_days()))
+        window episode as (partition by workload, first_hour)
     )
 
     select
         workload,
-        began_at,
-        last_hour + interval 1 hour as last_at,
-        recovered_after is not null as has_ended,
+        min(hour) as began_at,
+        last_at,
+        (last_hour < last_at) is true as has_ended,
         list(distinct day) as days,
         weighted_avg(usual_rate, hour_tokens) as usual_hit_rate,
         weighted_avg(hit_rate, hour_tokens) as episode_hit_rate,
         sum(extra_usd) as episode_usd,
         -- Whole days, as traffic has a daily rhythm.
-        sum(extra_usd) filter (hour > last_hour - to_days(whole_days)) / whole_days as daily_usd,
+        sum(extra_usd) filter (hour >= last_at - to_days(whole_days)) / whole_days as daily_usd,
         sum(hour_tokens) as episode_tokens
     from lasting
-    where hour <= last_hour
-    group by workload, began_at, seen_by, last_hour, recovered_after, whole_days
-    -- The next days of a drop show it too.
-    qualify
-        began_at >= coalesce(max(last_at) over (
-            partition by workload order by began_at asc, seen_by desc
-            rows between unbounded preceding and 1 preceding
-        ), began_at);
+    group by workload, last_hour, last_at, whole_days;

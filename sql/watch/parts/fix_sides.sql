@@ -70,7 +70,9 @@ create or replace macro fix_sides(hours) as table
             model,
             last_hour,
             sum(long_gain_usd) filter (hour::date <= last_hour::date) as long_gain_before,
-            sum(long_gain_usd) filter (hour::date >= last_hour::date) as long_gain_since
+            sum(long_gain_usd) filter (hour::date >= last_hour::date) as long_gain_since,
+            sum(short_gain_usd) filter (hour::date >= last_hour::date) as short_gain_since,
+            bool_and(shows_expiries) as shows_expiries
         from spans
         inner join all_ttl_gains using (workload, provider, model)
         where hour::date >= first_hour::date and hour < coalesce(reopened_at, 'infinity')
@@ -97,7 +99,7 @@ create or replace macro fix_sides(hours) as table
             ) as gain_error,
             count(*) filter (is_before) as hours_before,
             count(*) filter (is_soon) as hours_soon,
-            avg(columns('^(tokens|read_tokens|write_tokens|saved_usd)$'))
+            avg(columns('^(tokens|read_tokens|(long_)?write_tokens|saved_usd)$'))
             filter (is_before) as "\1_before",  -- noqa: RF05
             avg(columns('^(tokens|read_tokens|write_tokens|long_write_tokens)$'))
             filter (is_soon) as "\1_soon",  -- noqa: RF05

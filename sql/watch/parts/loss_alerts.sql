@@ -51,7 +51,7 @@ create or replace macro loss_alerts(hours) as table
     where
         writers >= fewest_requests()
         and is_lull is not true
-        and is_costly(loss_usd) is not false
+        and (loss_usd * 30 >= setting('min_saving_usd')) is not false
         and (
             kind = 'writes_without_reads'
             or (usual_share - share) * day_tokens >= loss_deviations() * sqrt(variance)

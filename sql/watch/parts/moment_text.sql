@@ -1,3 +1,3 @@
 -- A UTC time in the chosen time zone, for a sentence.
 create or replace macro moment_text(moment) as
-strftime(local_time(moment), '%Y-%m-%d at %H:%M ') || (select settings.timezone from settings);
+strftime(local_time(moment), '%Y-%m-%d at %H:%M ') || setting('timezone');

@@ -14,11 +14,10 @@ runs as (
         ingest_runs.*,
         finished_at > max(finished_at) over () - interval 12 hour as is_last_night,
         least(new_rejected, record_count) as lost_records,
-        lost_records > new_records * settings.max_reject_share as has_many,
+        lost_records > new_records * setting('max_reject_share') as has_many,
         least(unreadable_files, file_count) > 0 as has_lost_files
     from ingest_runs
     cross join remaining
-    cross join settings
     where files > 0
 )
 

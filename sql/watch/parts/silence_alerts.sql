@@ -38,19 +38,18 @@ create or replace macro silence_alerts(hours) as table
     pause_days as (
         select
             habits.*,
-            began_at = settings.data_until as is_end_of_logs,
-            settings.is_filtered or count(distinct workload) over () = 1 as has_names,
+            began_at = setting('data_until') as is_end_of_logs,
+            setting('is_filtered') or count(distinct workload) over () = 1 as has_names,
             unnest(generate_series(
                 local_day(began_at), local_day(last_at - interval 1 second), interval 1 day
             ))::date as day
         from habits
-        cross join settings
         qualify
             last_at - began_at >= to_hours(least_silence_hours())
             and daily_requests >= fewest_requests()
             and active_days >= regular_share() * history_days
             -- A young store has no habits to go by, but its whole feed can still die.
-            and (active_days >= regular_days() or settings.data_until - began_at < interval 1 hour)
+            and (active_days >= regular_days() or began_at > setting('data_until') - to_hours(1))
     ),
 
     silent_days as materialized (

@@ -1,19 +1,33 @@
 -- One row per symptom that lasted for a day or more and then ended: its first and last hour, and
--- the hour at which it came back.
+-- the hour at which it came back. A symptom is a cause of misses, or the TTL in force: expiry is
+-- judged by the TTL, since denser traffic ends it too, and that is no fix.
 create or replace macro symptom_ends(hours) as table
     with touched as materialized (
         select
-            *,
-            hash(workload, provider, model, symptom) as series
-        from symptoms(hours)
+            columns('^(workload|provider|model|hour)$'),
+            cause as symptom,
+            sum(lost_tokens) as lost_tokens
+        from all_losses
+        where cause not in ('expired', 'compacted', 'model_switched', 'best_effort')
+        group by all
+        union all
+        select
+            columns('^(workload|provider|model|hour)$'),
+            -- An hour that only reads is still under the TTL of the last write.
+            last_value(case
+                when long_write_tokens > 0 then 'long_ttl'
+                when write_tokens > 0 then 'short_ttl'
+                when read_tokens = 0 then 'off'
+            end ignore nulls) over (partition by workload, provider, model order by hour)
+                as symptom,
+            tokens as lost_tokens
+        from query_table(hours)
+        qualify symptom != 'off'
     ),
 
     days as (
         select
-            workload,
-            provider,
-            model,
-            day,
+            columns('^(workload|provider|model|day)$'),
             sum(tokens) as day_tokens,
             count(*) over (partition by workload, provider, model) as day_count
         from query_table(hours)
@@ -23,8 +37,8 @@ create or replace macro symptom_ends(hours) as table
     -- Only a symptom that matters, and that some day was free of, is worth following by the hour.
     candidates as materialized (
         select
-            series,
-            any_value(columns('^(workload|provider|model|symptom)$')),
+            columns('^(workload|provider|model|symptom)$'),
+            hash(workload, provider, model, symptom) as series,
             weighted_avg(day_lost / day_tokens, day_lost) * remaining_share() as dividing_share
         from (
             select
@@ -35,74 +49,49 @@ create or replace macro symptom_ends(hours) as table
             group by all
         )
         inner join days using (workload, provider, model, day)
-        group by series
+        group by all
         having
             dividing_share >= least_gain() * remaining_share()
             and (count(*) < max(day_count) or min(day_lost / day_tokens) < dividing_share)
     ),
 
-    weighed as (
+    followed as (
         select
-            series,
-            hour,
-            day,
-            tokens,
-            known_requests,
+            columns('^(series|hour|day|tokens|known_requests|dividing_share)$'),
             coalesce(lost_tokens, 0) as lost,
-            lost - dividing_share * tokens as excess,
-            dividing_share,
             (lost / tokens - lag(lost / tokens) over in_order)
-            * least(tokens, lag(tokens) over in_order) as step,
-            (excess > 0) is distinct from lead(excess > 0) over in_order as ends_run,
-            sum(excess) over in_order as excess_so_far
+            * least(tokens, lag(tokens) over in_order) as step
         from query_table(hours)
         inner join candidates using (workload, provider, model)
-        left join touched using (series, hour)
+        left join touched using (workload, provider, model, symptom, hour)
         window in_order as (partition by series order by hour)
     ),
 
-    walks as (
+    proofs as (
         select
             series,
             -- Losses come in lumps: a request, or a whole conversation. Steps between hours show
             -- their size, whatever the level.
             greatest(sum(step * step) / 2 / sum(lost), sum(tokens) / sum(known_requests)) as lump,
             greatest(fix_lumps() * lump, sum(dividing_share * tokens) / count(distinct day))
-                as proof,
-            -- Hours in a row that point the same way make one step.
-            list(hour order by hour) filter (ends_run) as turn_hours,
-            list(excess_so_far order by hour) filter (ends_run) as totals,
-            min(hour) - interval 1 hour as before_all
-        from weighed
+                as proof
+        from followed
         group by series
     ),
 
-    walked as (
+    weighed as (
         select
-            series,
-            []::timestamp[] as no_flips,
-            list_zip(turn_hours, totals, [0] || totals, true) as turns,
-            list_transform(turns, lambda turn: struct_pack(
-                hour := turn[1],
-                evidence := (turn[2] - turn[3]) / proof,
-                flips := no_flips
-            )) as steps,
-            struct_pack(hour := before_all, evidence := 0::double, flips := no_flips) as absent,
-            list_reduce(steps, lambda held, one: weigh_step(held, one), absent)  -- noqa: PRS
-                as outcome,
-            outcome['flips'] as flips
-        from walks
+            *,
+            (lost - dividing_share * tokens) / proof as evidence,
+            null::double as healthy
+        from followed
+        inner join proofs using (series)
     )
 
     select
-        workload,
-        provider,
-        model,
-        symptom,
-        flips[place - 1] + interval 1 hour as began_at,
-        flips[place] as last_hour,
-        flips[place + 1] + interval 1 hour as reopened_at
-    from walked
+        columns('^(workload|provider|model|symptom|last_hour)$'),
+        first_hour as began_at,
+        next_hour as reopened_at
+    from spells(weighed)
     inner join candidates using (series)
-    cross join unnest(generate_series(2, len(flips), 2)) as places (place)
-    where last_hour - began_at >= interval 23 hour;
+    where last_hour - first_hour >= interval 23 hour;

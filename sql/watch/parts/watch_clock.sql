@@ -23,13 +23,13 @@ schedule as (
 )
 
 select
+    setting('data_until') as data_until,
     case
-        when until < utc_now() then until
+        when setting('until') < utc_now() then setting('until')
         when
             fed_at - data_until < to_days(fresh_days())
             or polled_for >= to_hours(least_silence_hours())
             then greatest(data_until, data_until + (utc_now() - fed_at - usual_wait))
         else data_until
     end as watched_until
-from settings
-cross join schedule;
+from schedule;
