@@ -1,7 +1,8 @@
 """Parsed records to one row of logged fields for each call, by the formats' declarations."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 from typing import Any
 
 import polars as pl
@@ -36,15 +37,15 @@ def logged_calls(
     """Yield each format with the records that are its own. `row` numbers them in the batch."""
     is_left = pl.repeat(True, values.height, eager=True)
     for format in formats:
+        if not all(map(values.at, format.known_by)):
+            continue
         is_own = is_left
         for paths, pattern in format.known_by.items():
-            signs = [
+            signs = (
                 values.json(column).str.contains(pattern) if pattern else column.is_not_null()
                 for _, column in values.at(paths)
-            ]
-            is_own &= pl.select(
-                pl.any_horizontal(is_left & False, *signs).fill_null(False)
-            ).to_series()
+            )
+            is_own &= reduce(or_, signs).fill_null(False)
         if is_own.any():
             fields = fields_of(values.filter(is_own), format, mapping)
             yield format, adjusted(pl.DataFrame(fields | {"row": is_own.arg_true()}), format)
