@@ -21,14 +21,10 @@ ingest_options = combine(
 
 def load_ingest_config(config_path: Path | None, mappings: tuple[str, ...]) -> "Config":
     """Return the config with the --map options applied and its mapping checked."""
-    from ..config import Mapping, load_config
-
-    config = load_config(config_path)
-    if not mappings and config.mapping == Mapping():
-        return config
+    from ..config import load_config
     from ..ingest.formats.mapping import with_mappings
 
-    return with_mappings(config, mappings)
+    return with_mappings(load_config(config_path), mappings)
 
 
 def print_ingest_summary(summary: "IngestSummary") -> None:

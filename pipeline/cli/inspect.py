@@ -12,6 +12,7 @@ import click
 
 from ..terminal import printable
 from ..wording import plural
+from .ingest import load_ingest_config
 from .options import NEEDS_ATTENTION, config_option, map_option
 from .output import print_rows
 
@@ -54,11 +55,9 @@ def inspect(
     Example:
       cachetally inspect app.log --map timestamp=meta.sent_at
     """
-    from ..config import load_config
-    from ..ingest.formats.mapping import with_mappings
     from ..jobs.inspection import inspect_logs
 
-    config = with_mappings(load_config(config_path), mappings)
+    config = load_ingest_config(config_path, mappings)
     found = inspect_logs(logs, config, list(COLUMNS), rows)
     show(overview(found))
     if found.first_rows:

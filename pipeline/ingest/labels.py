@@ -102,16 +102,12 @@ def is_prose(text: str) -> bool:
     )
 
 
-def safe_tags(tags: str) -> str | None:
-    """Return what may be kept of tags that are already JSON."""
-    try:
-        return tags_json(msgspec.json.decode(tags, type=dict[str, Any] | list[Any]))
-    except msgspec.DecodeError:
-        return None
-
-
-def tags_json(tags: dict[str, Any] | list[Any]) -> str | None:
+def safe_tags(logged: str | None) -> str | None:
     """Return tags as a JSON object. In a list, `name:value` is a pair and any other tag is true."""
+    try:
+        tags = msgspec.json.decode(logged or "", type=dict[str, Any] | list[Any])
+    except (msgspec.DecodeError, RecursionError):
+        return None
     pairs = tags.items() if isinstance(tags, dict) else map(split_tag, tags)
     members = [member(name, value) for name, value in pairs if isinstance(value, SCALARS)]
     kept = ",".join(text for _, text in sorted(dict(filter(None, members)).items()))

@@ -1,7 +1,7 @@
 """Logs into the store: find what changed, read it, merge it and commit."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from functools import partial
@@ -22,8 +22,12 @@ def ingest(
     cluster: Executor | None = None,
     exclude: Collection[str] = (),
     reread: bool = False,
+    when_read: Callable[[], object] = lambda: None,
 ) -> IngestSummary:
-    """Add the logs at `paths` to the store. A search of folders leaves out `exclude`."""
+    """Add the logs at `paths` to the store. A search of folders leaves out `exclude`.
+
+    `when_read` is called before the merge, when the workers have gone and a thread is safe.
+    """
     is_new = store.read_manifest()[0] is None
     find = partial(find_logs, paths, config, [*exclude, *own_locations(store)])
     found = find()
@@ -47,6 +51,7 @@ def ingest(
                 }
                 files = sorted(survey.changed.values())
                 staged = read_files(files, writer.staging, config, cluster, feeds)
+                when_read()
                 from .delivery import Delivery
 
                 delivery = Delivery(paths, survey, staged, writer)

@@ -25,7 +25,6 @@ SPAWN_FACTOR = 32
 MIN_TASK_BYTES = 256 << 10
 TASK_BYTES = 256 << 20
 TASKS_PER_WORKER = 2
-MANY_RECORDS = 50_000
 CLUSTER_WORKERS = 8
 # Each worker that shares a file unpacks all of it, so more would gain little.
 MAX_SHARES = 4
@@ -69,8 +68,7 @@ def read_files(
         lines_before += staged.lines
         everything.absorb(staged)
     settle_open_rows(everything, staging)
-    if everything.records > MANY_RECORDS:
-        release_memory()
+    release_memory()
     if everything.calls:
         for name in checked_paths(config.mapping).keys() - everything.mapped:
             everything.flagged[f"the path mapped to {name} is in no record"] += everything.calls

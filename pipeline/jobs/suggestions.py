@@ -1,23 +1,23 @@
 """Mappings for a home-made log. Each is guessed from the names, and then tried on the records."""
 
 import re
+import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from io import BytesIO
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-import polars as pl
-import pyarrow as pa
 
 from ..config import Config
 from ..errors import CachetallyError
-from ..ingest.columns.habits import keep_settled
-from ..ingest.containers.batch import Batch
 from ..ingest.containers.syntax import NOT_JSON
+from ..ingest.finding import LogFile
 from ..ingest.formats.mapping import with_mappings
 from ..ingest.labels import safe_label
-from ..ingest.outcome import Piece
-from ..ingest.read import Reading
+from .reading import read_files
 
 MAX_PATH_DEPTH = 5
 MAX_TRIED_PATHS = 3
@@ -46,13 +46,11 @@ COLUMN_OF = {"timestamp": "started_at"}
 class Trial(NamedTuple):
     """What a mapping makes of some records."""
 
-    rows: pl.DataFrame
+    rows: int
     # Rejects, and rows with a flag.
     faults: int
-
-    def filled(self, name: str) -> int:
-        column = COLUMN_OF.get(name, name)
-        return self.rows[column].count() if column in self.rows.columns else 0
+    # By column, the rows that have a value.
+    filled: Counter[str]
 
 
 class Suggestion(NamedTuple):
@@ -84,24 +82,17 @@ def paths_in(value: object, path: str, depth: int) -> Iterator[tuple[str, bool]]
 
 
 def tried(records: Sequence[bytes], config: Config, paths: dict[str, str]) -> Trial:
-    tables: dict[str, list[pa.Table]] = {}
-
-    def keep(table: pa.Table, kind: str) -> None:
-        tables.setdefault(kind, []).append(table)
-
     try:
-        reading = Reading(with_mappings(config, map("=".join, paths.items())), keep)
+        config = with_mappings(config, map("=".join, paths.items()))
     except CachetallyError:
-        return Trial(pl.DataFrame(), len(records))
-    batch = Batch(range(1, len(records) + 1), records, (), len(records))
-    reading.read_blocks(Piece("sample"), iter([batch]))
-    reading.flush()
-    outcome = reading.outcome
-    if "open" in tables:
-        keep_settled(tables["evidence"], tables["open"], outcome, keep)
-    frames = [pl.DataFrame(table) for table in tables.get("requests", ())]
-    rows = pl.concat(frames, how="diagonal_relaxed") if frames else pl.DataFrame()
-    return Trial(rows, outcome.rejects_by_source.total() + outcome.flagged.total())
+        return Trial(0, len(records), Counter())
+    sample = {"sample": lambda: BytesIO(b"\n".join(records))}
+    with tempfile.TemporaryDirectory(prefix="cachetally-") as folder:
+        staged = read_files([LogFile("sample", 0, None)], Path(folder), config, None, sample)
+        filled: Counter[str] = Counter()
+        for table in (chunk.read() for chunk in staged.requests):
+            filled.update({name: len(table[name].drop_null()) for name in table.column_names})
+    return Trial(filled["line"], staged.rejects_by_source.total() + staged.flagged.total(), filled)
 
 
 def suggest(records: Sequence[bytes], config: Config) -> Suggestion:
@@ -116,7 +107,7 @@ def suggest(records: Sequence[bytes], config: Config) -> Suggestion:
         )
         return [path for path in free if re.search(pattern, path, re.IGNORECASE)][:MAX_TRIED_PATHS]
 
-    if best.rows.is_empty():
+    if not best.rows:
         for name, pattern in COUNT_NAMES.items():
             if paths := fitting(pattern, True):
                 chosen[name] = paths[0]
@@ -125,7 +116,7 @@ def suggest(records: Sequence[bytes], config: Config) -> Suggestion:
             names = ["prompt_tokens", "uncached_tokens"][:: -1 if "uncached" in path.lower() else 1]
             trials = {name: tried(records, config, chosen | {name: path}) for name in names}
             name = min(names, key=lambda name: trials[name].faults)
-            if len(trials[name].rows) > trials[name].faults:
+            if trials[name].rows > trials[name].faults:
                 has_cache = chosen.keys() - {"output_tokens"}
                 is_tie = len({each.faults for each in trials.values()}) == 1
                 is_unsure = bool(has_cache) and is_tie and name == "prompt_tokens"
@@ -134,10 +125,11 @@ def suggest(records: Sequence[bytes], config: Config) -> Suggestion:
         else:
             return Suggestion({})
     for name, pattern in (COUNT_NAMES | OTHER_NAMES).items():
-        for path in [] if best.filled(name) else fitting(pattern, name in COUNT_NAMES):
+        column = COLUMN_OF.get(name, name)
+        for path in [] if best.filled[column] else fitting(pattern, name in COUNT_NAMES):
             trial = tried(records, config, chosen | {name: path})
-            is_harmless = len(trial.rows) == len(best.rows) and trial.faults <= best.faults
-            if is_harmless and trial.filled(name):
+            is_harmless = trial.rows == best.rows and trial.faults <= best.faults
+            if is_harmless and trial.filled[column]:
                 best, chosen[name] = trial, path
                 break
     return Suggestion(chosen, is_unsure)

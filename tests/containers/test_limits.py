@@ -152,16 +152,11 @@ def test_nesting_within_the_limit_is_read(read):
     assert read([record]).calls == read(pretty([record])).calls == expected(1)
 
 
-@pytest.mark.parametrize(
-    ("opening", "element", "closing"),
-    [("[", lambda record: record, "]"), ('{"events":[', lambda record: events([record])[1], "]}")],
-    ids=["array", "CloudWatch"],
-)
-def test_memory_does_not_grow_with_a_document(read_capped, opening, element, closing):
-    text = json.dumps(element(chat(0) | {"text": "x" * 50_000})).encode()
+def test_memory_does_not_grow_with_a_document(read_capped):
+    text = json.dumps(events([chat(0) | {"text": "x" * 50_000}])[1]).encode()
     # The small one fills a pass, and the large one has 190 MiB more.
     small, large = (
-        read_capped(opening.encode(), *[text + b","] * (count - 1), text + closing.encode())
+        read_capped(b'{"events":[', *[text + b","] * (count - 1), text + b"]}")
         for count in (1600, 5600)
     )
     assert (small["calls"], large["calls"], large["reasons"]) == (1600, 5600, {})

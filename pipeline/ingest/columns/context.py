@@ -1,24 +1,27 @@
 """What a record says around its counts: who served the call, when, and at what price."""
 
-from typing import Any
+from functools import partial
 
-import msgspec
 import polars as pl
 
-from ..containers.syntax import NOT_JSON
-from ..formats.flat import Plan, first_that_holds, run
-from ..labels import tags_json
+from ..formats.flat import first_that_holds, run
+from ..labels import safe_tags
 from .counting import DOUBT
 from .models import describe
 from .times import EARLIEST, LATEST, UNREADABLE
-from .values import by_value, columns_by_value, distinct, first_known, where
+from .values import by_value, distinct, first_known, where
 
 col = pl.col
 CLOUDS = {"msg_bdrk_": "bedrock", "msg_vrtx_": "vertex"}
 DAY_MS = 86_400_000
-DESCRIBED: dict[str, Any] = dict.fromkeys(("writes_for_free", "is_gpt"), pl.Boolean)
-DESCRIBED |= dict.fromkeys(("provider", "model", "geo", "model_id", "tier"), pl.String)
-DESCRIBED |= dict.fromkeys(("url_region", "url_deployment", "url_host"), pl.String)
+DESCRIBED = pl.Struct(
+    dict.fromkeys(("provider", "model", "geo", "model_id", "tier"), pl.String)
+    | dict.fromkeys(("url_region", "url_deployment", "url_host"), pl.String)
+    | dict.fromkeys(("writes_for_free", "is_gpt"), pl.Boolean)
+)
+CALLER = pl.Struct({"workload": pl.String, "user": pl.String})
+MEDIA = ("audio_input", "audio_output", "image_input", "image_output")
+MEDIA_TOKENS = [f"{name}_tokens" for name in (*MEDIA, "cached_audio", "cached_image")]
 
 
 def with_models(calls: pl.DataFrame) -> pl.DataFrame:
@@ -40,7 +43,7 @@ def with_models(calls: pl.DataFrame) -> pl.DataFrame:
         .alias("tier"),
         pl.coalesce("geo", "inference_geo"),
     )
-    calls = calls.with_columns(**columns_by_value(said.get_columns(), describe, DESCRIBED))
+    calls = calls.with_columns(by_value(said.get_columns(), describe, DESCRIBED).struct.unnest())
     host = pl.when(col("layer") == "gateway").then("url_host")
     return calls.with_columns(
         region=pl.coalesce("region", "url_region"),
@@ -49,17 +52,17 @@ def with_models(calls: pl.DataFrame) -> pl.DataFrame:
 
 
 def with_context(calls: pl.DataFrame, time_is_end: bool) -> pl.DataFrame:
-    calls = run(calls.with_columns(time_is_end=time_is_end), with_times, with_charges)
+    calls = run(calls, partial(with_times, time_is_end), with_charges)
     if calls["tags"].count():
         firsts, places = distinct([calls["tags"]])
         tags = calls["tags"].gather(firsts)
         # The store cleans an object as it is. A list has to be made one.
         is_object = tags.str.starts_with('{"') & tags.str.json_path_match("$").is_not_null()
-        made = by_value([where(~is_object, tags)], read_tags)
+        made = by_value([where(~is_object, tags)], safe_tags)
         calls = calls.with_columns(tags=first_known([where(is_object, tags), made]).gather(places))
     if calls["arn"].count():
-        named = columns_by_value([calls["arn"]], caller, {"workload": pl.String, "user": pl.String})
-        calls = calls.with_columns(pl.coalesce(name, named[name]) for name in named)
+        named = by_value([calls["arn"]], caller, CALLER).struct.unnest()
+        calls = calls.with_columns(pl.coalesce(column.name, column) for column in named)
     return calls
 
 
@@ -70,7 +73,7 @@ def caller(arn: str | None) -> dict[str, str | None]:
     return {"workload": role, "user": names[-1] if names else kind or None}
 
 
-def with_times(calls: Plan) -> Plan:
+def with_times(time_is_end: bool, calls: pl.LazyFrame) -> pl.LazyFrame:
     """Find the start: as logged, else by the provider's clock, else from the end."""
 
     def readable(name: str) -> pl.Expr:
@@ -80,7 +83,7 @@ def with_times(calls: Plan) -> Plan:
         elapsed = (readable(name) - col("start")) / 1000
         return pl.when(elapsed.is_between(0, DAY_MS)).then(elapsed)
 
-    is_end = (col("layer") == "application") & col("time_is_end")
+    is_end = (col("layer") == "application") & time_is_end
     logged = readable("started_at")
     calls = calls.with_columns(
         start=pl.coalesce(
@@ -113,7 +116,7 @@ def with_times(calls: Plan) -> Plan:
     )
 
 
-def with_charges(calls: Plan) -> Plan:
+def with_charges(calls: pl.LazyFrame) -> pl.LazyFrame:
     """Note the logged cost, and the searches and media that have prices of their own."""
     searches = col("items").str.count_matches(r'"type"\s*:\s*"web_search_call"')
     queries = col("candidates").str.extract(
@@ -127,27 +130,11 @@ def with_charges(calls: Plan) -> Plan:
         .otherwise(queries)
     )
     own_key = pl.when(col("is_byok") == "true").then("upstream_usd").fill_null(0)
-    sparse = (
-        "audio_input",
-        "audio_output",
-        "image_input",
-        "image_output",
-        "cached_audio",
-        "cached_image",
-    )
     calls = calls.with_columns(
         web_searches=pl.max_horizontal(
             "web_searches", searches.cast(pl.Int64), queries.cast(pl.Int64)
         ),
         logged_usd=pl.coalesce("logged_usd", col("usage_usd") + own_key, col("usd_ticks") / 1e10),
     )
-    names = ["web_searches", *(f"{name}_tokens" for name in sparse)]
-    return calls.with_columns(*(pl.when(col(name) > 0).then(name) for name in names))
-
-
-def read_tags(logged: str | None) -> str | None:
-    try:
-        tags = msgspec.json.decode(logged or "null")
-    except NOT_JSON:
-        return None
-    return tags_json(tags) if isinstance(tags, list | dict) else None
+    sparse = pl.col("web_searches", *MEDIA_TOKENS)
+    return calls.with_columns(pl.when(sparse > 0).then(sparse))

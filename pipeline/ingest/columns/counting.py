@@ -6,7 +6,7 @@ settles the reading, and null where there is nothing to say.
 
 import polars as pl
 
-from ..formats.flat import Plan, has, run
+from ..formats.flat import has, run
 from ..formats.usage_names import INPUTS
 
 col = pl.col
@@ -44,7 +44,7 @@ def listed(calls: pl.DataFrame, source: str, targets: dict[str, str]) -> pl.Data
     )
 
 
-def gather(calls: Plan) -> Plan:
+def gather(calls: pl.LazyFrame) -> pl.LazyFrame:
     """Bring the names of each count together."""
     logged_writes = pl.max_horizontal("write_inside", "write_outside", "cache_write_tokens")
     by_ttl = pl.when(has(*BY_TTL)).then(pl.sum_horizontal(BY_TTL))
@@ -77,7 +77,7 @@ def gather(calls: Plan) -> Plan:
     )
 
 
-def place_reasoning(calls: Plan) -> Plan:
+def place_reasoning(calls: pl.LazyFrame) -> pl.LazyFrame:
     """Add reasoning to the output where that cannot hold it, as xAI's does not."""
     reasoning, rest, cached = col("reasoning_tokens"), col("rest"), col("cached")
     is_outside = pl.coalesce(
@@ -98,7 +98,7 @@ def place_reasoning(calls: Plan) -> Plan:
     )
 
 
-def choose_reading(calls: Plan) -> Plan:
+def choose_reading(calls: pl.LazyFrame) -> pl.LazyFrame:
     """Decide whether the input count holds the cache: by arithmetic, else by names."""
     given, cached, rest = col("given"), col("cached"), col("rest")
     read, write, whole = col("read").fill_null(0), col("write"), col("is_named_whole")
@@ -153,7 +153,7 @@ def choose_reading(calls: Plan) -> Plan:
     )
 
 
-def split_input(calls: Plan) -> Plan:
+def split_input(calls: pl.LazyFrame) -> pl.LazyFrame:
     given, cached, rest, holds = col("given"), col("cached"), col("rest"), col("holds")
     read, write = col("read"), col("write")
     inside = (
@@ -185,7 +185,7 @@ def split_input(calls: Plan) -> Plan:
     )
 
 
-def check(calls: Plan) -> Plan:
+def check(calls: pl.LazyFrame) -> pl.LazyFrame:
     given, cached, rest, spare = col("given"), col("cached"), col("rest"), col("spare")
     write, by_ttl = col("cache_write_tokens"), col("by_ttl")
     prompt = pl.sum_horizontal("uncached_tokens", "cache_read_tokens", "cache_write_tokens")

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from ...config import Mapping
-from ..formats.flat import KIND_OF, Format, Plan, has, run
+from ..formats.flat import KIND_OF, Format, has, run
 from ..formats.flat_formats import CALLS
 from ..formats.usage_names import AMOUNTS, INPUTS, ROLES, TEXTS
 from .times import read_start, read_times
@@ -79,29 +79,20 @@ def fields_of(values: Values, format: Format, mapping: Mapping) -> dict[str, pl.
 def adjusted(calls: pl.DataFrame, format: Format) -> pl.DataFrame:
     """Complete a format's fields, apply what is particular to it, and keep the records it takes."""
     absent = {*SHARED, *format.fields, *format.parts}.difference(calls.columns)
-    calls = calls.with_columns(
-        *map(unknown, absent),
-        own_format=pl.lit(format.name),
-        own_layer=pl.lit(format.layer),
-        no_counts=pl.lit(format.no_counts, pl.String),
+    is_camel, has_input = pl.col("is_camel").is_not_null(), has(*INPUTS)
+    no_counts = pl.lit(format.no_counts, pl.String)
+    calls = run(
+        calls.with_columns(map(unknown, absent)).with_columns(is_camel, is_call=True),
+        format.adjust,
+        lambda calls: calls.with_columns(
+            format=pl.coalesce("format", pl.lit(format.name)),
+            layer=pl.coalesce("layer", pl.lit(format.layer)),
+            fault=pl.coalesce("fault", pl.when(~has_input).then(no_counts)),
+            is_call=pl.col("is_call") & (has_input | no_counts.is_not_null()),
+        ),
     )
-    calls = run(calls, before_adjusting, format.adjust, after_adjusting)
     taken = calls[[*SHARED, "row"]]
     return taken if calls["is_call"].all() else taken.filter(calls["is_call"])
-
-
-def before_adjusting(calls: Plan) -> Plan:
-    return calls.with_columns(is_camel=pl.col("is_camel").is_not_null(), is_call=pl.lit(True))
-
-
-def after_adjusting(calls: Plan) -> Plan:
-    has_input = has(*INPUTS)
-    return calls.with_columns(
-        format=pl.coalesce("format", "own_format"),
-        layer=pl.coalesce("layer", "own_layer"),
-        fault=pl.coalesce("fault", pl.when(~has_input).then("no_counts")),
-        is_call=pl.col("is_call") & (has_input | has("no_counts")),
-    )
 
 
 @cache

@@ -38,8 +38,7 @@ class Pile:
         self.starts: list[int] = []
         self.files: list[int] = []
         self.runs: list[Any] = []
-        # The rows whose line is not the one after the last, and by how much it exceeds the row.
-        self.offsets: dict[int, int] = {}
+        self.lines: list[int] = []
         # The logged form of a record that was changed, and a request that came beside one.
         self.originals: dict[int, bytes] = {}
         self.requests: dict[int, Sent] = {}
@@ -59,21 +58,15 @@ class Pile:
             self.starts.append(self.count)
             self.files.append(file)
             self.runs.append(run)
-            for row, line in enumerate(lines[:1] if type(lines) is range else lines, self.count):
-                self.offsets[row] = line - row
+            self.lines += lines
             self.count += len(lines)
             self.size += size
 
     def places(self) -> pl.DataFrame:
         """Return each record's `row`, `file` and `line`."""
-
-        def onward(rows: Iterable[int], values: Iterable[int]) -> pl.Series:
-            blank = pl.Series(dtype=pl.Int64).clear(self.count)
-            return blank.scatter(list(rows), list(values)).forward_fill()
-
-        rows = pl.int_range(self.count, dtype=pl.UInt32, eager=True)
-        lines = onward(self.offsets, self.offsets.values()) + rows
-        return pl.DataFrame({"row": rows, "file": onward(self.starts, self.files), "line": lines})
+        files = pl.Series(dtype=pl.UInt32).clear(self.count).scatter(self.starts, self.files)
+        places = {"file": files.forward_fill(), "line": pl.Series(self.lines, dtype=pl.Int64)}
+        return pl.DataFrame(places).with_row_index("row")
 
     def columns(self) -> Iterator[Column]:
         return with_members(self.decoder.columns(), self.wanted)

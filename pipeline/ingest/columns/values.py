@@ -31,30 +31,9 @@ def by_value(
     arguments: Sequence[pl.Series], function: Callable[..., Any], kind: Any = pl.String
 ) -> pl.Series:
     """Call a Python function once for each distinct row of some columns."""
-    results, places = for_distinct(arguments, function)
-    return pl.Series(results, dtype=kind).gather(places)
-
-
-def columns_by_value(
-    arguments: Sequence[pl.Series], function: Callable[..., Any], kinds: dict[str, Any]
-) -> dict[str, pl.Expr]:
-    """Likewise, for a function that returns a dict. A result that never varies stays one value."""
-    results, places = for_distinct(arguments, function)
-    cells = {name: [each[name] for each in results] for name in kinds}
-    return {
-        name: pl.lit(pl.Series(own, dtype=kinds[name]).gather(places))
-        if len(set(own)) > 1
-        else pl.lit(own[0], kinds[name])
-        for name, own in cells.items()
-    }
-
-
-def for_distinct(
-    arguments: Sequence[pl.Series], function: Callable[..., Any]
-) -> tuple[list[Any], pl.Series]:
     firsts, places = distinct(arguments)
     rows = zip(*(column.gather(firsts).to_list() for column in arguments), strict=True)
-    return [function(*row) for row in rows], places
+    return pl.Series([function(*row) for row in rows], dtype=kind).gather(places)
 
 
 def distinct(columns: Sequence[pl.Series]) -> tuple[pl.Series, pl.Series]:

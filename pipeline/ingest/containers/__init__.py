@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
-from io import FileIO
 from typing import BinaryIO
 
 from .batch import CUT_ARRAY, Batch, Block, Rows, UnreadableError
-from .chunks import HEAD_BYTES, Content
+from .chunks import Content
 from .lines import as_batches, is_json_lines, range_chunks, text_blocks
 from .split_lines import is_container_log, rejoin
 
@@ -56,13 +55,6 @@ def records_of(block: Block) -> Iterable[Batch]:
 
 def content_blocks(content: Content) -> Iterable[Block]:
     head = content.head
-    # The usual case comes first, since a log may be thousands of one-record files.
-    if head.startswith(b'{"') and not is_container_log(head):
-        content.layers.append("JSON")
-        is_plain = isinstance(content.stream, FileIO) and not content.is_compressed
-        if is_plain and len(head) >= HEAD_BYTES and content.stream.seekable():
-            return text_blocks(range_chunks(content.stream))
-        return text_blocks(content.chunks)
     if head.startswith(b"PAR1"):
         from .parquet import parquet_rows
 

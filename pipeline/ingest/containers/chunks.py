@@ -3,7 +3,7 @@
 import codecs
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from itertools import chain
 from typing import Any, BinaryIO
@@ -18,6 +18,7 @@ MAX_EXPANSION = 500
 FREE_BYTES = 256 * MIB
 FREE_RECORDS = 100_000
 
+ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 CODECS = {
     b"\x1f\x8b": "gzip",
     b"\x28\xb5\x2f\xfd": "zstd",
@@ -26,23 +27,13 @@ CODECS = {
     b"\xfd7zXZ\x00": "xz",
 }
 COMPRESSED = tuple(CODECS)
-DECOMPRESSORS = {
-    "bzip2": ("bz2", "BZ2Decompressor"),
-    "xz": ("lzma", "LZMADecompressor"),
-    "zstd": (
-        f"{'compression' if sys.version_info >= (3, 14) else 'backports'}.zstd",
-        "ZstdDecompressor",
-    ),
+# The libraries' file readers drop what was whole before damage, or ignore a damaged member.
+DECOMPRESSORS: dict[str, Callable[[], Any]] = {
+    "gzip": lambda: (isal := import_module("isal.igzip_lib")).IgzipDecompressor(isal.DECOMP_GZIP),
+    "zstd": lambda: import_module(ZSTD).ZstdDecompressor(),
+    "bzip2": lambda: import_module("bz2").BZ2Decompressor(),
+    "xz": lambda: import_module("lzma").LZMADecompressor(),
 }
-
-
-def new_decompressor(codec: str) -> Any:
-    """The libraries' own readers drop what was whole before damage, or ignore a damaged member."""
-    if codec == "gzip":
-        isal = import_module("isal.igzip_lib")
-        return isal.IgzipDecompressor(isal.DECOMP_GZIP)
-    module, name = DECOMPRESSORS[codec]
-    return getattr(import_module(module), name)()
 
 
 class Content:
@@ -118,7 +109,7 @@ def decompress(chunks: Iterator[bytes], codec: str) -> Iterator[bytes]:
         # Block devices and tar pad the last member with zeros.
         if not (data := data.lstrip(b"\0")):
             continue
-        member = new_decompressor(codec)
+        member = DECOMPRESSORS[codec]()
         while not member.eof:
             is_starved = member.needs_input and not (data := data or next(chunks, b""))
             try:

@@ -1,14 +1,15 @@
 """Text as blocks of whole lines. Ordinary JSON Lines pass through with no step per line."""
 
+import sys
+from collections import deque
 from collections.abc import Callable, Iterator
-from io import SEEK_END, BytesIO
+from io import BufferedReader, BytesIO
 from operator import itemgetter
 from typing import BinaryIO
 
 from .batch import BLOCK_BYTES, Batch, Lines, batched
 from .scanner import LONG_LINE_BYTES, Scanner
 
-PROBE_BYTES = 1 << 13
 first_byte = itemgetter(0)
 
 
@@ -69,28 +70,20 @@ def line_blocks(
         yield rest + b"\n" if is_whole(rest) else rest
 
 
-def range_chunks(stream: BinaryIO, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
-    """Yield the lines that begin in a range. Chunks end with a line, so that none is copied."""
-    size = stream.seek(0, SEEK_END)
-    position = line_start(stream, start, size)
-    end = size if stop is None else line_start(stream, stop, size)
-    while position < end:
-        cut = line_start(stream, position + BLOCK_BYTES, min(end, position + 2 * BLOCK_BYTES))
-        stream.seek(position)
-        if not (chunk := stream.read(cut - position)):
-            return
-        position += len(chunk)
-        yield chunk
+def range_chunks(stream: BinaryIO, start: int, stop: int | None) -> Iterator[bytes]:
+    """Yield the lines that begin in a range of bytes."""
 
+    def rest_of_line() -> Iterator[bytes]:
+        part = b""
+        while not part.endswith(b"\n") and (part := file.readline(BLOCK_BYTES)):
+            yield part
 
-def line_start(stream: BinaryIO, position: int, limit: int) -> int:
-    """Return where the first line at or after a position begins, or else the limit."""
-    if not 0 < position < limit:
-        return min(position, limit)
-    # Not `readline`, which reads an unbuffered file a byte at a time.
-    position = stream.seek(position - 1)
-    while position < limit and (part := stream.read(PROBE_BYTES)):
-        if end := part.find(b"\n") + 1:
-            return min(position + end, limit)
-        position += len(part)
-    return limit
+    end = sys.maxsize if stop is None else stop
+    with BufferedReader(stream) as file:  # type: ignore[type-var]
+        if start:
+            file.seek(start - 1)
+            deque(rest_of_line(), maxlen=0)
+        if file.tell() < end:
+            while chunk := file.read(min(BLOCK_BYTES, end - 1 - file.tell())):
+                yield chunk
+            yield from rest_of_line()

@@ -7,7 +7,7 @@ import polars as pl
 from msgspec import Raw
 
 from ..paths import encode, follow, members
-from .flat import FAILED, NOT_GENERATION, Format, Plan, first_that_holds, fits, has, under
+from .flat import FAILED, NOT_GENERATION, Format, first_that_holds, fits, has, under
 from .responses import response_fields
 
 BODY = "output.outputBodyJson"
@@ -18,7 +18,7 @@ MOVED_BODY = re.compile(rb'/(data/(?:\w[\w.-]*/)*\w[\w.-]*)"$')
 COMPLETED = "is_completed"
 
 
-def adjust(calls: Plan) -> Plan:
+def adjust(calls: pl.LazyFrame) -> pl.LazyFrame:
     col = pl.col
     # For OpenAI's APIs, whose input count holds the cache, only the body's convention is known.
     is_own = pl.coalesce("prompt_tokens", "read_inside").is_null()

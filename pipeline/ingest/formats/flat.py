@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import reduce
 
 import polars as pl
 from msgspec import Raw
@@ -33,30 +33,12 @@ NOT_GENERATION = "not a text generation call"
 FAILED = "failed call"
 
 
-@dataclass(frozen=True)
-class Plan:
-    """Stages of column expressions. Each sees the columns that those before it made."""
-
-    stages: tuple[list[pl.Expr], ...] = ()
-
-    def with_columns(self, *unnamed: pl.Expr, **named: pl.Expr) -> "Plan":
-        return Plan((*self.stages, [*unnamed, *(named[name].alias(name) for name in named)]))
-
-
-Step = Callable[[Plan], Plan]
-
-
-@cache
-def planned(step: Step) -> Plan:
-    return step(Plan())
+Step = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 
 def run(calls: pl.DataFrame, *steps: Step) -> pl.DataFrame:
-    """Apply steps. Their expressions take longer to build than to run on a small batch."""
-    query = calls.lazy()
-    for step in steps:
-        for stage in planned(step).stages:
-            query = query.with_columns(stage)
+    """Apply steps as they are written. Optimising them takes longer than it saves."""
+    query = reduce(lambda query, step: step(query), steps, calls.lazy())
     return query.collect(engine="in-memory", optimizations=pl.QueryOptFlags.none())
 
 

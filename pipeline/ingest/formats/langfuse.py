@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from .flat import FAILED, NOT_GENERATION, Format, Plan, first_that_holds, fits
+from .flat import FAILED, NOT_GENERATION, Format, first_that_holds, fits
 
 TYPES = "GENERATION|SPAN|EVENT|AGENT|TOOL|CHAIN|RETRIEVER|EVALUATOR|EMBEDDING|GUARDRAIL"
 TTLS = ("5m", "1h", "30m", "12h")
@@ -27,7 +27,7 @@ PARTS = {
 }
 
 
-def adjust(calls: Plan) -> Plan:
+def adjust(calls: pl.LazyFrame) -> pl.LazyFrame:
     col, add = pl.col, pl.sum_horizontal
     total, written = col("total_tokens"), col("write_outside")
     by_ttl = [f"write_{ttl}_tokens" for ttl in TTLS]

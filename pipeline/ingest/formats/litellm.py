@@ -7,7 +7,6 @@ from .flat import (
     FAILED,
     NOT_GENERATION,
     Format,
-    Plan,
     first_that_holds,
     first_value,
     fits,
@@ -23,7 +22,7 @@ OTHER_CALLS = (
 CUT = "metadata is cut short or damaged, as by a spreadsheet: its cache counts are lost"
 
 
-def adjust(calls: Plan) -> Plan:
+def adjust(calls: pl.LazyFrame) -> pl.LazyFrame:
     col = pl.col
 
     def above_zero(own: str, in_usage: str) -> pl.Expr:

@@ -5,7 +5,7 @@ import polars as pl
 
 from ..paths import Members
 from .event_streams import EVENTS
-from .flat import NOT_GENERATION, Format, Plan, first_that_holds, first_value, fits, has, under
+from .flat import NOT_GENERATION, Format, first_that_holds, first_value, fits, has, under
 
 SUMS = "sums of many calls, not calls. Give the per-request logs"
 RESULT = "Claude Code result, which sums calls that its transcript has"
@@ -135,7 +135,7 @@ def request_beside(record: Members) -> bytes | None:
     return msgspec.json.encode(prompts) if first_value(record, PROMPTS) else None
 
 
-def adjust(calls: Plan) -> Plan:
+def adjust(calls: pl.LazyFrame) -> pl.LazyFrame:
     col = pl.col
     own_id, wrapper_id, is_nested = col("own_id"), col("request_id"), col("is_nested")
     calls = calls.with_columns(is_nested=col("is_nested").fill_null(False), api=api())
