@@ -27,7 +27,6 @@ RULE_TYPES = {
     "default_ttl_seconds": "bigint",
     "long_ttl_seconds": "bigint",
     "ttl_choices": "bigint[]",
-    "ttl_multiples": "double[]",
     "lookback_blocks": "bigint",
     "can_prewarm": "boolean",
     "reads_count_against_limit": "boolean",
@@ -54,10 +53,6 @@ class CacheRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def ttl_choices(self) -> list[int]:
         return sorted(self.write_multiples)
-
-    @property
-    def ttl_multiples(self) -> list[float]:
-        return [self.write_multiples[ttl] for ttl in self.ttl_choices]
 
     @property
     def long_ttl_seconds(self) -> int:

@@ -41,7 +41,7 @@ BY_WORKLOAD = {
     ),
     "worst_misses": (
         """from report_misses qualify
-        row_number() over (partition by workload order by weight desc, request_id) <= 5""",
+        row_number() over (partition by workload order by weight desc) <= 5""",
         "weight desc, request_id",
     ),
     "deployments": (

@@ -21,9 +21,12 @@ create or replace macro plan_parts(totals) as table
             -- A `new` row has the flag of its link, and may itself be long enough.
             if(part = 'new', end_tokens < min_tokens and write_tokens = 0, is_too_short)
                 as is_short,
+            other_write_multiple(sums.provider, sums.model, asked_ttl_seconds) is not null
+                as has_rare_ttl,
             case
                 when is_subagent or is_short or caching not in ('on', 'off') then null
                 when caching = 'off' then 0
+                when has_rare_ttl then asked_ttl_seconds
                 when long_write_tokens > short_write_tokens then long_ttl_seconds
                 when short_write_tokens > 0 then default_ttl_seconds
                 else ttl_seconds
@@ -39,7 +42,7 @@ create or replace macro plan_parts(totals) as table
             bool_or(is_dropped) as has_drops,
             bool_or(is_link and part != 'head' and not is_conversation) as has_documents,
             max(if(part = 'head', end_tokens, null)) as head_end_tokens,
-            max(long_write_tokens) > 0 as has_long_writes,
+            bool_or(long_write_tokens > 0 or has_rare_ttl) as has_long_writes,
             max(short_write_tokens) > 0 as has_short_writes,
             arg_max(if(part = 'new', setting_seconds, null), last_at) as tail_seconds,
             arg_max(if(part = 'head', setting_seconds, null), last_at) as head_seconds,
@@ -64,7 +67,7 @@ create or replace macro plan_parts(totals) as table
                 if(is_ignored and not has_drops, 'on', caching) as caching,
                 is_short as is_too_short,
                 case
-                    when caching != 'on' then ttl_seconds
+                    when caching != 'on' or has_rare_ttl then ttl_seconds
                     -- A late hit is no sign of a long TTL in a workload that never pays for one.
                     when not has_long_writes then default_ttl_seconds
                     when marker_fault = 'unmarked' then coalesce(asked_ttl_seconds, ttl_seconds)
@@ -81,6 +84,7 @@ create or replace macro plan_parts(totals) as table
             habits.tail_seconds,
             habits.head_seconds,
             habits.is_proven,
+            habits.has_long_writes,
             caching = 'automatic'
             or (mechanism in ('automatic', 'unknown') and caching in ('off', 'moved'))
                 as is_automatic,

@@ -34,7 +34,7 @@ create or replace macro workload_facts(parts) as table
             -- A few uncached requests among cached ones were left out on purpose, and stay so.
             sum(if(caching in ('off', 'unknown') and not is_too_short, tokens, 0))
             > sum(if(caching = 'on', tokens, 0)) as is_mostly_off,
-            sum(long_write_tokens) = 0 and sum(short_write_tokens) > 0
+            not any_value(has_long_writes) and sum(short_write_tokens) > 0
             and sum(if(is_overdue, read_tokens - overdue_hit_share() * tokens, 0)) >= 0
             and sum(if(is_overdue, requests, 0)) >= quiet_faults() as has_unlogged_ttl,
             arg_max(asked_ttl_seconds, last_at) as asked_seconds,

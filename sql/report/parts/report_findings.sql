@@ -13,7 +13,7 @@ examples as (
         provider,
         model,
         cause,
-        arg_max(request_id, (weight, request_id)) as request_id
+        arg_max(request_id, weight) as request_id
     from report_misses
     group by all
 )
