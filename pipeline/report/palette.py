@@ -9,7 +9,6 @@ WRITE = "#e6a117"  # tokens written to the cache, and their premium
 PLAIN = "#9aa1a9"  # uncached tokens, and totals
 LOST = "#d55e00"  # misses and what they cost
 POSSIBLE = "#009e73"  # what a change would save
-GUIDE = "#7b838c"  # reference lines: TTLs and break-even
 
 INK = "#1c2127"
 MUTED = "#5c6570"

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import pytest
 
@@ -115,33 +116,81 @@ def test_repeats_with_no_cache_fields_are_not_drawn_as_misses(mixed):
     assert (gaps["unread_share"], gaps["unknown_share"], gaps["guessed_share"]) == (0, 1, 1)
 
 
-def test_input_that_is_never_cached_does_not_count_against_break_even(tmp_path):
+def mostly_uncached():
     records = healthy("search", 2)
     for record in records:
         record["response"]["usage"]["input_tokens"] = 4 * PREFIX
-    run(tmp_path, records)
-    (row,) = json.loads(invoke(tmp_path, "report", "--json"))["workloads"]
+    return records
+
+
+UNPRICED = {"model": "claude-example-9"}
+SCENARIOS = [
+    *mostly_uncached(),
+    *healthy("flaky", 100),
+    *(call("flaky", minute + 0.5, write=PREFIX) for minute in range(5, 100, 10)),
+    *without_cache_fields("faq", 150),
+    *healthy("small-trial", 5, **UNPRICED),
+    *healthy("trial", 49, **UNPRICED),
+    *healthy("trial", 49, start=DAY, **UNPRICED),
+    *healthy("midnight", 41, start=DAY - 20),
+    *expiring("agent", 3, session_id="talk", agent_id="helper"),
+    *expiring("sync", 30),
+    *expiring("early", 3),
+    *expiring("app", 72),
+    *expiring("app", 72, model="claude-opus-5", start=1),
+    call("single", 0, write=2000),
+    *without_cache_fields("mystery", 3, "mystery"),
+    call("untimed", 0, read=1000, timestamp=None),
+    call("no-input", 0),
+]
+
+
+@pytest.fixture(scope="module")
+def scenarios(tmp_path_factory):
+    """One store for many tests, each of which reports on its own workloads."""
+    folder = tmp_path_factory.mktemp("scenarios")
+    (folder / "log.jsonl").write_text("".join(json.dumps(record) + "\n" for record in SCENARIOS))
+    invoke(folder, "ingest", folder / "log.jsonl")
+    return folder
+
+
+@pytest.fixture
+def report_on(scenarios, tmp_path):
+    def report(*workloads, options=()):
+        chosen = [f"--workload={name}" for name in workloads]
+        printed = invoke(scenarios, "report", "--out", tmp_path / "out", *chosen, *options)
+        return " ".join(printed.split())
+
+    return report
+
+
+def page_of(folder):
+    return (folder / "out/index.html").read_text().split("<script>")[0]
+
+
+def first_screen(folder):
+    opening = page_of(folder).split("<main>")[1].split("</section>")[0]
+    return " ".join(re.sub("<[^>]*>", " ", opening).split())
+
+
+def test_input_that_is_never_cached_does_not_count_against_break_even(report_on):
+    (row,) = json.loads(report_on("search", options=["--json"]))["workloads"]
     # A hit rate of 10% is under the usual 22%, and yet caching pays.
     assert (row["token_hit_rate"], row["saved_usd"]) == pytest.approx((0.1, 0.13))
     assert row["break_even_hit_rate"] == pytest.approx(0.25 / 1.15 / 5)
 
 
-def test_misses_with_no_cause_are_not_called_healthy(tmp_path):
-    misses = [call("chat", minute + 0.5, write=PREFIX) for minute in range(5, 100, 10)]
+def test_misses_with_no_cause_are_not_called_healthy_and_old_logs_are_called_old(report_on):
+    summary = report_on("flaky")
     # Each paid $0.25 for what it could have read for $0.02.
-    summary = run(tmp_path, healthy("chat", 100) + misses)
     assert "cannot explain $2.30 of misses" in summary
     assert "bod" in summary.partition("What to change")[2]
+    # Other workloads go on for days.
+    assert "The newest usage is from 2 Nov 2026, 01:39 UTC" in summary
 
 
-def first_screen(folder):
-    page = (folder / "out/index.html").read_text()
-    return " ".join(re.sub("<[^>]*>", " ", page.split("<main>")[1].split("</section>")[0]).split())
-
-
-def test_a_hit_rate_of_a_sliver_of_the_input_is_not_said_of_all(tmp_path):
-    unpriced = healthy("trial", 5, model="claude-example-9")
-    run(tmp_path, without_cache_fields("faq", 150) + unpriced)
+def test_a_hit_rate_of_a_sliver_of_the_input_is_not_said_of_all(report_on, tmp_path):
+    report_on("faq", "small-trial")
     words = first_screen(tmp_path)
     assert words.startswith("These logs do not say whether caching pays. For 96.8% of input")
     assert "Hit rate unknown 80% on the 3.2% of input" in words
@@ -149,30 +198,27 @@ def test_a_hit_rate_of_a_sliver_of_the_input_is_not_said_of_all(tmp_path):
     assert "Log the whole" in words
 
 
-def test_no_change_is_not_said_where_most_has_no_price(tmp_path):
-    run(tmp_path, healthy("chat", 2) + healthy("trial", 98, model="claude-example-9"))
+def test_where_most_has_no_price_nothing_is_ruled_out_and_days_are_in_tokens(report_on, tmp_path):
+    report_on("search", "trial")
     words = first_screen(tmp_path)
-    assert "98.0% of input has no price" in words
+    # 98 prompts, beside two that are five times as long.
+    assert "91% of input has no price" in words
     assert "More to save unknown" in words
     assert "a price for claude-example-9" in words
     assert "worth making" not in words
+    assert f'"y":[{59 * PREFIX},{49 * PREFIX}]' in page_of(tmp_path)
+    assert '"tickformat":"$' not in page_of(tmp_path)
 
 
-def test_with_no_price_the_daily_chart_is_in_tokens(tmp_path):
-    days = [healthy("trial", 3, start=start, model="claude-example-9") for start in (0, DAY)]
-    run(tmp_path, days[0] + days[1])
-    page = (tmp_path / "out/index.html").read_text()
-    assert f'"y":[{3 * PREFIX},{3 * PREFIX}]' in page
-    assert '"tickformat":"$' not in page
-
-
-def test_what_lies_before_the_window_is_said_in_dollars(tmp_path):
-    summary = run(tmp_path, healthy("chat", 11) + healthy("chat", 30, start=40 * DAY))
-    assert "30 requests" in summary
+def test_what_lies_before_the_window_is_said_in_dollars_and_a_stray_is_named(tmp_path):
+    records = healthy("chat", 11) + healthy("chat", 300, start=40 * DAY)
+    summary = run(tmp_path, [*records, call("chat", 400 * DAY, write=PREFIX)])
+    assert "12 Dec 2026, UTC: 300 requests" in summary
     # Ten reads saved $0.18 each, and one write cost $0.05 extra.
     words = "holds 11 requests from before this period, on which caching saved $1.75"
     assert words in summary
     assert words in first_screen(tmp_path)
+    assert "far from all other traffic" in first_screen(tmp_path)
 
 
 def test_a_run_that_found_nothing_new_says_so_first(tmp_path):
@@ -185,20 +231,8 @@ def test_a_run_that_found_nothing_new_says_so_first(tmp_path):
     assert page.index(notice) < page.index("<main>")
 
 
-def test_a_workloads_page_says_when_its_own_logs_stopped(tmp_path):
-    summary = run(
-        tmp_path, healthy("dead", 2) + healthy("live", 2, start=DAY), "--workload", "dead"
-    )
-    assert "The newest usage is from 2 Nov 2026, 00:01 UTC" in summary
-
-
-def test_a_stray_is_named_and_does_not_move_the_window(tmp_path):
-    summary = run(tmp_path, [*healthy("chat", 300), call("chat", 90 * DAY, write=PREFIX)])
-    assert "2 Nov 2026, UTC: 300 requests" in summary
-    assert "far from all other traffic" in first_screen(tmp_path)
-
-
-def test_a_providers_report_alone_gives_hit_rate_savings_and_break_even(tmp_path):
+def test_a_providers_report_alone_gives_hit_rate_savings_and_break_even(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "kaleido", None)  # pictures need a browser
     kinds = {"read": (9_000_000, 1.8), "write_5m": (1_000_000, 2.5), "output": (1000, 0.01)}
     sums = {(day, "claude-sonnet-5"): kinds for day in ("2026-11-02", "2026-11-03")}
     summary = run(tmp_path, [anthropic_usage(sums)], "--eml", tmp_path / "digest.eml")
@@ -228,55 +262,59 @@ def test_the_causes_shown_add_up(sample_store):
     assert shown == pytest.approx(lost["usd"], abs=1.5)
 
 
+def assert_told_with_no_blank_chart(words, summary, folder):
+    assert words in summary
+    assert words in page_of(folder)
+    assert '"y":[]' not in page_of(folder)
+    assert "None" not in page_of(folder)
+
+
 @pytest.mark.parametrize(
-    ("records", "words"),
+    ("workload", "words"),
     [
-        ([call("a", 0, write=2000)], "That is too few requests to show what to change."),
-        (without_cache_fields("a", 3, "mystery"), "These logs do not say whether caching pays"),
-        ([call("a", 0, read=1000, timestamp=None)], "100% of input has no time"),
-        ([call("a", 0)], "Nothing was cached"),
-        ([call("a", 0, read=-5)], "No requests to report on"),
+        ("single", "That is too few requests to show what to change."),
+        ("mystery", "These logs do not say whether caching pays"),
+        ("untimed", "100% of input has no time"),
+        ("no-input", "Nothing was cached"),
     ],
-    ids=["one request", "all unknown", "no times", "no input", "only a reject"],
 )
-def test_thin_logs_get_words_and_no_blank_chart(tmp_path, records, words):
-    assert words in run(tmp_path, records, status=3 * words.startswith("No requests"))
-    page = (tmp_path / "out/index.html").read_text().split("<script>")[0]
-    assert words in page
-    assert '"y":[]' not in page
-    assert "None" not in page
+def test_thin_logs_get_words_and_no_blank_chart(report_on, tmp_path, workload, words):
+    assert_told_with_no_blank_chart(words, report_on(workload), tmp_path)
 
 
-def test_a_stated_rate_limit_is_held_against_the_busiest_minute(tmp_path):
+def test_a_store_of_one_reject_gets_words_and_no_blank_chart(tmp_path):
+    summary = run(tmp_path, [call("a", 0, read=-5)], status=3)
+    assert_told_with_no_blank_chart("No requests to report on", summary, tmp_path)
+
+
+def test_a_subagents_calls_are_a_conversation_and_count_against_a_rate_limit(report_on, tmp_path):
     config = tmp_path / "config.toml"
     config.write_text('[[rate_limits]]\nmodel = "claude-sonnet-5"\ninput_tokens_per_minute = 80000')
-    run(tmp_path, healthy("chat", 3), "--config", config)
-    assert "was 25% over its rate limit" in (tmp_path / "out/index.html").read_text()
+    report_on("agent", options=["--config", config])
+    assert "talk/helper: 3 requests" in page_of(tmp_path)
+    assert "was 25% over its rate limit" in page_of(tmp_path)
 
 
-def test_subagents_calls_are_drawn_as_conversations(tmp_path):
-    run(tmp_path, expiring("agent", 3, session_id="talk", agent_id="helper"))
-    assert "talk/helper: 3 requests" in (tmp_path / "out/index.html").read_text()
-
-
-def test_a_finding_that_many_workloads_share_is_split_among_them(tmp_path):
+def test_a_finding_that_many_workloads_share_is_split_among_them(tmp_path, write_log):
     names = [f"app-{n}" for n in range(40)]
     small = [
         call(name, 20 * turn, write=1100, account=name) for name in names for turn in range(25)
     ]
-    run(tmp_path, with_bodies(small, 1100))
+    invoke(tmp_path, "ingest", write_log(with_bodies(small, 1100)))
     report = json.loads(invoke(tmp_path, "report", "--json"))
     (finding,) = (row for row in report["findings"] if row["standing"] == "firm")
     assert finding["workload"] is None
     parts = [row["could_save_usd"] for row in report["workloads"]]
     assert sum(parts) == pytest.approx(finding["saving_usd"])
-    assert f"in {len(finding['workloads'])} workloads" in first_screen(tmp_path)
+    assert finding["headline"].endswith("in 40 workloads")
 
 
-def test_panels_of_single_requests_look_only_at_the_last_ones_and_say_so(tmp_path, monkeypatch):
+def test_panels_of_single_requests_look_only_at_the_last_ones_and_say_so(
+    report_on, tmp_path, monkeypatch
+):
     monkeypatch.setitem(parameters(), "recent_requests", 6)
-    run(tmp_path, expiring("sync", 30) + expiring("early", 3))
-    page = (tmp_path / "out/index.html").read_text()
+    report_on("sync", "early")
+    page = page_of(tmp_path)
     # Three requests an hour, up to 09:40.
     assert "6 of 6 requests missed" in page
     assert page.count("It covers the requests since 2 Nov 2026, 08:00 UTC") == 2
@@ -296,9 +334,9 @@ def test_what_came_before_misses_is_shown_with_its_rates(sample_store):
     assert re.search(r"After a change of deployment, (99\.\d|100)% of requests missed", page)
 
 
-def test_the_same_change_on_two_models_names_each_and_shows_its_own_miss(tmp_path):
-    run(tmp_path, expiring("app", 72) + expiring("app", 72, model="claude-opus-5", start=1))
-    advised = answer(gather(open_warehouse(str(tmp_path / "store"), None, Selection()), None))
+def test_the_same_change_on_two_models_names_each_and_shows_its_own_miss(scenarios):
+    warehouse = open_warehouse(str(scenarios / "store"), None, Selection(workloads=["app"]))
+    advised = answer(gather(warehouse, None))
     minutes = {
         item.title.rpartition(", on ")[2]: int(re.search(r"msg_app_(\d+)", item.command)[1]) % 20
         for item in advised.findings
@@ -306,6 +344,6 @@ def test_the_same_change_on_two_models_names_each_and_shows_its_own_miss(tmp_pat
     assert minutes == {"claude-sonnet-5": 0, "claude-opus-5": 1}
 
 
-def test_an_hour_across_midnight_is_not_two_days(tmp_path):
-    assert "in 40 minutes" in run(tmp_path, healthy("chat", 41, start=DAY - 20))
+def test_an_hour_across_midnight_is_not_two_days(report_on, tmp_path):
+    assert "in 40 minutes" in report_on("midnight")
     assert "no earlier period" in first_screen(tmp_path)

@@ -1,12 +1,13 @@
 import json
+import sys
 
 from tests.report.traffic import call, healthy, invoke, run
 
 DAY = 24 * 60
 
 
-def test_a_short_window_is_compared_with_the_days_before_it(tmp_path):
-    run(tmp_path, healthy("chat", 2) + healthy("chat", 4, start=DAY))
+def test_a_short_window_is_compared_with_the_days_before_it(tmp_path, write_log):
+    invoke(tmp_path, "ingest", write_log(healthy("chat", 2) + healthy("chat", 4, start=DAY)))
     change = json.loads(invoke(tmp_path, "report", "--json", "--since", "2026-11-03"))["change"]
     assert (change["previous"]["token_hit_rate"], change["hit_rate_change"]) == (0.5, 0.25)
     assert change["previous"]["lost_usd"] is None
@@ -18,7 +19,8 @@ def test_rejects_need_attention_and_still_get_a_report(tmp_path):
     assert "log.jsonl:4" in (tmp_path / "out/index.html").read_text()
 
 
-def test_a_run_does_not_read_its_own_output(cli, write_log):
+def test_a_run_does_not_read_its_own_output(cli, write_log, monkeypatch):
+    monkeypatch.setitem(sys.modules, "kaleido", None)  # pictures need a browser
     write_log(healthy("chat", 3))
     cli("run", ".", "--out", ".", "--eml", "digest.eml")
     assert (

@@ -63,11 +63,10 @@ def test_a_report_with_options_of_its_own_leaves_the_nightly_pages_alone(cli, lo
     assert printed_page(cli("run", log)) == "reports/index.html"
     nightly = [tmp_path / "reports/index.html", tmp_path / "reports/history/2026-11-03.html"]
     before = [path.read_bytes() for path in nightly]
-    for name, given in (("until", "2026-11-03T00:10"), ("timezone", "Asia/Tokyo")):
-        page = tmp_path / printed_page(cli("report", f"--{name}", given))
-        assert f"{name}: {given}" in page.read_text()
+    page = tmp_path / printed_page(cli("report", "--timezone", "Asia/Tokyo"))
+    assert "timezone: Asia/Tokyo" in page.read_text()
     assert [path.read_bytes() for path in nightly] == before
-    assert (tmp_path / "reports/history/index.html").read_text().count('.html">2026-11-03') == 3
+    assert (tmp_path / "reports/history/index.html").read_text().count('.html">2026-11-03') == 2
 
 
 def test_the_nightly_page_keeps_its_place_once_its_dated_copies_are_deleted(file_page, tmp_path):

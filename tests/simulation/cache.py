@@ -107,7 +107,7 @@ def look_back(call, blocks):
 
 
 def count_tokens(call, sizes, marks, hit):
-    """Bill the hit as read, each later stretch as written at its mark's TTL, the rest as plain."""
+    """Bill the hit as read, each later part as written at its mark's TTL, the rest as plain."""
     read, writes = sizes[hit], {}
     if call.model.mechanism == "automatic":
         read -= read % AUTOMATIC_STEP_TOKENS

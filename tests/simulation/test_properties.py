@@ -62,7 +62,7 @@ def random_calls(workload, detail):
     return calls
 
 
-def stretches(calls):
+def repeated_parts(calls):
     """Return, by call id, each (previous call's id, gap, tokens), in the order of the prompt."""
     last_senders, found = {}, {}
     for call in sorted(calls, key=lambda call: call.at):
@@ -127,22 +127,22 @@ def test_predicted_reads_are_the_simulators(traffic, views):
     assert wrong == {}
 
 
-def test_gaps_lead_to_the_last_request_that_sent_each_stretch(traffic, views):
+def test_gaps_lead_to_the_last_request_that_sent_each_part(traffic, views):
     wrong = {}
     for workload, each in traffic.items():
-        for call_id, truth in stretches([served.call for served in each]).items():
+        for call_id, truth in repeated_parts([served.call for served in each]).items():
             rows = [row for row in views["gaps"][workload] if row["request_id"] == call_id]
             rows.sort(key=lambda row: row["end_tokens"])
             found = [(row["previous_request_id"], round(row["gap_seconds"], 3)) for row in rows]
             sizes = sum(row["tokens"] for row in rows), sum(tokens for *_, tokens in truth)
-            if found != [stretch[:2] for stretch in truth] or not is_estimate_of(*sizes):
+            if found != [part[:2] for part in truth] or not is_estimate_of(*sizes):
                 wrong[call_id] = (found, sizes, truth)
     assert wrong == {}
 
 
 def coverage(each, ttl):
     """Return the three shares of `ttl_coverage`, from their definitions."""
-    found = stretches([served.call for served in each])
+    found = repeated_parts([served.call for served in each])
     repeats = [truth for truth in found.values() if truth]
     cacheable = {served.call.id: served.read + served.written for served in each}
     warm = {
