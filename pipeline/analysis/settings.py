@@ -3,6 +3,7 @@
 Under defaults each macro is its argument or a constant, and DuckDB folds it away.
 """
 
+import inspect
 from fnmatch import fnmatchcase
 from functools import cached_property
 
@@ -22,28 +23,7 @@ UNLABELLED = "unlabelled"
 
 
 class Settings:
-    """Each method named in `NAMES` returns the SQL that creates the macro or table of its name."""
-
-    NAMES = (
-        "workload_name",
-        "team_name",
-        "is_team_chosen",
-        "model_name",
-        "is_in_window",
-        "is_chosen",
-        "local_time",
-        "default_ttl",
-        "if_logged",
-        "other_write_multiple",
-        "token_limit",
-        "quotas",
-        "setting_values",
-        "setting",
-        "settings",
-        "workload_settings",
-        "cache_rules",
-        "ingest_runs",
-    )
+    """Each public method returns the SQL that creates the macro or table of its name."""
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
@@ -238,6 +218,9 @@ class Settings:
         types = {"finished_at": "timestamp"} | dict.fromkeys(counts, "bigint")
         rows = ([getattr(run, name) for name in types] for run in self.scope.snapshot.runs)
         return create_table("ingest_runs", types, rows)
+
+
+NAMES = [name for name, _ in inspect.getmembers(Settings, inspect.isfunction) if name[0] != "_"]
 
 
 def _is_for(rule: CacheRule) -> str:

@@ -27,7 +27,7 @@ from .overlap import counted_once, select_copies
 from .pricing import Pricing
 from .references import names_in_definition, names_in_query
 from .scope import Scope
-from .settings import Settings
+from .settings import NAMES, Settings
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 Row = dict[str, Any]
@@ -74,7 +74,7 @@ class Warehouse:
         self.settings = Settings(self.scope)
         self.pricing = Pricing(self.scope)
         # The views that Python writes, by the query behind each.
-        self._queries: dict[str, Callable[[], str]] = {
+        queries: dict[str, Callable[[], str]] = {
             "stored_requests": lambda: select_requests(store, self.scope.days.values()),
             "stored_strays": lambda: select_requests(store, self.scope.stray_days.values()),
             "stored_rejects": self._select_rejects,
@@ -85,14 +85,15 @@ class Warehouse:
             "all_losses": lambda: with_earlier(self, "window_losses"),
             **Links(self.settings, self.pricing, cluster).queries(),
         }
-        # The tables and macros, by the statement that creates each.
-        self._provided: dict[str, Callable[[], str]] = {
+        # Everything that SQL can name, by a function that gives the statement to create it.
+        self._known: dict[str, Callable[[], str]] = {
+            **{name: partial(getattr, file, "definition") for name, file in sql_files().items()},
+            **{name: partial(_view, name, query) for name, query in queries.items()},
             "rates": self.pricing.rates,
-            **{name: getattr(self.settings, name) for name in Settings.NAMES},
+            **{name: getattr(self.settings, name) for name in NAMES},
             **constants(),
             **Billing(self).provided(),
         }
-        self._known = self._queries.keys() | self._provided.keys() | sql_files().keys()
 
     def narrowed(self, selection: Selection) -> "Warehouse":
         """Return a warehouse on the same snapshot, for another selection."""
@@ -111,7 +112,7 @@ class Warehouse:
 
     def require_for(self, sql: str) -> None:
         """Create whatever a piece of SQL refers to, and compute the shared totals under it."""
-        names = sorted(self._known.intersection(names_in_query(self.connection, sql)))
+        names = sorted(self._known.keys() & names_in_query(self.connection, sql))
         self._run({"": names}, SHARED_TOTALS)
 
     def rows(self, sql: str, parameters: Parameters = None) -> list[Row]:
@@ -195,17 +196,10 @@ class Warehouse:
                 continue
             seen.add(name)
             if name not in self._statements:
-                self._statements[name] = self._statement(name)
+                self._statements[name] = self._known[name]()
                 self._needs[name] = self._uses(self._statements[name])
             yield from self._in_order(self._needs[name], seen)
             yield name
-
-    def _statement(self, name: str) -> str:
-        if provide := self._provided.get(name):
-            return provide()
-        if query := self._queries.get(name):
-            return create_view(name, query())
-        return sql_files()[name].definition
 
     def _select_rejects(self) -> str:
         types = {name: column.sql_type for name, column in columns(Reject).items()}
@@ -216,6 +210,10 @@ def open_warehouse(location: str, config_path: Path | None, selection: Selection
     """Return a warehouse for a store and a config file as a user names them."""
     config = load_config(config_path)
     return Warehouse(Store(location, config), config, selection)
+
+
+def _view(name: str, query: Callable[[], str]) -> str:
+    return create_view(name, query())
 
 
 def _fetch(connection: duckdb.DuckDBPyConnection, sql: str, parameters: Parameters) -> list[Row]:

@@ -1,6 +1,8 @@
 """`cachetally run`: the main job, from logs to the dashboard."""
 
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 import click
@@ -42,7 +44,10 @@ def run(
     resolve_window(selection, config.timezone, [])  # a mistyped date fails before the long part
     target = Store(store, config)
     with cluster_at(scheduler) as cluster:
-        summary = ingest(logs, target, config, cluster, _outputs(out, mailing))
+        warm_up = Thread(target=_warm_up, args=[target.read_manifest()[0] is None])
+        summary = ingest(
+            logs, target, config, cluster, _outputs(out, mailing), when_read=warm_up.start
+        )
         print_ingest_summary(summary)
         click.echo()
         # Not before now: the workers start sooner from a process that has not loaded DuckDB.
@@ -53,6 +58,13 @@ def run(
         publish(warehouse, config_path, out, mailing, summary.tally.added)
     if summary.needs_attention(config.check.max_reject_share):
         raise SystemExit(NEEDS_ATTENTION)
+
+
+def _warm_up(is_new_store: bool) -> None:
+    """Load what the report needs while DuckDB merges. A store that has run before has its rates."""
+    if is_new_store:
+        import_module("..prices.rates", __package__)
+    import_module("..report.markup", __package__).prepare()
 
 
 def _outputs(out: str, mailing: Mailing) -> list[str]:

@@ -77,7 +77,11 @@ def gather(warehouse: Warehouse, config_path: Path | None, is_stale: bool = Fals
     overall, featured = _read(warehouse)
     for row in overall.pop("usage"):
         overall[row.pop("level")].append(with_ratios(row))
-    workloads = list(map(with_ratios, overall.pop("workloads")))
+    billing = {name: workload.billing for name, workload in warehouse.config.workloads.items()}
+    workloads = [
+        with_ratios(row) | {"billing": billing.get(row["workload"], "api")}
+        for row in overall.pop("workloads")
+    ]
     days = sorted((row for row in overall.pop("day", ()) if row["day"]), key=lambda row: row["day"])
     earlier = _earlier_days(warehouse)
     findings, causes = overall.pop("findings"), overall.pop("causes", [])

@@ -11,7 +11,7 @@ import cachetally
 from cachetally.analysis.catalog import public_views, sql_files
 from cachetally.analysis.constants import constants
 from cachetally.analysis.references import names_in_definition, names_in_query
-from cachetally.analysis.settings import Settings
+from cachetally.analysis.settings import NAMES
 from tests.warehouse.stores import call, make_store, pairs, warehouse_on
 
 TOTAL = "select round(sum(input_usd), 6) from spend"
@@ -49,7 +49,7 @@ def test_only_names_used_as_tables_or_macros_are_references(sql, expected):
 def test_our_own_definitions_are_read_as_duckdb_reads_them():
     """If this fails, name tables after `from` or `join`, and no CTE after a view that it reads."""
     opening = r"(?m)^create or replace (view|macro) \w+\s*(?:\([^()]*\))?\s*as\b(\s+table\b)?"
-    known = {*sql_files(), *constants(), *Settings.NAMES, "rates"}
+    known = {*sql_files(), *constants(), *NAMES, "rates"}
     for name, file in sql_files().items():
         kind, table = re.search(opening, file.definition).groups()
         query = re.sub(opening, "select" if kind == "macro" and not table else "", file.definition)

@@ -50,7 +50,6 @@ ranked as (
             coalesce(could_save_usd, 0 * usage.lost_usd) as could_save_usd
         ),
         causes.cause as top_cause,
-        coalesce(billing, 'api') as billing,
         break_even_hit_rate,
         row_number() over (order by input_usd desc, prompt_tokens desc, workload asc) as cost_place,
         row_number() over (order by savings.could_save_usd desc, input_usd desc, workload asc)
@@ -58,7 +57,6 @@ ranked as (
     from report_usage as usage
     left join savings using (workload)
     left join break_evens using (workload)
-    left join workload_settings using (workload)
     left join causes using (workload)
     where level = 'workload'
 )
