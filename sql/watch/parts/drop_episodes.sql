@@ -20,7 +20,8 @@ create or replace macro drop_episodes(hours) as table
             -- a workload that often has one bad hour now and then has a very bad one.
             greatest(avg(dip * dip / variance), max(dip * abs(dip) / variance)) as day_noise,
             greatest(quantile_cont(day_noise, noise_quantile()) over earlier, 1)
-            * (1 + 3 / nullif(count(*) over earlier, 0)) as dispersion
+            * (1 + 3 / nullif(count(*) over earlier, 0)) as dispersion,
+            sqrt(dispersion / max(sum(1 / variance)) over earlier) as daily_error
         from dips
         group by workload, day
         window earlier as (
@@ -35,8 +36,11 @@ create or replace macro drop_episodes(hours) as table
             workload as series,
             -- What happens at this hour every night, or every Sunday, is the routine.
             greatest(median(dip) over nightly, min(dip) over weekly, 0) as routine,
-            least(steep_fall(), greatest(least_fall(), 1 - usual_rate), usual_rate)
-                as worth_telling,
+            -- A fall within a day's noise may be the baseline's own luck, however long it lasts.
+            least(usual_rate, greatest(
+                least(steep_fall(), greatest(least_fall(), 1 - usual_rate)),
+                daily_deviations() * daily_error
+            )) as worth_telling,
             fall - routine - worth_telling as excess,
             1 / (variance * dispersion * drop_log_odds()) as weight,
             weight * excess * greatest(2 * worth_telling, excess / 2) as evidence,
