@@ -47,7 +47,7 @@ def open_duckdb(
 
 
 def open_lean_duckdb(config: Config, spill_in: Path) -> duckdb.DuckDBPyConnection:
-    """Return a connection for work on hashes. They spill well, so a small fixed budget will do."""
+    """Return a connection for work on hashes. They spill well, so a small budget will do."""
     lean = replace(config, analysis=replace(config.analysis, memory_limit="300MB"))
     return open_duckdb(lean, spill_in).execute(
         "set threads = 2; set preserve_insertion_order = false; "

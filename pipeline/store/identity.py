@@ -168,6 +168,8 @@ class Identity:
         self.connection.register("old_logs", old_logs)
         self.connection.register("sources", pa.table({"source": list(sources)}))
         self.connection.execute(LOGS)
+        # Not all that follows can spill.
+        self.connection.execute("set memory_limit = ?", [self.store.config.analysis.memory_limit])
         if stored:
             self._run_on_rows("3_unchanged")
         self._run_on_rows("4_sightings")

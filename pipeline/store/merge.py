@@ -130,6 +130,8 @@ from (select request_id, readings, {results} from across_logs)
 
 def merge_copies(connection: duckdb.DuckDBPyConnection, copies: pa.Table) -> pa.Table:
     """Return one row per call. `copies` has request columns and the MARKS."""
+    if len(copies["request_id"].unique()) == len(copies):
+        return copies.drop_columns(list(MARKS))
     present = {*copies.column_names, "is_combined"}.difference(MARKS)
     marks = [copies.schema.field(name) for name in MARKS]
     copies = widen(copies, pa.schema([*_schema_of(present | ORDER_COLUMNS), *marks]))

@@ -7,16 +7,22 @@ update sightings set call = named.call
 from (
     with described as (
         select
-            *,
-            [
-                started_at is not null,
-                known_counts = 7,
-                is_final,
-                model is not null,
-                workload is not null,
-                session is not null
-            ] as known,
-            (known, known_counts, layer) as detail,
+            address,
+            key,
+            layer,
+            started_at,
+            prompt_tokens,
+            output_tokens,
+            is_final,
+            known_counts,
+            model,
+            workload,
+            session,
+            -- How much the record says, as one number that sorts by each of these in turn.
+            ((started_at is not null)::bigint << 40) + ((known_counts = 7)::bigint << 39)
+            + (is_final::bigint << 38) + ((model is not null)::bigint << 37)
+            + ((workload is not null)::bigint << 36) + ((session is not null)::bigint << 35)
+            + (known_counts::bigint << 32) + (layer >> 32)::bigint as detail,
             hash(key, detail, prompt_tokens, cache_read_tokens, model, workload, session) as alike
         from sightings
         semi join reusable using (key)
@@ -45,12 +51,19 @@ from (
         from compared
     ),
 
+    details as (
+        select
+            key,
+            max(detail) as most_detail,
+            max(known_counts) as most_counts
+        from described
+        group by key
+        having min(detail) < most_detail
+    ),
+
     candidates as (
-        select distinct on (candidate)
-            *,
-            detail = max(detail) over (partition by key) as is_fullest,
-            known_counts = max(known_counts) over (partition by key) as has_all_counts
-        from numbered
+        select distinct on (candidate) * from numbered
+        inner join details using (key)
         order by candidate asc, started_at asc, output_tokens desc
     ),
 
@@ -72,9 +85,9 @@ from (
         inner join wholes as whole
             on
                 part.key = whole.key
-                and if(part.has_all_counts, part.prompt_tokens, -1) = whole.input
+                and if(part.known_counts = part.most_counts, part.prompt_tokens, -1) = whole.input
         where
-            not part.is_fullest
+            part.detail < part.most_detail
             and part.detail < whole.detail
             and coalesce(apart_seconds, 0)
             <= call_seconds(whole.output_tokens + getvariable('stream_start_tokens'))

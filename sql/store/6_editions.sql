@@ -12,11 +12,13 @@ inner join old_logs on stored_rows.reading = hash(hash(old_logs.source), old_log
 
 create table vanished as
 select * from old_rows
+semi join changed_logs using (log)
 anti join new_rows using (call);
 
 create table newcomers as
 select * from new_rows
-anti join stored_rows using (call);
+anti join stored_rows using (call)
+where exists (from vanished);
 
 -- A record that only says less or more, as a stream's start does, is a further copy.
 create macro contradicts(new, old) as

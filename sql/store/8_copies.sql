@@ -46,7 +46,8 @@ from sightings
 anti join kept using (address);
 
 -- One row per staged row that must be merged with others or renamed, with the id of its call.
--- `batch` bounds how much is merged at a time, and never parts two copies.
+-- `batch` bounds how much is merged at a time, and never parts two copies. Rows that are only
+-- renamed have batches of their own.
 create table copies as
 with unsettled_keys as (
     select key from sightings
@@ -111,6 +112,7 @@ batched as (
     select
         call,
         call_id,
+        copies > 1 as has_copies,
         sum(copies * greatest(
             getvariable('row_bytes')[first_chunk + 1], getvariable('row_bytes')[last_chunk + 1]
         )) over (order by first_chunk, call rows unbounded preceding) as bytes_so_far
@@ -119,7 +121,7 @@ batched as (
 )
 
 select
-    (bytes_so_far // getvariable('batch_bytes'))::integer as batch,
+    2 * (bytes_so_far // getvariable('batch_bytes'))::integer + has_copies::integer as batch,
     address,
     call_id,
     is_unseen as is_stored,
