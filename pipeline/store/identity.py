@@ -46,15 +46,6 @@ where {} or key in (
 );
 drop table keys;
 """
-LOGS = """
-create table logs as
-select
-    hash(source) as log,
-    row_number() over (order by source) as rank,
-    bool_or(is_outdated) is true as is_outdated
-from sources left join old_logs using (source)
-group by source
-"""
 STORED_LOGS = "select distinct file_index, source, mapping from read_parquet(?)"
 
 
@@ -167,11 +158,9 @@ class Identity:
         sources = {source for chunk in self.chunks for source in chunk.last_lines}
         self.connection.register("old_logs", old_logs)
         self.connection.register("sources", pa.table({"source": list(sources)}))
-        self.connection.execute(LOGS)
         # Not all that follows can spill.
         self.connection.execute("set memory_limit = ?", [self.store.config.analysis.memory_limit])
-        if stored:
-            self._run_on_rows("3_unchanged")
+        self._run_on_rows("3_twins")
         self._run_on_rows("4_sightings")
         if self._has_rows("reusable"):
             self._run("5_reused_ids")

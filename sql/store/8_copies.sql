@@ -1,67 +1,10 @@
--- One row per sighting that stands. Of equal copies, only the one whose place a merge would keep
--- does. A stored row whose log has changed or gone comes last, unless it is still where it was.
-create table kept as
-with places as (
-    select
-        address,
-        -- What other logs added to a row must not pass for one log's word.
-        hash(call, content, is_combined) as twins,
-        hash(twins, reading, line) as place,
-        is_stored,
-        is_outdated,
-        (rank << 38) | (coalesce(line, 0) << 1) | (not is_stored)::bigint as rank
-    from sightings
-    anti join dropped using (address)
-    inner join logs using (log)
-),
-
-seen_again as (
-    select distinct place from places
-    where not is_stored
-),
-
-ranked as (
-    select
-        address,
-        twins,
-        is_stored and seen_again.place is null as is_unseen,
-        is_unseen and is_outdated as is_stale,
-        rank | (is_stale::bigint << 62) as rank
-    from places
-    left join seen_again using (place)
-)
-
-select
-    arg_min(address, rank) as address,
-    arg_min(is_unseen, rank) as is_unseen,
-    arg_min(is_stale, rank) as is_stale
-from ranked
-group by twins;
-
-insert into dropped
-select
-    address,
-    null as reason
-from sightings
-anti join kept using (address);
-
 -- One row per staged row that must be merged with others or renamed, with the id of its call.
 -- `batch` bounds how much is merged at a time, and never parts two copies. Rows that are only
 -- renamed have batches of their own.
 create table copies as
-with unsettled_keys as (
-    select key from sightings
-    semi join kept using (address)
-    group by key
-    having count(*) > 1 or bool_or(is_renamed)
-    union all
-    select key from reusable
-),
-
-unsettled as (
+with kept as (
     select * from sightings
-    semi join unsettled_keys using (key)
-    inner join kept using (address)
+    anti join dropped using (address)
 ),
 
 calls as (
@@ -78,7 +21,7 @@ calls as (
             arg_max(prompt_tokens, known_counts), max(cache_read_tokens), max(output_tokens),
             min(model), min(workload), min(session)
         ] as traits
-    from unsettled
+    from kept
     group by call, key
 ),
 
@@ -124,8 +67,9 @@ select
     2 * (bytes_so_far // getvariable('batch_bytes'))::integer + has_copies::integer as batch,
     address,
     call_id,
-    is_unseen as is_stored,
-    is_stale as is_outdated
-from unsettled
+    is_stored,
+    is_stored and is_outdated as is_outdated
+from kept
+inner join logs using (log)
 inner join batched using (call)
 order by batch;

@@ -154,6 +154,15 @@ class TestEditions:
         assert "1 new request," in cli("ingest", logs).stdout
         assert column("output_tokens") == [150, 250, 350, 450]
 
+    def test_so_does_one_whose_log_then_comes_twice(self, cli, logs):
+        whole = table(150, 250, 350, 450)
+        (logs / "usage.csv").write_text(whole[: whole.index("350") + 2])
+        cli("ingest", logs)
+        for name in "usage.csv", "copy.csv":
+            (logs / name).write_text(whole)
+        cli("ingest", logs)
+        assert column("output_tokens") == [150, 250, 350, 450]
+
     def test_so_does_a_row_cut_in_its_id(self, cli, logs):
         rows = (f"claude-sonnet-5,10,5,{n}-of-the-synthetic-requests\n" for n in range(3))
         whole = "model,input_tokens,output_tokens,request_id\n" + "".join(rows)
