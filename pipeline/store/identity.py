@@ -29,7 +29,7 @@ PARAMETERS = (
     *("unique_id_length", "longest_call_seconds", "stream_start_tokens"),
     *("slowest_token_seconds", "min_shifted_sizes"),
 )
-CLUES = ("line and time", "line and input", "size", "id and time", "time", "line")
+CLUES = ("size", "id and time", "time", "line")
 SIGHTING_COLUMNS = (
     *("request_id", "source", "mapping", "layer", "line", "started_at", "is_replay", "is_combined"),
     *("prompt_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"),
@@ -161,17 +161,17 @@ class Identity:
         # Not all that follows can spill.
         self.connection.execute("set memory_limit = ?", [self.store.config.analysis.memory_limit])
         self._run_on_rows("3_twins")
-        self._run_on_rows("4_sightings")
+        self._run("4_editions")
+        self._run_on_rows("5_sightings")
         if self._has_rows("reusable"):
-            self._run("5_reused_ids")
+            self._run("6_reused_ids")
         if self.old_logs:
-            self._run("6_editions")
+            self._run("7_corrections")
             for clue in CLUES:
                 if self._has_rows("vanished") and self._has_rows("newcomers"):
-                    self._run("7_successors", clue=clue)
-            self.connection.execute("insert into dropped select address, null from replaced")
+                    self._run("8_successors", clue=clue)
         row_bytes = [chunk.path.stat().st_size // chunk.rows for chunk in self.chunks]
-        self._run("8_copies", row_bytes=row_bytes, batch_bytes=BATCH_BYTES)
+        self._run("9_copies", row_bytes=row_bytes, batch_bytes=BATCH_BYTES)
 
     def dropped(self) -> Iterator[tuple[Chunk, pa.Table]]:
         """Yield the positions of the rows that are left out, by chunk."""
@@ -194,13 +194,12 @@ class Identity:
 
     def editions(self) -> list[tuple[int, int]]:
         """Return the hashes of each old log's name and of its new edition's."""
-        is_known = self.is_contested and self.old_logs
-        return self._rows("select old_log, new_log from editions") if is_known else []
+        return self._rows("select old_log, new_log from editions") if self.is_contested else []
 
     def has_known_calls(self) -> bool:
         """Say whether the run met a call that the store had."""
         return self.is_contested and (
-            self._has_rows("votes where shares_an_id")
+            self._has_rows("stored_twins")
             or self._has_rows("new_rows semi join stored_rows using (call)")
         )
 

@@ -37,8 +37,3 @@ create table rollups (key ubigint);
 
 -- Rows that are left out, with the reason if the run is to report it.
 create table dropped (address bigint, reason varchar);
-
--- How many calls say that a log just read is a stored log's new edition, and keep their lines.
-create table votes (
-    old_log ubigint, new_log ubigint, votes bigint, in_place bigint, shares_an_id boolean
-);
