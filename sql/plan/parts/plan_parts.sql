@@ -49,7 +49,7 @@ create or replace macro plan_parts(totals) as table
             max(utc_day) - least(proving_days(), (max(utc_day) - min(utc_day) + 1) // 2)::integer
                 as last_early_day,
             -- Ids and sizes only claim that prompts begin alike. Reads or bodies show it.
-            sum(if(is_link and read_tokens > 0, requests * read_tokens / tokens, 0)) as reads,
+            sum(if(is_link and read_tokens > (1 - guessed_share()) * tokens, requests, 0)) as reads,
             sum(if(is_link and evidence = 'body', requests, 0)) as bodies,
             sum(if(is_link and evidence = 'body' and change_detail is null, requests, 0))
                 as like_bodies,
