@@ -11,7 +11,7 @@ from ..wording import plural, usd_text
 from .options import NEEDS_ATTENTION, store_options
 
 if TYPE_CHECKING:
-    from ..jobs.audit import Audit, Case
+    from ..jobs.audit import Case
 
 
 @click.command()
@@ -68,26 +68,19 @@ def audit(
         click.echo(f"Skipped {count:,}: {reason}.", err=True)
     for name in sorted(result.unknown_minimums):
         click.echo(printable(f"Minimum length not checked for {name}: unknown."), err=True)
+    costs = [finding.cost_30d_usd for case in result.cases for finding in case.findings]
     if as_json:
         summary = {"bodies": result.bodies, "compared": result.compared, "cases": result.cases}
         click.echo(msgspec.json.format(msgspec.json.encode(summary)))
     else:
-        click.echo("\n".join(map(printable, report_lines(result, workload))))
-    costs = [finding.cost_30d_usd for case in result.cases for finding in case.findings]
+        for case in result.cases:
+            click.echo("\n".join(map(printable, case_lines(case, workload))))
+        found = plural(len(costs), "finding") if costs else "No findings"
+        bodies = f"{result.bodies:,} request {'body' if result.bodies == 1 else 'bodies'}"
+        click.echo(f"{found} in {bodies} ({result.compared:,} compared with an earlier one).")
     # What has no price cannot be shown to be cheap.
     if any(max_usd is None or cost is None or cost > max_usd for cost in costs):
         raise SystemExit(NEEDS_ATTENTION)
-
-
-def report_lines(result: "Audit", workload: str | None) -> Iterator[str]:
-    for case in result.cases:
-        yield from case_lines(case, workload)
-    count = sum(len(case.findings) for case in result.cases)
-    yield (
-        f"{plural(count, 'finding') if count else 'No findings'} in {result.bodies:,} request "
-        f"{'body' if result.bodies == 1 else 'bodies'} "
-        f"({result.compared:,} compared with an earlier one)."
-    )
 
 
 def case_lines(case: "Case", workload: str | None) -> Iterator[str]:

@@ -58,9 +58,7 @@ def blocks_at(blocks: Iterator[Block], line: int) -> Iterator[Batch]:
                 return
 
 
-def read_bodies(
-    path: str, config: Config, skipped: Counter[str]
-) -> Iterator[tuple[str, Body, dict[str, Any]]]:
+def read_bodies(path: str, config: Config, skipped: Counter[str]) -> Iterator[tuple[str, Found]]:
     """Yield each body under a path, with where it is and what its wrappers say of the model."""
     for file in find_files([path], config):
         name = file.source.removeprefix(os.getcwd() + os.sep)
@@ -69,8 +67,7 @@ def read_bodies(
                 for batch in read_batches(stream):
                     skipped.update(reason for _, reason in batch.damaged)
                     for line, record in zip(batch.lines, batch.records, strict=True):
-                        for body, context in bodies_in(record, skipped):
-                            yield f"{name}:{line}", body, context
+                        yield from ((f"{name}:{line}", each) for each in bodies_in(record, skipped))
         except UnreadableError as error:
             skipped[str(error)] += 1
 

@@ -67,11 +67,8 @@ def audit_files(
         earlier, later = comparison.earlier, comparison.later
         audit.compared += earlier is not later
         found = invalidators(comparison)
-        distinct: dict[tuple[Any, ...], Invalidator] = {}
-        for fault in found:
-            distinct.setdefault(identity(fault, later), fault)
         new = []
-        for key, fault in distinct.items():
+        for key, fault in distinct(found, later).items():
             if key in known:
                 known[key].requests += 1
             else:
@@ -79,15 +76,19 @@ def audit_files(
                 known[key].cost_30d_usd = price(fault, comparison) if price else None
                 new.append(known[key])
         if new:
-            order, watch = corrected_order(comparison, found), dialect(later).read_field
+            order, watch = corrected_order(comparison, found), dialect(later)[1]
             audit.cases.append(Case(later.name, earlier.name, new, order, watch))
     return audit
 
 
-def identity(fault: Invalidator, outline: Outline) -> tuple[Any, ...]:
-    """Return what is the same each time one fault recurs, though it moves down a conversation."""
-    is_in_head = fault.index < outline.head_blocks and fault.kind not in ("tool_order", "tools")
-    return fault.kind, outline.rule.model, re.sub(r"\d+", "", fault.path), is_in_head and fault.path
+def distinct(faults: list[Invalidator], outline: Outline) -> dict[tuple[Any, ...], Invalidator]:
+    """Name faults by what is the same each time one recurs, though it moves down a conversation."""
+    named: dict[tuple[Any, ...], Invalidator] = {}
+    for fault in faults:
+        is_fixed = fault.index < outline.head_blocks and fault.kind not in ("tool_order", "tools")
+        place = fault.path if is_fixed else re.sub(r"\d+", "", fault.path)
+        named.setdefault((fault.kind, outline.rule.model, place), fault)
+    return named
 
 
 def describe(fault: Invalidator, outline: Outline) -> Finding:
@@ -104,7 +105,7 @@ def read_outlines(
     rule_of = cache(cache_rule)
     for path in paths:
         bodies_before = audit.bodies
-        for name, body, context in read_bodies(path, config, audit.skipped):
+        for name, (body, context) in read_bodies(path, config, audit.skipped):
             who = served_by(body, context, model)
             outline = Outline(name, body, rule_of(who.provider, config.model_name(who.model)))
             if not body.is_whole or not outline.blocks:

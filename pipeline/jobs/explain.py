@@ -85,15 +85,15 @@ def explain_request(request_id: str, whole_store: Warehouse) -> Explanation:
     explanation = Explanation(request, reuse, that_day.rows(MISSES, [request_id]))
     if reuse and (found := whole_store.rows(CALL, [reuse["previous_request_id"]])):
         explanation.previous = found[0]
-        prompts = request["prompt"], found[0]["prompt"]
-        if all(prompts) and prompts[0]["version"] == prompts[1]["version"]:
-            compare_prompts(explanation, found[0], config)
+        compare_prompts(explanation, [found[0], request], config)
     return explanation
 
 
-def compare_prompts(explanation: Explanation, previous: Row, config: Config) -> None:
-    calls = previous, explanation.request
-    earlier, later = (Prompt(**call["prompt"]) for call in calls)
+def compare_prompts(explanation: Explanation, calls: list[Row], config: Config) -> None:
+    prompts = [Prompt(**call["prompt"]) for call in calls if call["prompt"]]
+    if len(prompts) < 2 or prompts[0].version != prompts[1].version:
+        return
+    earlier, later = prompts
     explanation.divergence = divergence(earlier, later)
     if earlier.head_hash is None or later.head_hash is None:
         return
@@ -124,13 +124,10 @@ def divergence(earlier: Prompt, later: Prompt) -> Divergence | None:
 
 def reread(call: Row, config: Config) -> Outline | None:
     """Return a request's prompt from its log, unless that line is gone or holds another now."""
-    if is_feed(call["source"]):
-        return None
-    body = body_at(call["source"], call["line"], call["request_id"], config)
-    if body is None:
+    source, request_id = call["source"], call["request_id"]
+    if is_feed(source) or not (body := body_at(source, call["line"], request_id, config)):
         return None
     prompt = fingerprint(body, Billed(call["provider"], call["model"]))
     if prompt is None or prompt.block_hashes != call["prompt"]["block_hashes"]:
         return None
-    rule = cache_rule(call["provider"], call["model"])
-    return Outline(call["request_id"], body, rule)
+    return Outline(request_id, body, cache_rule(call["provider"], call["model"]))

@@ -18,7 +18,7 @@ ABSENT = Raw(b"null")
 Messages = Annotated[list[Raw], msgspec.Meta(max_length=100_000)]
 SESSION_IN_USER_ID = re.compile(r'_session_([\w-]+)$|"session_id"\s*:\s*"([^"]+)"')
 # A setting at its default means the same as no setting.
-DEFAULTS: list[Any] = ["auto", "standard", {"type": "auto"}, {"auto": {}}]
+DEFAULTS: list[Any] = [None, "auto", "standard", {"type": "auto"}, {"auto": {}}]
 DEFAULTS += [{"type": "disabled"}, {"type": "text"}]
 
 
@@ -35,9 +35,6 @@ class GeminiConfig(msgspec.Struct, gc=False):
     tools: Raw = ABSENT
     system_instruction: Raw = ABSENT
     cached_content: Any = None
-
-
-NO_CONFIG = GeminiConfig()
 
 
 class Body(msgspec.Struct, gc=False, omit_defaults=True):
@@ -84,19 +81,20 @@ class Body(msgspec.Struct, gc=False, omit_defaults=True):
     metadata: Any = None
     user: Any = None
     safety_identifier: Any = None
+    # Set where this is no body but an HTTP request around one.
+    url: Any = None
 
     @property
     def is_whole(self) -> bool:
         """Whether the body holds the prompt, with no part of it kept on the server."""
         is_continued = self.previous_response_id or self.conversation or self.prompt
         is_stored = self.gemini_cache or self.cached_content or self.sdk_config.cached_content
-        return bool(self.messages or self.input or self.contents) and not (
-            is_continued or is_stored
-        )
+        has_messages = self.messages or self.input or self.contents
+        return bool(has_messages and not is_continued and not is_stored)
 
     @property
     def sdk_config(self) -> GeminiConfig:
-        return self.config if isinstance(self.config, GeminiConfig) else NO_CONFIG
+        return self.config if isinstance(self.config, GeminiConfig) else GeminiConfig()
 
     @property
     def is_converse(self) -> bool:
@@ -218,15 +216,11 @@ def first_present(*members: tuple[str, Raw]) -> tuple[str, Raw]:
 
 
 def first_text(*values: Any) -> str | None:
-    for value in values:
-        if value and isinstance(value, str):
+    for value in filter(None, values):
+        if isinstance(value, str):
             return value
     return None
 
 
 def without_defaults(**settings: Any) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in settings.items()
-        if value is not None and value not in DEFAULTS
-    }
+    return {name: value for name, value in settings.items() if value not in DEFAULTS}

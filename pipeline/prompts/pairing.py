@@ -93,15 +93,8 @@ def comparisons(outlines: Iterable[Outline]) -> Iterator[Comparison]:
 
 
 def most_alike(sketch: Sketch, recent: deque[Sketch]) -> Outline | None:
-    related = [
-        (likeness, earlier.outline)
-        for earlier in reversed(recent)
-        if (likeness := sketch.likeness(earlier))
-    ]
-    if not related:
-        return None
-    best = max(likeness for likeness, _ in related)
-    return max(
-        (outline for likeness, outline in related if likeness == best),
-        key=lambda outline: shared_start(outline.hashes, sketch.outline.hashes),
-    )
+    likeness = {earlier.outline: sketch.likeness(earlier) for earlier in reversed(recent)}
+    best = max(likeness.values(), default=0)
+    ties = (outline for outline, weight in likeness.items() if weight and weight == best)
+    hashes = sketch.outline.hashes
+    return max(ties, key=lambda outline: shared_start(outline.hashes, hashes), default=None)

@@ -77,6 +77,12 @@ def test_a_capture_gives_its_stream_with_the_request_beside_it(read, is_base64):
     assert (counts(row), row.started_at, row.markers_sent) == ((7, 2100, 330, 88), NOON_US, 1)
 
 
+@pytest.mark.parametrize("sent", [body(), json.dumps(body())], ids=["object", "text"])
+def test_a_request_logged_with_its_url_is_hashed(read, sent):
+    request = {"url": "https://api.anthropic.com/v1/messages", "body": sent}
+    assert read({"request": request, "response": message()}).row.prompt.marks == [1]
+
+
 def test_a_body_in_base64_is_read_with_no_headers_beside_it(read):
     text = base64.b64encode(json.dumps(message()).encode()).decode()
     captured = {"response": {"status": 200, "content": {"text": text, "encoding": "base64"}}}

@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 from msgspec import Raw
 
-from ...prompts.body import Body, read_body
+from ...prompts.body import Body, first_text, read_body
 from ...prompts.fingerprints import Billed, fingerprint, from_block_hashes
 from ...schema import Prompt, arrow_schema
 from ..containers.syntax import NOT_JSON
@@ -33,12 +33,8 @@ def sent_in(logged: Raw | bytes | None, markers_known: bool = True) -> Sent | No
         return None
     with suppress(*NOT_JSON):
         body = read_body(logged)
-        if body.is_whole:
-            return Sent(body, None, markers_known)
-        capture = members(logged)
-        url = msgspec.json.decode(first_value(capture, ["url"]) or b"null", type=str | None)
-        inner = first_value(capture, ["body", "json"])
-        return Sent(read_body(inner) if inner else body, url, markers_known)
+        inner = not body.is_whole and first_value(members(logged), ["body", "json"])
+        return Sent(read_body(inner) if inner else body, first_text(body.url), markers_known)
     return None
 
 

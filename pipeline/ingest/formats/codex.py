@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Raw
 from xxhash import xxh3_128_hexdigest
 
+from .sessions import at
 from .stateful import Call, Log, Skipped, Unrecognised
 from .turns import SIGN_BYTES, AgentReader, project_name, with_event
 
@@ -56,11 +57,6 @@ class Settings(msgspec.Struct, gc=False):
     service_tier: str | None = None
 
 
-class Git(msgspec.Struct, gc=False):
-    repository_url: str | None = None
-    branch: str | None = None
-
-
 class Payload(Settings):
     """What is read of any line's payload."""
 
@@ -74,7 +70,7 @@ class Payload(Settings):
     forked_from_id: str | None = None
     parent_thread_id: str | None = None
     source: Any = None
-    git: Git | None = None
+    git: Any = None
     thread_settings: Settings | None = None
     info: Info | None = None
     thread_id: str | None = None
@@ -147,7 +143,8 @@ class RolloutReader(AgentReader):
 
     def open_thread(self, meta: Payload, written_at: str | float | None) -> None:
         thread = self.thread
-        spawner = meta.parent_thread_id or spawning_thread(meta.source)
+        spawned = at(meta.source, "subagent.thread_spawn.parent_thread_id")
+        spawner = meta.parent_thread_id or (spawned and str(spawned))
         parent = meta.forked_from_id or spawner
         if meta.id == thread.meta.id:
             return  # resumed
@@ -198,12 +195,11 @@ class RolloutReader(AgentReader):
     def paired(self, usage: Usage, is_record: bool) -> Call | None:
         """Return the same call, if the line before gave it in the other form."""
         unpaired, self.thread.unpaired = self.thread.unpaired, None
-        if unpaired is None:
+        if unpaired is None or unpaired[2] == is_record:
             return None
-        call, earlier, was_record = unpaired
+        call, earlier, _ = unpaired
         is_same_input = earlier.input_tokens == usage.input_tokens
-        is_same = is_same_input and earlier.output_tokens == usage.output_tokens
-        return call if is_same and was_record != is_record else None
+        return call if is_same_input and earlier.output_tokens == usage.output_tokens else None
 
     def take_call(self, usage: Usage, ended_at: str | float | None) -> Call:
         thread, meta = self.thread, self.thread.meta
@@ -229,10 +225,9 @@ class RolloutReader(AgentReader):
 
 def project_of(meta: Payload) -> str | None:
     """Every work tree and clone of a project has its repository's name."""
-    git = meta.git or Git()
-    if git.repository_url:
-        return re.split(r"[/:\\]", git.repository_url.rstrip("/"))[-1].removesuffix(".git")
-    return meta.cwd and project_name(meta.cwd, git.branch)
+    if url := at(meta.git, "repository_url"):
+        return re.split(r"[/:\\]", str(url).rstrip("/"))[-1].removesuffix(".git")
+    return meta.cwd and project_name(meta.cwd, str(at(meta.git, "branch") or ""))
 
 
 def note_context(thread: Thread, turn: Payload, context: dict[str, object]) -> None:
@@ -275,10 +270,3 @@ def difference(totals: Usage, before: Usage) -> Usage:
     """Return one call's usage in a rollout that has only running totals."""
     now, then = msgspec.structs.asdict(totals), msgspec.structs.asdict(before)
     return Usage(**{name: n - (then[name] or 0) for name, n in now.items() if n is not None})
-
-
-def spawning_thread(source: object) -> str | None:
-    match source:
-        case {"subagent": {"thread_spawn": {"parent_thread_id": str(parent)}}}:
-            return parent
-    return None

@@ -135,16 +135,12 @@ class StreamReader(Reader):
     def stream_of(self, event: Json, labels: list[Any]) -> Stream | None:
         """Return the latest stream that has the event's input, else that awaits such an event."""
         streams = [stream for stream in reversed(self.open) if stream.labels == labels]
-        if len(streams) < 2:
-            return streams[0] if streams else None
         counts, is_stop = input_counts(event), event["type"] == "message_stop"
-        return max(
-            streams,
-            key=lambda each: (
-                has_output(each.message) == is_stop,
-                input_counts(each.message) == counts,
-            ),
-        )
+
+        def fit(stream: Stream) -> tuple[bool, bool]:
+            return has_output(stream.message) == is_stop, input_counts(stream.message) == counts
+
+        return max(streams, key=fit, default=None)
 
     def close(self, stream: Stream) -> None:
         self.open.remove(stream)

@@ -162,20 +162,20 @@ class Search:
 
     def take(self, response: Json) -> bool:
         """Keep a response, or the copy of it that came furthest. Return whether it is one."""
-        call_id = response.get("id") or id_elsewhere(response)
+        get = response.get
+        call_id = get("id") or get("responseId") or get("response_id")
+        call_id = call_id or member(response, "ResponseMetadata").get("RequestId")
         if type(call_id) is not str or not usage_of(response):
             return False
-        is_known = (
-            not RESPONSE_KEYS.isdisjoint(response) or response.get("object") in RESPONSE_KINDS
-        )
+        is_known = not RESPONSE_KEYS.isdisjoint(response) or get("object") in RESPONSE_KINDS
         if not (is_known or (RESPONSE_ID.match(call_id) and "model" in response)):
             return False
         wrapper = self.calls.get(call_id)
         # Some servers give every call the same id. Copies of one call agree on its input.
-        if wrapper and response is not wrapper["response"]:
-            if inputs(response) != inputs(wrapper["response"]) and response is not self.stream:
-                call_id += str(inputs(response))
-                wrapper = self.calls.get(call_id)
+        if wrapper and response is not (kept := wrapper["response"]):
+            new, old = (usage_of(each).get("prompt_tokens") for each in (response, kept))
+            if new != old and response is not self.stream:
+                wrapper = self.calls.get(call_id := f"{call_id}{new}")
             if wrapper and progress(response) > progress(wrapper["response"]):
                 wrapper["response"] = response
         if wrapper is None:
@@ -191,18 +191,9 @@ def decode_content(content: Json) -> None:
             content |= {"text": base64.b64decode(content.get("text", "")).decode(), "encoding": ""}
 
 
-def id_elsewhere(response: Json) -> object:
-    gemini_id = response.get("responseId") or response.get("response_id")
-    return gemini_id or member(response, "ResponseMetadata").get("RequestId")
-
-
 def usage_of(response: Json) -> Json:
     usage = response.get("usage") or response.get("usageMetadata") or response.get("usage_metadata")
     return usage if type(usage) is dict else {}
-
-
-def inputs(response: Json) -> object:
-    return usage_of(response).get("prompt_tokens")
 
 
 def progress(response: Json) -> tuple[int, int]:

@@ -102,8 +102,12 @@ class SpanReader(Reader):
 
     def release(self, count: int) -> None:
         """Hand over the calls that have waited longest, each once."""
+        # A call is lost unless its counts stand in the span around it or inside it.
         if self.uncounted:
-            self.skip_uncounted()
+            spans, parents = {seen.span for seen in self.held}, {seen.parent for seen in self.held}
+            for span, parent in self.uncounted:
+                self.log.skip(NO_COUNTS if span in parents or parent in spans else NO_USAGE)
+            self.uncounted = []
         if len({seen.call.producer for seen in self.held}) > 1:
             self.merge_copies()
         for seen in self.held[:count]:
@@ -114,13 +118,6 @@ class SpanReader(Reader):
             self.log.spans.append((seen.span, seen.parent, call.request_id))
             self.log.calls.append(call)
         del self.held[:count]
-
-    def skip_uncounted(self) -> None:
-        """Tell a call that is lost from one whose counts stand in the span around or inside it."""
-        spans, parents = {seen.span for seen in self.held}, {seen.parent for seen in self.held}
-        for span, parent in self.uncounted:
-            self.log.skip(NO_COUNTS if span in parents or parent in spans else NO_USAGE)
-        self.uncounted = []
 
     def merge_copies(self) -> None:
         """Where two tracers saw one call, let the inner span stand for it with what either knew."""
