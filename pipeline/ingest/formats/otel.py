@@ -1,14 +1,14 @@
 """OpenTelemetry spans and events. The store drops roll-ups, wherever their calls were logged."""
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
+from operator import attrgetter
 
 import msgspec
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
 from .event_streams import Json
-from .otlp import SIGN_BYTES, Span, find_export, find_printed, groups_in
+from .otlp import SIGN_BYTES, Span, find_export, find_printed, groups_in, plain
 from .span_attributes import span_call
 from .span_names import layout_of
 from .stateful import Call, Log, Reader, Skipped
@@ -23,6 +23,7 @@ OPERATIONS = re.compile(
     r"|a?embeddings?|retriev\w+|reranker|ai\.embed.*|ai\.\w+",
     re.IGNORECASE,
 )
+key_of = attrgetter("key")
 
 
 class Seen(msgspec.Struct, gc=False):
@@ -53,25 +54,32 @@ class SpanReader(Reader):
         return bool(find_export(head, 0, 64) or find_printed(head, 0, SIGN_BYTES))
 
     def read(self, record: bytes) -> None:
-        count = sum(self.take(*group) for group in groups_in(record))
+        count = 0
+        for spans, shared, tracer in groups_in(record):
+            count += len(spans)
+            self.take(spans, shared, tracer)
         if not count:
             raise Skipped(NO_COUNTS)
         self.log.records += count - 1
         if len(self.held) + len(self.uncounted) > 2 * HELD_CALLS:
             self.release(len(self.held) // 2)
 
-    def take(self, spans: Iterable[tuple[Span, Json]], shared: Json, tracer: str) -> int:
-        """Take the spans of one tracer in one process, and return how many there were."""
-        log, count = self.log, 0
+    def take(self, spans: list[Span], shared: Json, tracer: str) -> None:
+        """Take the spans of one tracer in one process."""
+        log = self.log
         defaults = [(field, shared[key]) for field, key in layout_of(tuple(shared)).labels.items()]
         service = str(shared.get("service.name") or "unknown_service")
         workload = None if service.startswith("unknown_service") else service
-        keys: tuple[str, ...] = ()
-        layout = layout_of(keys)
-        for span, attributes in spans:
-            count += 1
-            if (*attributes,) != keys:  # which is quicker than a look-up
-                layout = layout_of(keys := (*attributes,))
+        last_keys, layout = None, layout_of(())
+        for span in spans:
+            logged = span.attributes or []
+            # Comparing with the span before is quicker than hashing.
+            if (keys := [*map(key_of, logged)]) != last_keys:
+                last_keys, layout = keys, layout_of(tuple(keys))
+            attributes = {
+                key: (value := logged[place].value).string_value or value.int_value or plain(value)
+                for key, place in layout.places
+            }
             others, trace_id = layout.others, span.trace_id
             kind = "operation" in others and kind_of(str(attributes[others["operation"]]))
             has_counts = layout.dialect or layout.counts or "response" in others
@@ -95,7 +103,6 @@ class SpanReader(Reader):
                 self.uncounted.append((key, parent))
             else:
                 log.skipped[NO_CALL if call else NO_COUNTS] += 1
-        return count
 
     def finish(self) -> None:
         self.release(len(self.held))

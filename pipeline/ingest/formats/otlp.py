@@ -1,7 +1,7 @@
 """Spans as OTLP JSON, Tempo and the SDK's console exporter write them, in one shape."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
@@ -80,8 +80,8 @@ class PrintedSpan(msgspec.Struct, gc=False):
     resource: dict[str, Any] = {}
 
 
-# Spans, each with its attributes; the attributes of their resource; and the name of their tracer.
-Group = tuple[Iterable[tuple[Span, Json]], Json, str]
+# Spans, with the attributes of their resource and the name of their tracer.
+Group = tuple[list[Span], Json, str]
 
 # How far into a record the key that shows its kind can stand.
 SIGN_BYTES = 1024
@@ -119,8 +119,7 @@ def groups_in(record: bytes) -> Iterator[Group]:
                 for event in scope.log_records:
                     event.parent_span_id, event.span_id = event.span_id, ""
                     event.end_time_unix_nano = event.time_unix_nano
-                spans = scope.spans + scope.log_records
-                yield zip(spans, map(attributes_of, spans), strict=True), shared, tracer
+                yield scope.spans + scope.log_records, shared, tracer
 
 
 def camel_case(name: bytes) -> bytes:
@@ -134,15 +133,17 @@ def from_console(printed: PrintedSpan) -> Group:
     times = printed.start_time, printed.end_time or printed.start_time
     start, end = (round(each.timestamp() * 1e6) * 1000 for each in times)
     tracer = f"console {printed.name.partition(' ')[0]}"
-    spans = [(Span(trace_id, span_id, parent_id, start, end), printed.attributes or {})]
-    return spans, member(printed.resource, "attributes"), tracer
+    # Any value but a number is plain already, and stands where a text would.
+    attributes = [
+        Attribute(key, Value(None, value) if isinstance(value, int) else Value(value))
+        for key, value in (printed.attributes or {}).items()
+    ]
+    span = Span(trace_id, span_id, parent_id, start, end, attributes=attributes)
+    return [span], member(printed.resource, "attributes"), tracer
 
 
-def attributes_of(holder: Span | Named) -> Json:
-    return {
-        each.key: (value := each.value).string_value or value.int_value or plain(value)
-        for each in holder.attributes or ()
-    }
+def attributes_of(holder: Named) -> Json:
+    return {each.key: plain(each.value) for each in holder.attributes or ()}
 
 
 def plain(value: Value) -> Any:

@@ -128,6 +128,8 @@ class Layout(msgspec.Struct):
     numbered: list[tuple[bool, int, str]] = []
     # The attribute that has the input count. It tells tracers apart where no scope does.
     dialect: str = ""
+    # All of these keys, each with its place among the attributes.
+    places: list[tuple[str, int]] = []
 
 
 @lru_cache(maxsize=1024)
@@ -150,4 +152,7 @@ def layout_of(keys: tuple[str, ...]) -> Layout:
     layout.numbered.sort(key=itemgetter(0, 1))
     fallback = next(iter(layout.objects), layout.others.get("usage", ""))
     layout.dialect = layout.counts.get("input_tokens", fallback)
+    used = {*layout.counts.values(), *layout.labels.values(), *layout.others.values()}
+    used |= {*layout.objects, *(key for _, _, key in layout.numbered)}
+    layout.places = [(key, place) for place, key in enumerate(keys) if key in used]
     return layout
