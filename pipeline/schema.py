@@ -12,6 +12,14 @@ if TYPE_CHECKING:
 RESTATED = "the stream ended with less input than it began with"
 # How the id of a record that has none of its own begins.
 DERIVED_ID = "derived-"
+# The layers, from the one that knows best what was billed.
+PROVIDER_FIRST = ("provider", "gateway", "application", "agent", "trace")
+# These add up only if they come from one record.
+INPUT_COUNTS = (
+    *("prompt_tokens", "uncached_tokens", "cache_read_tokens", "cache_write_tokens"),
+    *(f"write_{ttl}_tokens" for ttl in ("1h", "5m", "12h", "30m")),
+    *("context_tokens", "doubtful_tokens", "flag"),
+)
 
 
 class PriceKey(NamedTuple):

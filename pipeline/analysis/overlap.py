@@ -20,7 +20,7 @@ from ..config import Config
 from ..parameters import value
 from ..prices.names import undated_name
 from ..progress import progress
-from ..schema import Request, arrow_schema, columns
+from ..schema import INPUT_COUNTS, PROVIDER_FIRST, Request, arrow_schema, columns
 from ..selection import Selection
 from ..store import Day, Snapshot, Store
 from ..store.engine import open_duckdb
@@ -38,9 +38,8 @@ BATCH_ROWS = 500_000
 READ_ROWS = 16_384
 # The furthest apart that copies can start. A day is matched with twice as much of its neighbours.
 REACH = datetime.timedelta(minutes=10)
-# The caller knows best what a call was for, and the provider what it billed.
+# The layers, from the one that knows best what a call was for.
 CALLER_FIRST = ("application", "agent", "gateway", "trace", "provider")
-PROVIDER_FIRST = ("provider", "gateway", "application", "agent", "trace")
 BILLED = ("geo", "tier", "region", "web_searches")
 
 
@@ -67,11 +66,7 @@ EVIDENCE = (
     ),
     Evidence(("prefix_id", "prefix_tokens"), "prefix_id is not null"),
     Evidence(
-        (
-            *("prompt_tokens", "uncached_tokens", "cache_read_tokens", "cache_write_tokens"),
-            *(f"write_{ttl}_tokens" for ttl in ("5m", "30m", "1h", "12h")),
-            *("context_tokens", "doubtful_tokens", "flag"),
-        ),
+        INPUT_COUNTS,
         "cache_read_tokens is not null",
         """4 * (cache_read_tokens + coalesce(cache_write_tokens, 0))
         + if(cache_write_tokens is null, 0, 2) + if(write_1h_tokens is null, 0, 1)""",

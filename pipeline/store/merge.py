@@ -12,7 +12,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..schema import RESTATED, Request, arrow_schema, columns
+from ..schema import INPUT_COUNTS, PROVIDER_FIRST, RESTATED, Request, arrow_schema, columns
 from .staging import widen, with_column
 
 
@@ -29,19 +29,7 @@ EVENTS = ("is_after_compaction", "preceded_by", "is_combined")
 ORIGINAL_FIRST = "is_replay is true"
 TOGETHER = {
     "counts": Together(
-        (
-            "prompt_tokens",
-            "uncached_tokens",
-            "cache_read_tokens",
-            "cache_write_tokens",
-            "write_1h_tokens",
-            "write_5m_tokens",
-            "write_12h_tokens",
-            "write_30m_tokens",
-            "context_tokens",
-            "doubtful_tokens",
-            "flag",
-        ),
+        INPUT_COUNTS,
         (
             "prompt_tokens = 0",
             f"not coalesce(contains(flag, '{RESTATED}'), false)",
@@ -59,7 +47,7 @@ TOGETHER = {
         (
             ORIGINAL_FIRST,
             "model is null",
-            "list_position(['provider', 'gateway', 'application', 'agent', 'trace'], layer)",
+            f"list_position({list(PROVIDER_FIRST)}, layer)",
         ),
     ),
     "thread": Together(
@@ -77,23 +65,6 @@ TOGETHER = {
     "place": Together(
         ("source", "line", "prompt", "mapping"), (ORIGINAL_FIRST, "prompt is null", "is_outdated")
     ),
-}
-# The orders above name these, so they must be there even when no copy has a value.
-ORDER_COLUMNS = {
-    "prompt_tokens",
-    "cache_read_tokens",
-    "cache_write_tokens",
-    "doubtful_tokens",
-    "flag",
-    "model",
-    "layer",
-    "session_id",
-    "agent_id",
-    "is_replay",
-    "source",
-    "line",
-    "prompt",
-    "is_combined",
 }
 
 # Each log's copies merge first, to tell whether the row says more than its own log does.
@@ -133,8 +104,8 @@ def merge_copies(connection: duckdb.DuckDBPyConnection, copies: pa.Table) -> pa.
     if len(copies["request_id"].unique()) == len(copies):
         return copies.drop_columns(list(MARKS))
     present = {*copies.column_names, "is_combined"}.difference(MARKS)
-    marks = [copies.schema.field(name) for name in MARKS]
-    copies = widen(copies, pa.schema([*_schema_of(present | ORDER_COLUMNS), *marks]))
+    schema = arrow_schema(Request)
+    copies = widen(copies, pa.schema([*schema, *map(copies.schema.field, MARKS)]))
     # Block hashes are bulky, so SQL sees a prompt only as the number of the row that has it.
     prompts = copies["prompt"]
     row_numbers = pc.if_else(prompts.is_valid(), pa.arange(0, len(copies)), None)
@@ -142,11 +113,7 @@ def merge_copies(connection: duckdb.DuckDBPyConnection, copies: pa.Table) -> pa.
     merged = connection.sql(_merge_sql(present)).to_arrow_table()
     if "prompt" in present:
         merged = with_column(merged, "prompt", prompts.take(merged["prompt"]))
-    return widen(merged, _schema_of(present))
-
-
-def _schema_of(names: set[str]) -> pa.Schema:
-    return pa.schema(column for column in arrow_schema(Request) if column.name in names)
+    return widen(merged, pa.schema(each for each in schema if each.name in present))
 
 
 def _merge_sql(present: set[str]) -> str:
