@@ -34,7 +34,7 @@ Row = dict[str, Any]
 
 EVERYTHING = Selection()
 AS_TABLE = """
-    create table materialized_{0} as select * from {0};
+    create or replace table materialized_{0} as select * from {0};
     create or replace view {0} as select * from materialized_{0}
 """
 # Small totals that many views stand on. DuckDB would plan and compute one again at every mention.
