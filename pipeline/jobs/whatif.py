@@ -105,6 +105,8 @@ def _caveats(
         select
             exists (from cache_lifetimes where {_is_target(rule)} and requests > 0) as is_measured,
             exists (from hourly_usage where unpriced_requests > 0) as has_unpriced,
+            (select sum(requests) filter (hour is null) / sum(requests) from hourly_usage)
+                > biased_share() as has_untimed,
             (select evidence from moved group by all order by sum(tokens) desc limit 1) as evidence
     """)
     applies = {
@@ -116,6 +118,7 @@ def _caveats(
         "unmeasured": rule.mechanism == "automatic" and not today["is_measured"],
         "guessed": today["evidence"] in ("assumed", "none"),
         "unlinked": today["evidence"] == "tokens",
+        "untimed": today["has_untimed"],
         "unpriced": today["has_unpriced"],
     }
     for name, is_true in applies.items():

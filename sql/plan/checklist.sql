@@ -13,9 +13,8 @@ select
     model,
     yes_or_no(case when surely_long_share >= 0.5 then true when long_share < 0.5 then false end)
         as is_long_enough,
-    yes_or_no(
-        if(first_at is null, null, best_usd < no_cache_usd - 1e-9 and planned.policy != 'off')
-    ) as beats_break_even,
+    yes_or_no(if(has_times, best_usd < no_cache_usd - 1e-9 and planned.policy != 'off', null))
+        as beats_break_even,
     yes_or_no(
         (greatest(no_cache_usd, bill_usd) - least(best_usd, no_cache_usd)) * 30 / days
         >= setting('min_saving_usd')

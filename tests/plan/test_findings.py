@@ -1,17 +1,19 @@
 """What the plan advises for simulated traffic, and what it leaves unsaid."""
 
+import datetime
 from dataclasses import replace
 from functools import partial
 from itertools import count
 
+import msgspec
 import pytest
 
-from cachetally.config import Config
+from cachetally.config import Config, Discount
 from tests.simulation import faults, logs
 from tests.simulation.cache import bill, simulate
 from tests.simulation.calls import DAY, FIVE_MINUTES, GPT_5_4, HAIKU, HOUR, OPUS, SONNET
 from tests.simulation.policies import bill_under, with_ttl
-from tests.simulation.product import ingest, ingest_records, read_views
+from tests.simulation.product import CONFIG, ingest, ingest_records, read_views
 from tests.simulation.traffic import START, Application
 
 DAYS = 12
@@ -93,13 +95,18 @@ def calls():
 
 
 @pytest.fixture(scope="module")
-def views(calls, tmp_path_factory):
+def folder(calls, tmp_path_factory):
     folder = tmp_path_factory.mktemp("findings")
     served = [each for workload in calls.values() for each in simulate(workload)]
     served += map(asking_for_an_hour, simulate(slow_job("shortened")))
     ingest_records(
         folder, (logs.wrapped(each, "bodies") | {"account": each.call.workload} for each in served)
     )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def views(folder):
     return read_views(folder, "findings", "policies", "checklist")
 
 
@@ -188,13 +195,28 @@ def test_a_setting_that_has_been_changed_is_the_current_one(views):
     assert policies["current"]["planned_input_usd"] == policies["1h"]["planned_input_usd"]
 
 
-def test_requests_with_no_time_cost_the_same_under_every_ttl(tmp_path):
-    ingest_records(tmp_path, map(logs.claude_batch_result, simulate(job("batch", days=[0]))))
+def test_no_ttl_is_priced_where_many_requests_have_no_time(tmp_path):
+    records = [logs.wrapped(served) for served in simulate(one_hour(job("app", pause=(200, 280))))]
+    for record in records[1::3]:
+        del record["timestamp"]
+    ingest_records(tmp_path, records)
 
-    rows = read_views(tmp_path, "policies")["policies"]["unlabelled"]
+    views = read_views(tmp_path, "policies", "findings")
 
-    savings = {row["policy"]: row["saving_usd"] for row in rows if row["policy"] != "off"}
-    assert savings == pytest.approx({"current": 0, "5m": 0, "1h": 0})
+    assert [row["policy"] for row in views["policies"]["app"]] == ["current", "off"]
+    assert kinds(views, "app") == []
+
+
+def test_a_saving_is_projected_at_the_prices_in_force_at_the_end(folder, views):
+    halved = Discount(50, since=datetime.date(2026, 12, 8))
+    config = msgspec.structs.replace(CONFIG, discounts=[halved])
+
+    findings = read_views(folder, "findings", config=config)["findings"]
+
+    # One fault is older than the new prices, and one is younger.
+    for workload in ("stamped-for-an-hour", "began"):
+        at_list, discounted = views["findings"][workload][0], findings[workload][0]
+        assert discounted["saving_30d_usd"] == pytest.approx(at_list["saving_30d_usd"] / 2)
 
 
 def test_the_checklist_agrees_with_the_findings(views):

@@ -88,5 +88,6 @@ create or replace macro moved_totals(totals_table, target_table) as table
         * replace (
             coalesce(write_rate, input_rate) as short_write_rate,
             coalesce(write_1h_rate, write_12h_rate, write_rate, input_rate) as long_write_rate
-        )
+        ),
+        prompt_tokens as priced_tokens
     from priced(moved);

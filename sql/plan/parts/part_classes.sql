@@ -17,6 +17,7 @@ create or replace macro part_classes(parts) as table
             -- Within the shortest TTL, all gaps are alike.
             if(to_seconds < shortest_ttl_seconds(), shortest_ttl_seconds(), to_seconds) as age,
             if(clear_gap_seconds < shortest_ttl_seconds(), 0, clear_gap_seconds) as clear_age,
+            hash(traffic, geo, tier, input_rate) as tariff,
             input_rate,
             read_rate,
             write_rate,
@@ -48,6 +49,25 @@ create or replace macro part_classes(parts) as table
             sum(end_tokens * requests - tokens) as tokens_before
         from query_table(parts)
         group by all
+    ),
+
+    -- A projection is made at the prices in force when the window ends.
+    tariffs as (
+        select
+            hash(traffic, geo, tier, input_rate) as tariff,
+            any_value(columns('^(provider|model|geo|tier)$')),
+            min(priced_tokens) as prompt_tokens,
+            null::bigint as context_tokens,
+            setting('ends_at')::date + min(first_at)::time as started_at
+        from query_table(parts)
+        group by tariff
+    ),
+
+    latest as (
+        select
+            tariff,
+            input_rate as latest_rate
+        from priced(tariffs)
     ),
 
     tried as (
@@ -92,4 +112,5 @@ create or replace macro part_classes(parts) as table
         -- A part that begins early in its prompt has some of the head in it.
         coalesce(if(is_head, 0, part_requests * head_size), 0) - tokens_before as head_tokens
     from tried
-    inner join records using (traffic, is_head);
+    inner join records using (traffic, is_head)
+    inner join latest using (tariff);

@@ -19,9 +19,9 @@ named as (
         if(policy is null, asked_seconds, planned.tail_seconds) as seconds,
         if(blocker is not null and seconds != coalesce(asked_seconds, 300), action_name, null)
             as next_name,
-        saving_usd * 30 / steps.days as saving_30d_usd,
+        saving_usd * to_30_days as saving_30d_usd,
         -- One day says nothing of how the days differ.
-        if(steps.days > 1, 30 / steps.days, null) as range_scale
+        if(steps.days > 1, to_30_days, null) as range_scale
     from steps
     inner join all_plans using (traffic)
 ),

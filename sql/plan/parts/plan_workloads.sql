@@ -53,7 +53,7 @@ create or replace macro plan_workloads(parts) as table
         * replace (coalesce(candidates, []) as candidates, coalesce(stopped, []) as stopped),
         -- Where the setting has changed, the plan starts from the new one.
         case
-            when switched_at is null then 'current'
+            when switched_at is null or not has_times then 'current'
             when set_tail_seconds = 0 then 'off'
             when set_tail_seconds = 300 and set_head_seconds = 3600 and has_head
                 then '1h_head_5m_tail'

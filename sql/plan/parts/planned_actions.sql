@@ -44,6 +44,7 @@ create or replace macro planned_actions(all_plans) as table
             abs(planned.guessed_usd - without_it.guessed_usd)
             > guessed_share() * (without_it.usd - planned.usd) as is_guessed,
             case
+                when not has_times then 'untimed'
                 when fix.fault = 'off' and evidence in ('tokens', 'none') then 'unlinked'
                 when
                     fix.fault = 'off'
@@ -118,6 +119,11 @@ create or replace macro planned_actions(all_plans) as table
             as low_usd,
         greatest(saving_usd + margin_usd, recent_usd) as high_usd,
         fix.days,
+        coalesce(
+            (before_it.latest_usd - after_it.latest_usd) * fix.share
+            / nullif(round(saving_usd, 9), 0),
+            1
+        ) * 30 / fix.days as to_30_days,
         fix.began_at,
         fix.evidence,
         model_error,

@@ -20,7 +20,7 @@ create or replace macro plans_for(totals) as table
         inner join policy_choices
             on
                 tail_seconds is null or (
-                    mechanism in ('marked', 'implicit')
+                    mechanism in ('marked', 'implicit') and has_times
                     and ttl_choices @> [head_seconds, tail_seconds]
                     and case policy
                         -- What pings would keep warm cannot be told unless the cache works.
@@ -77,7 +77,7 @@ create or replace macro plans_for(totals) as table
             ) as is_advisable,
             struct_pack(
                 mended, ended, position, policy, tail_seconds, action_name,
-                usd, recent_usd, guessed_usd, variance
+                usd, latest_usd, recent_usd, guessed_usd, variance
             ) as scenario
         from scenario_costs(parts, scenarios)
         inner join scenarios using (traffic, mended, position)

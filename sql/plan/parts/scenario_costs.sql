@@ -85,6 +85,7 @@ create or replace macro scenario_costs(parts, scenario_table) as table
         mended,
         position,
         sum(part_usd) as usd,
+        sum(part_usd * coalesce(latest_rate / nullif(input_rate, 0), 1)) as latest_usd,
         -- The cost if all the traffic had been like that of the last days, where those hold enough.
         sum(if(is_recent, part_tokens, 0)) / sum(part_tokens) as recent_share,
         if(

@@ -18,6 +18,9 @@ create or replace macro workload_facts(parts) as table
                 as unlinked_share,
             sum(if(part = 'new' and caching = 'unknown', requests, 0)) / request_count
                 as uncounted_share,
+            -- Requests with no time keep entries warm unseen, so the others' gaps look too long.
+            sum(if(part = 'new' and first_at is null, requests, 0))
+            <= biased_share() * request_count as has_times,
             sum(if(is_conversation, tokens, 0)) > all_tokens / 2 as has_conversations,
             bool_or(is_subagent and format = 'claude_code') as has_subagents,
             sum(if(part = 'conversation' and evidence = 'tokens', tokens, 0))
