@@ -38,6 +38,7 @@ class Task:
     store: Store
     setup: str
     days: dict[int, Day]
+    day_before: dict[int, Day]
     earlier_files: list[str]
     earlier_since: int
     files: dict[str, str]
@@ -83,6 +84,7 @@ def build_here(tasks: list[Task], lanes: int) -> Iterator[None]:
 
 def _own_day(task: Task, connection: duckdb.DuckDBPyConnection) -> None:
     if task.wanted & {LAST_USES, *LINK_TABLES}:
+        connection.execute(create_view("day_before", select_keyed(task.store, task.day_before)))
         connection.execute(one_by_one(steps("own_day")))
         _keep(task, connection, [LAST_USES], "")
 
@@ -95,7 +97,7 @@ def _with_week(task: Task, connection: duckdb.DuckDBPyConnection) -> None:
             earlier = f"{stored} where started_us >= {task.earlier_since * 86_400_000_000}"
         connection.execute(create_view("earlier_uses", earlier))
         _keep(task, connection, LINK_TABLES, steps("with_week"))
-        connection.execute("drop table calls; drop table own_uses; drop table bodies")
+        connection.execute("drop table followed_calls; drop table own_uses; drop table bodies")
 
 
 def _totals(task: Task, connection: duckdb.DuckDBPyConnection) -> None:

@@ -130,7 +130,8 @@ class Links:
         totals = _digest(steps("totals"))
         files = {}
         for batch in group_days(self._days):
-            own = _digest(recipe, config.models, batch, [inputs[number] for number in batch])
+            seen = [inputs[number] for number in (*self._day_before(batch), *batch)]
+            own = _digest(recipe, config.models, batch, seen)
             linked = _digest(own, [inputs[number] for number in self._week_before(batch)])
             summed = _digest(linked, totals, self._sum_setup(batch))
             keys = {LAST_USES: own} | dict.fromkeys(LINK_TABLES, linked)
@@ -185,7 +186,8 @@ class Links:
                 earlier = [self._files[other][LAST_USES] for other in self._context(batch)]
                 since = min(self._week_before(batch), default=0)
                 setup = self._setup + self._sum_setup(batch)
-                tasks.append(Task(self.store, setup, days, earlier, since, files, wanted))
+                before = self._day_before(batch)
+                tasks.append(Task(self.store, setup, days, before, earlier, since, files, wanted))
         return tasks
 
     @cached_property
@@ -236,6 +238,9 @@ class Links:
         """Return the batches that hold the week before this one."""
         week = set(self._week_before(batch))
         return [earlier for earlier in self._files if week.intersection(earlier)]
+
+    def _day_before(self, batch: Batch) -> dict[int, Day]:
+        return {day: self._days[day] for day in self._week_before(batch) if day + 1 in batch}
 
     def _week_before(self, batch: Batch) -> list[int]:
         first = min(

@@ -41,7 +41,8 @@ AS_TABLE = """
 SHARED_TOTALS = frozenset(
     (
         *("hourly_usage", "break_even", "hourly_losses", "billed_days"),
-        *("cache_lifetimes", "caches", "factor_effects", "link_totals", "backtest"),
+        *("cache_lifetimes", "caches", "factor_effects", "shown_changes"),
+        *("link_totals", "backtest"),
         *("plans", "plan_steps", "watched_hours", "all_losses", "fixes"),
         *("report_usage", "report_causes", "report_workloads", "report_recent", "report_misses"),
     )

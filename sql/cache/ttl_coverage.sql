@@ -3,15 +3,13 @@ with chosen as (
     select
         *,
         case
+            when caching = 'untimed' then 0
             when caching = 'on' then read_tokens + long_write_tokens + short_write_tokens
             else if(part = 'tail', 0, tokens)
         end as cached_tokens,
         is_sent and to_seconds is not null as is_repeat
     from link_sums
-    where
-        caching != 'untimed'
-        and is_chosen(workload, provider, model)
-        and is_team_chosen(workload, team)
+    where is_chosen(workload, provider, model) and is_team_chosen(workload, team)
 ),
 
 parts as (
@@ -25,7 +23,8 @@ parts as (
         sum(if(is_repeat, chosen.tokens, 0)) as sent_tokens,
         sum(if(is_repeat, cached_tokens, 0)) as reusable_tokens,
         sum(if(is_repeat and is_last_sent, chosen.requests, 0)) as sent_links,
-        sum(if(part = 'new', chosen.requests, 0)) as requests
+        sum(if(part = 'new' and caching = 'untimed', chosen.requests, 0)) as untimed_requests,
+        sum(if(part = 'new', chosen.requests, 0)) - untimed_requests as requests
     from chosen
     group by all
 ),
@@ -52,11 +51,13 @@ covered as (
         coalesce(arg_max(evidence, (evidence_tokens, evidence)) filter (evidence != 'none'), 'none')
             as main_evidence,
         sum(if(evidence = 'none', requests, 0)) / sum(requests) as unlinked_share,
+        sum(untimed_requests) / sum(untimed_requests + requests) as untimed_share,
         sum(if(evidence = 'assumed', sent_tokens, 0)) / all_sent_tokens as assumed_share,
         sum(if(evidence = 'tokens', sent_tokens, 0)) / all_sent_tokens as counted_share
     from weighed
     cross join unnest(coverage_ttls()) as ttls (ttl_seconds)
     group by workload, provider, model, ttls.ttl_seconds
+    having sum(requests) > 0
 )
 
 select
@@ -73,6 +74,7 @@ select
     covered.unlinked_share,
     case
         when covered.assumed_share > biased_share() then sentence('coverage.assumed')
+        when covered.untimed_share > biased_share() then sentence('coverage.untimed')
         when covered.counted_share > biased_share() then sentence('coverage.counted')
     end as bound
 from covered

@@ -71,6 +71,7 @@ def step(query, *requests):
         connection.register("given", table.append_column("request_key", [range(len(table))]))
         connection.execute(f"""
             create table batch_requests as from given;
+            create view day_before as from given where false;
             {create_table("cache_rules", RULE_TYPES, rows)}
             {create_macro("model_name(model)", "model")}
             {create_macro("default_ttl(provider, model)", case(ttls, "300"))}

@@ -6,7 +6,7 @@ import pytest
 
 from cachetally.analysis import links
 from tests.cache.given import DAY, HOUR, MINUTE, at, body, turn
-from tests.warehouse.stores import make_store, warehouse_on
+from tests.warehouse.stores import make_store, pairs, warehouse_on
 
 VIEWS = ("reuse", "gaps", "misses", "ttl_coverage", "backtest")
 
@@ -118,3 +118,32 @@ def test_the_cache_models_sums_keep_days_apart_that_have_different_prices(tmp_pa
     warehouse = warehouse_on(make_store(tmp_path, writes), config)
     [row] = warehouse.rows("select sum(input_usd) as usd from priced_trials")
     assert row["usd"] == pytest.approx(0.1 * 2.5 + 0.1 * 5)
+
+
+@pytest.mark.parametrize("batch_rows", [1, links.BATCH_ROWS])
+def test_conversations_that_cross_midnight_are_linked_as_at_noon(tmp_path, monkeypatch, batch_rows):
+    """No turn shares a head with another conversation, and each third turn comes too late."""
+
+    def conversations(workload, hours):
+        for name, lead in ("a", 30), ("b", 150):
+            for n, seconds in enumerate((0, 100, 200, 900, 1000)):
+                size = 9000 + 1000 * n + lead
+                read = 0 if n in (0, 3) else size - 1000
+                start = hours * HOUR - lead + seconds
+                yield turn(start, read, size - read, session_id=name, workload=workload)
+
+    monkeypatch.setattr(links, "BATCH_ROWS", batch_rows)
+    store = make_store(tmp_path, [*conversations("noon", 3), *conversations("night", 15)])
+    warehouse = warehouse_on(store)
+    for workload in "noon", "night":
+        assert pairs(
+            warehouse,
+            f"""
+            select part || ' ' || prefix_id, sum(tokens) from gaps
+            where workload = '{workload}' group by all
+            """,
+        ) == {"conversation session:a": 42_120, "conversation session:b": 42_600}
+    assert pairs(warehouse, "select prefix_id, count(*) from reuse group by all") == {
+        "session:a": 10,
+        "session:b": 10,
+    }

@@ -172,3 +172,23 @@ def test_the_range_holds_the_bill_and_is_as_wide_as_chance_makes_it(ask):
     assert held >= 0.9
     assert margin == pytest.approx(1.645 * variance**0.5, rel=0.2)
     assert abs(bias) < 0.02
+
+
+def test_a_few_logged_bodies_name_the_change_that_the_other_requests_only_suggest(ask):
+    def sent(n):
+        logged = {"prompt": body("m" * n, clock=n)} if n % 5 < 2 else {}
+        return turn(20 * n, write=2000 + 1000 * n, **logged)
+
+    query = "select cause, detail, is_guess, count(distinct request_id) from misses group by all"
+    # Of the 18 later turns, only 6, 11 and 16 have a body and follow a turn that has one.
+    found = ask([sent(n) for n in range(1, 20)], query)
+    assert {row[:2] for row in found} == {("prefix_changed", "timestamp")}
+    assert dict(row[2:] for row in found)[True] == 18 - 3
+
+
+def test_coverage_is_not_called_measured_where_many_requests_have_no_time(ask):
+    turns = [turn(200 * n, 5000 * (n > 0), 5000 * (n == 0)) for n in range(10)]
+    for untimed in turns[1::3]:
+        untimed["started_at"] = None
+    [(bound,)] = ask(turns, "select distinct bound from ttl_coverage")
+    assert "no time" in bound

@@ -7,6 +7,7 @@ create or replace macro with_causes(table_name) as table
             if(effects.is_beyond_chance, effects.factor, null) as shown_factor,
             if(effects.is_beyond_chance, effects.factor_cause, null) as factor_cause,
             effects.factor_detail,
+            if(sums.sign = 'always_rewritten', changes.shown_change, null) as shown_change,
             ruled_cause(
                 -- Nobody knows whether an unlisted model has a switch, but no cache reads a change.
                 if(mechanism = 'unknown' and change_detail is not null, 'on', sums.caching),
@@ -27,6 +28,11 @@ create or replace macro with_causes(table_name) as table
                 and sums.provider is not distinct from effects.provider
                 and sums.model is not distinct from effects.model
                 and sums.factors = effects.factors
+        left join shown_changes as changes
+            on
+                sums.workload = changes.workload
+                and sums.provider is not distinct from changes.provider
+                and sums.model is not distinct from changes.model
     ),
 
     caused as (
@@ -43,13 +49,16 @@ create or replace macro with_causes(table_name) as table
                 when sign = 'marked_too_late' then 'breakpoint'
                 when sign is not null and shown_factor is null then 'prefix_changed'
                 when evidence = 'body' and not promises_hits then 'best_effort'
+                when evidence = 'body' and change_detail is not null then 'prefix_changed'
                 else 'unexplained'
             end as cause
         from ruled
     )
 
     select
-        * exclude (shown_factor, factor_cause, factor_detail, ruled_cause, is_open) replace (
+        * exclude (
+            shown_factor, shown_change, factor_cause, factor_detail, ruled_cause, is_open
+        ) replace (
             is_guess or (is_open and cause in ('breakpoint', 'prefix_changed')) is true as is_guess,
             case
                 when cause = 'prefix_changed' and ruled_cause is null and shown_factor = 'version'
@@ -58,14 +67,18 @@ create or replace macro with_causes(table_name) as table
                     then sign
             end as sign,
             coalesce(
-                change_detail, if(sign in ('always_rewritten', 'fell_back'), 'unknown', null)
+                change_detail,
+                shown_change,
+                if(sign in ('always_rewritten', 'fell_back'), 'unknown', null)
             ) as change_detail,
             coalesce(marker_fault, if(sign = 'marked_too_late', 'after_varying_content', null))
                 as marker_fault
         ),
         case cause
             when 'prefix_changed'
-                then coalesce(nullif(change_detail, 'unknown'), if(is_open, null, factor_detail))
+                then coalesce(
+                    nullif(change_detail, 'unknown'), if(is_open, shown_change, factor_detail)
+                )
             when 'breakpoint' then coalesce(marker_fault, 'after_varying_content')
             when 'not_enabled' then if(has_markers, 'markers_dropped', null)
         end as detail,

@@ -1,5 +1,5 @@
 -- Terms that the steps share. The steps run in the order of their names, over `batch_requests`:
--- one or more whole UTC days. Those in this folder see nothing else.
+-- one or more whole UTC days. Those in this folder see nothing else but `day_before`.
 
 create type link_kind as enum (select unnest(link_words()['kinds'])); -- noqa: CV07
 create type caching_state as enum (select unnest(link_words()['cachings'])); -- noqa: CV07

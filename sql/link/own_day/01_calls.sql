@@ -1,3 +1,16 @@
+create view requests_in_sight as
+select
+    *,
+    false as is_from_day_before
+from batch_requests
+
+union all
+
+select
+    *,
+    true as is_from_day_before
+from day_before;
+
 -- Some logs give every write as 0. Reads that grow with nothing written show it.
 create table unlogged_writes as
 with counts as not materialized (
@@ -7,7 +20,7 @@ with counts as not materialized (
         agent_id,
         nullif(cache_read_tokens, 0) as read_tokens,
         cache_write_tokens
-    from batch_requests
+    from requests_in_sight
 ),
 
 silent as (
@@ -34,13 +47,25 @@ group by logger_key;
 
 -- One row per timed request, reduced to what decides whether it shares a cache with another.
 create view lone_calls as
-with named as (
+with followed_requests as not materialized (
+    select * from requests_in_sight
+    where not is_from_day_before and started_at is not null
+
+    -- A conversation that runs past midnight is followed from its turns before it.
+    union all
+
+    select * from requests_in_sight
+    where
+        is_from_day_before
+        and session_id in (select batch_requests.session_id from batch_requests)
+),
+
+named as (
     select
         * replace (model_name(model) as model),
-        hash(started_at::date, layer, workload, provider, batch_requests.model) as logger_key,
+        hash(started_at::date, layer, workload, provider, requests.model) as logger_key,
         epoch_us(started_at) as started_us
-    from batch_requests
-    where started_at is not null
+    from followed_requests as requests
 ),
 
 classified as (
@@ -77,6 +102,7 @@ classified as (
 
 select
     request_key,
+    is_from_day_before,
     (started_us // 86400000000)::integer as day_number,
     started_us,
     -- Within one tick of the log's clock, a writer comes before its readers.

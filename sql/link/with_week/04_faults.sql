@@ -98,4 +98,4 @@ joined as (
 
 select * rename (ttl as ttl_seconds)
 from joined
-where coalesce(gap_ms, 0) <= followed_days() * 86400000;
+where gap_ms <= followed_days() * 86400000 or kind = 'provider';

@@ -1,10 +1,11 @@
--- Guesses from a call's own read, where there is no body. They name only a miss that nothing else
--- explains, and stay marked as guesses.
+-- Guesses from a call's own read, where no two bodies were compared. They name only a miss that
+-- nothing else explains, and stay marked as guesses.
 create table picked as
 with linked as not materialized (
     select
         *,
         started_us // 3600000000 as hour_number,
+        depth > 0 or is_from_body is true as is_compared,
         read_tokens + slack_tokens <= link_tokens as is_missed,
         -- A turn that adds many blocks outruns the look-back, and falls back to the head too.
         growth_tokens < lookback_blocks * min_block_tokens() as is_small_turn,
@@ -32,7 +33,7 @@ due_reads as (
     where
         is_link
         and is_caching(caching)
-        and not (has_blocks or is_too_short)
+        and not (is_compared or is_too_short)
         -- First turns read only the head, which may well be stable.
         and not (is_conversation and part = 'head')
         and if(has_shrunk, gap_ms, clear_gap_ms)
@@ -94,7 +95,7 @@ select
     ),
     case
         when linked.has_shrunk then 'shrank'
-        when linked.has_blocks or not linked.is_missed or not is_caching(linked.caching) then null
+        when linked.is_compared or not linked.is_missed or not is_caching(linked.caching) then null
         when
             (linked.has_failed or (hours.is_telling and linked.caching = 'on'))
             and (
