@@ -75,7 +75,7 @@ def describe(rows: list[Row], at: str) -> Iterator[str]:
     before, after = (max(row[f"{side}_days"] or 0 for row in rows) for side in SIDES)
     yield say("compare.span", before=f"{before:.1f}", at=at, after=f"{after:.1f}")
     for row in rows:
-        verdict = say(f"compare.{row['verdict']}", fewest=value("fewest_requests"))
+        verdict = say(f"compare.{row['verdict']}", fewest=value("few_requests"))
         yield ""
         yield click.style(f"{printable(row['workload'])}: {verdict}.", bold=True)
         if row["verdict"] in ("better", "worse", "unclear") and row["saving_usd"] is not None:

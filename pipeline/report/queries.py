@@ -51,11 +51,12 @@ BY_WORKLOAD = {
         "requests desc, deployment",
     ),
 }
+FEATURED = "select workload from report_workloads where priority <= featured_workloads()"
 
 
 def of_featured(name: str) -> str:
     sql, order = BY_WORKLOAD[name]
-    is_shown = "workload is null or workload in (from report_featured)"
+    is_shown = f"workload is null or workload in ({FEATURED})"
     return f"from ({sql}) where {is_shown} order by {order}"
 
 

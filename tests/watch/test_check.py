@@ -25,13 +25,6 @@ def failures(cli):
     return run
 
 
-def test_healthy_logs_pass_and_say_how_old_they_are(cli, write_log):
-    cli("ingest", write_log(records(FEW)))
-    result = cli("check", "--min-hit-rate", 0.9, "--max-lost-usd", 0.01)
-    assert result.stdout.startswith("OK")
-    assert "2026-03-02 at 13:16 UTC" in result.stdout
-
-
 def test_an_open_alert_fails_unless_its_kind_is_ignored(cli, write_log):
     cli("ingest", write_log(records(broken(HEALTHY, MONDAY + 3 * DAY + 20 * HOUR))))
     assert "chat: Hit rate fell from 90% to 0%" in cli("check", status=3).stdout
@@ -48,11 +41,15 @@ def test_a_closed_alert_fails_only_within_the_days_checked(cli, write_log, failu
     assert "$1.55" in found["max_lost_usd"]
 
 
-def test_thresholds_come_from_the_config_and_flags_win(cli, write_log, failures, tmp_path):
+def test_the_config_sets_thresholds_and_flags_win_and_a_pass_gives_the_age(
+    cli, write_log, failures, tmp_path
+):
     cli("ingest", write_log(records(FEW)))
     (tmp_path / "cachetally.toml").write_text("[check]\nmin_hit_rate = 0.95\n")
     assert failures() == {"min_hit_rate": "The hit rate is 90.0%, under the minimum of 95%."}
-    cli("check", "--min-hit-rate", 0)
+    result = cli("check", "--min-hit-rate", 0.9, "--max-lost-usd", 0.01)
+    assert result.stdout.startswith("OK")
+    assert "2026-03-02 at 13:16 UTC" in result.stdout
 
 
 def test_unknown_counts_fail_the_thresholds_that_need_them(cli, write_log, failures):
@@ -63,15 +60,10 @@ def test_unknown_counts_fail_the_thresholds_that_need_them(cli, write_log, failu
     assert "may be under" in failures("--workload", "half", "--min-hit-rate", 0.5)["min_hit_rate"]
 
 
-def test_silence_is_held_against_the_wall_clock(cli, write_log, failures):
-    cli("ingest", write_log(records([Call(time.time() - 5.5 * HOUR, 9000, 0)])))
-    assert "5 hours ago" in failures("--max-silence-hours", 5)["max_silence_hours"]
-
-
-def test_a_stray_record_neither_hides_a_dead_feed_nor_fails_a_live_one(
+def test_silence_is_held_against_the_wall_clock_and_a_stray_neither_hides_nor_makes_it(
     cli, write_log, failures, query
 ):
-    start = time.time() - 50 * HOUR
+    start = time.time() - 50.25 * HOUR
     calls = [Call(start - step * 60, 9000, 0) for step in range(300)]
     cli("ingest", write_log(records([*calls, Call(start + 90 * DAY, 9000, 0)])))
     assert "50 hours ago" in failures("--max-silence-hours", 30)["max_silence_hours"]

@@ -47,7 +47,7 @@ create or replace macro against_baseline(hours) as table
                 range watched_days() preceding  -- noqa: PRS
             ) as usual
         from fortnights
-        where known_requests >= fewest_requests()
+        where known_requests >= few_requests()
     )
 
     select

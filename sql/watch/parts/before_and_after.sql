@@ -81,7 +81,7 @@ create or replace macro before_and_after(changed_at) as table
             case
                 when count(*) < 2 then 'too_few_requests'
                 when count(hit_rate) < 2 then 'unknown'
-                when min(known) < fewest_requests() then 'too_few_requests'
+                when min(known) < few_requests() then 'too_few_requests'
                 when change > greatest(margin, least_gain()) then 'better'
                 when -change > greatest(margin, least_gain()) then 'worse'
                 when abs(change) + margin <= same_gain() then 'no_change'

@@ -28,87 +28,61 @@ create or replace macro fix_sides(hours) as table
         window in_order as (partition by workload, provider, model order by last_hour)
     ),
 
+    -- A row is an hour's traffic, an hour's loss to one cause, or a day's gains from its TTL.
+    facts as (
+        select * from query_table(hours)
+        union all by name
+        select * from all_losses
+        union all by name
+        select * rename (hour as gains_at) from all_ttl_gains
+    ),
+
     -- The fault's first and last hour may be half healthy, and are left out.
-    spanned_hours as (
+    spanned as (
         select
             *,
-            hour < last_hour as is_before,
+            hour > first_hour and hour < last_hour as is_before,
             hour > last_hour and hour <= last_hour + to_days(baseline_days()) as is_soon,
             hour > last_hour and hour <= coalesce(next_hour, hour) as is_after,
+            -- Only one side of the fix's own day counts in each of the daily gains.
+            gains_at::date between first_hour::date and last_hour::date as is_day_before,
+            gains_at::date >= last_hour::date as is_day_since,
+            -- A fault that only lost its name has not ended.
+            if(cause in causes or cause = 'unexplained', lost_tokens, null) as lost,
             coalesce(saved_usd / plain_usd, read_tokens / tokens) as gain,
             coalesce(plain_usd, tokens) as weight
         from spans
-        inner join query_table(hours) using (workload, provider, model)
-        where hour > first_hour and hour != last_hour and hour < coalesce(reopened_at, 'infinity')
-    ),
-
-    lost as (
-        select
-            workload,
-            provider,
-            model,
-            last_hour,
-            sum(lost_tokens) filter (hour < last_hour) as lost_before,
-            sum(lost_tokens) filter (hour > last_hour) as lost_soon,
-            sum(avoidable_usd) filter (hour < last_hour and list_contains(causes, cause))
-                as avoidable_usd
-        from spans
-        inner join all_losses using (workload, provider, model)
-        where
-            -- A fault that only lost its name has not ended.
-            (list_contains(causes, cause) or cause = 'unexplained')
-            and hour > first_hour
-            and hour <= least(last_hour + to_days(baseline_days()), reopened_at - interval 1 hour)
-        group by all
-    ),
-
-    -- These are daily, but only one side of the fix's own day counts in each.
-    ttl_gains as (
-        select
-            workload,
-            provider,
-            model,
-            last_hour,
-            sum(long_gain_usd) filter (hour::date <= last_hour::date) as long_gain_before,
-            sum(long_gain_usd) filter (hour::date >= last_hour::date) as long_gain_since,
-            sum(short_gain_usd) filter (hour::date >= last_hour::date) as short_gain_since,
-            bool_and(shows_expiries) as shows_expiries
-        from spans
-        inner join all_ttl_gains using (workload, provider, model)
-        where hour::date >= first_hour::date and hour < coalesce(reopened_at, 'infinity')
-        group by all
-    ),
-
-    sides as (
-        select
-            workload,
-            provider,
-            model,
-            last_hour,
-            symptom,
-            reopened_at,
-            (date_diff('hour', first_hour, last_hour) - 1) / 24 as fault_days,
-            min(hour) filter (not is_before) as fixed_at,
-            max(last_at) as seen_until,
-            sum(plain_usd) filter (not is_before) as fixed_plain_usd,
-            weighted_avg(gain, weight * is_after::integer)
-            - weighted_avg(gain, weight * is_before::integer) as fix_gain,
-            sqrt(
-                var_samp(gain) filter (is_before) / count(*) filter (is_before)
-                + var_samp(gain) filter (is_after) / count(*) filter (is_after)
-            ) as gain_error,
-            count(*) filter (is_before) as hours_before,
-            count(*) filter (is_soon) as hours_soon,
-            avg(columns('^(tokens|read_tokens|(long_)?write_tokens|saved_usd)$'))
-            filter (is_before) as "\1_before",  -- noqa: RF05
-            avg(columns('^(tokens|read_tokens|write_tokens|long_write_tokens)$'))
-            filter (is_soon) as "\1_soon",  -- noqa: RF05
-            sum(write_premium_usd) filter (is_before) as premium_usd
-        from spanned_hours
-        group by workload, provider, model, last_hour, symptom, reopened_at, first_hour
+        inner join facts using (workload, provider, model)
+        where coalesce(hour, gains_at) < coalesce(reopened_at, 'infinity')
     )
 
-    select *
-    from sides
-    left join lost using (workload, provider, model, last_hour)
-    left join ttl_gains using (workload, provider, model, last_hour);
+    select
+        workload,
+        symptom,
+        reopened_at,
+        (date_diff('hour', first_hour, last_hour) - 1) / 24 as fault_days,
+        min(hour) filter (hour > last_hour and tokens > 0) as fixed_at,
+        max(last_at) as seen_until,
+        sum(plain_usd) filter (hour > last_hour) as fixed_plain_usd,
+        weighted_avg(gain, weight * is_after::integer)
+        - weighted_avg(gain, weight * is_before::integer) as fix_gain,
+        count(tokens) filter (is_before) as hours_before,
+        count(tokens) filter (is_soon) as hours_soon,
+        sqrt(
+            var_samp(gain) filter (is_before) / hours_before
+            + var_samp(gain) filter (is_after) / count(tokens) filter (is_after)
+        ) as gain_error,
+        avg(columns('^(tokens|read_tokens|(long_)?write_tokens|saved_usd)$'))
+        filter (is_before) as "\1_before",  -- noqa: RF05
+        avg(columns('^(tokens|read_tokens|write_tokens|long_write_tokens)$'))
+        filter (is_soon) as "\1_soon",  -- noqa: RF05
+        sum(write_premium_usd) filter (is_before) as premium_usd,
+        sum(lost) filter (is_before) as lost_before,
+        sum(lost) filter (is_soon) as lost_soon,
+        sum(avoidable_usd) filter (is_before and cause in causes) as avoidable_usd,
+        sum(long_gain_usd) filter (is_day_before) as long_gain_before,
+        sum(long_gain_usd) filter (is_day_since) as long_gain_since,
+        sum(short_gain_usd) filter (is_day_since) as short_gain_since,
+        bool_and(shows_expiries) filter (is_day_since) as shows_expiries
+    from spanned
+    group by workload, provider, model, last_hour, symptom, reopened_at, first_hour;

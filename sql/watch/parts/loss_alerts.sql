@@ -14,7 +14,7 @@ create or replace macro loss_alerts(hours) as table
             sum(chance_variance(tokens, known_requests)) as variance,
             min(hour) filter (write_tokens > 0) as first_hour,
             max(hour) as last_hour,
-            loss_usd <= 0 and sum(known_requests) >= fewest_requests() as is_good,
+            loss_usd <= 0 and sum(known_requests) >= few_requests() as is_good,
             -- Each day that clearly gains closes an episode.
             count(*) filter (is_good) over so_far as episode,
             min(min(hour)) filter (is_good) over from_now as ended_at,
@@ -49,7 +49,7 @@ create or replace macro loss_alerts(hours) as table
         [if(reads = 0, 'no_reads', kind), if(loss_usd is null, null, 'premium')] as sentences
     from model_days
     where
-        writers >= fewest_requests()
+        writers >= few_requests()
         and is_lull is not true
         and (loss_usd * 30 >= setting('min_saving_usd')) is not false
         and (

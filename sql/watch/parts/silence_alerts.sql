@@ -46,7 +46,7 @@ create or replace macro silence_alerts(hours) as table
         from habits
         qualify
             last_at - began_at >= to_hours(least_silence_hours())
-            and daily_requests >= fewest_requests()
+            and daily_requests >= few_requests()
             and active_days >= regular_share() * history_days
             -- A young store has no habits to go by, but its whole feed can still die.
             and (active_days >= regular_days() or began_at > setting('data_until') - to_hours(1))
