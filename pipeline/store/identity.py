@@ -42,7 +42,7 @@ insert into dropped select address, '{}' from keys semi join rollups using (key)
 create table in_question as
 select address from keys anti join dropped using (address)
 where {} or key in (
-    select key from keys group by key having count(*) > 1 union all from reused_keys
+    select key from keys qualify key = lag(key) over (order by key) union all from reused_keys
 );
 drop table keys;
 """

@@ -62,7 +62,7 @@ def _loaded(path: Path) -> pa.Table:
 
 
 def stage(table: pa.Table, folder: Path, kind: str = "") -> Chunk:
-    """Write a table from the logs."""
+    """Write a table from the logs that holds no finished requests, with its text as strings."""
     table = admit(table)
     plain = [(f.name, pa.string() if f.type == LABEL_TYPE else f.type) for f in table.schema]
     return _write(table.cast(pa.schema(plain)), folder, kind)
