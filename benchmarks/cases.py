@@ -13,6 +13,7 @@ from .inputs.spans import spans as write_spans
 from .inputs.trajectories import trajectories as write_trajectories
 from .inputs.transcripts import transcripts as write_transcripts
 from .measure import Contender, Timing, run, run_checked
+from .postgres import postgres
 
 SAMPLE_LOGS = Path(__file__).parent.parent / "sample_logs"
 EXAMPLE_BODIES = sorted((SAMPLE_LOGS.parent / "docs/examples").glob("request-*.json"))
@@ -146,6 +147,8 @@ def commands(bench: Bench) -> None:
     """The other commands and the Python API, on a store of 3M requests."""
     logs = bench.logs(records.claude, Traffic(3 * MILLION))
     run_checked(bench.reading("run", logs), bench.scratch)
+    size = sum(path.stat().st_size for path in (bench.scratch / "store").rglob("*.*"))
+    bench.at_most("store, for a million requests", size / logs.totals.requests, 50, "MB")
 
     def on_store(name: str, *arguments: str | Path) -> Contender:
         return bench.command(f"cachetally {name}", name, *arguments, "--store", "store")
@@ -268,6 +271,6 @@ CASES = {
     case.__name__.replace("_", "-"): case
     for case in (
         *(start_up, transcripts, dashboard, bedrock, litellm, bodies, nested, small_files),
-        *(containers, commands, shapes, memory_limit, growth, night, queries),
+        *(containers, postgres, commands, shapes, memory_limit, growth, night, queries),
     )
 }
