@@ -25,7 +25,7 @@ from ..selection import Selection
 from ..store import Day, Snapshot, Store
 from ..store.engine import open_duckdb
 from ..store.manifest import RequestFile
-from .catalog import SQL_FOLDER
+from .catalog import SQL_FOLDER, sql_files
 from .files import select_files, select_requests
 from .literals import case, create_macro, literal, quoted
 from .scope import SHELF, UNUSED_FILE_SECONDS, Scope
@@ -170,6 +170,7 @@ def _batches(scope: Scope, missing: list[str]) -> Iterator[list[str]]:
 def _recipe() -> tuple[str, tuple[Evidence, ...]]:
     macros = [create_macro(f"{name}()", literal(value(name))) for name in PARAMETERS]
     macros.append(create_macro("copy_reach()", f"to_seconds({REACH.seconds})"))
+    macros.append(sql_files()["text_hash"].definition)
     steps = [path.read_text("utf-8") for path in sorted((SQL_FOLDER / "copies").glob("*.sql"))]
     return "\n".join(macros + steps), EVIDENCE
 

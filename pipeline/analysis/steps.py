@@ -11,6 +11,7 @@ from .literals import case, create_macro, literal
 FOLDERS = ("own_day", "with_week", "totals")
 # What the steps share with the views.
 SHARED = (
+    "text_hash",
     "link_words",
     "written_at",
     "with_write_ttls",

@@ -7,8 +7,9 @@ from xxhash import xxh3_128_hexdigest
 
 from ..schema import DERIVED_ID
 
-# An id that was censored, or a logger's word for having none. Written for `re` and RE2 alike.
-CENSORED = r"REDACTED|0{40}"
+# An id that was censored or that a spreadsheet rounded, or a logger's word for having none.
+# Written for `re` and RE2 alike.
+CENSORED = r"REDACTED|0{40}|^\d(?:[.,]\d+)?[eE]\+\d+$"
 PLACEHOLDER = r"(?i:^[\[<]*(?:none|null|unknown|undefined|n/a|-|redacted|msg_|0)?[\]>]*$)"
 NO_ID = f"{CENSORED}|{PLACEHOLDER}"
 

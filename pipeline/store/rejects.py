@@ -29,8 +29,8 @@ copy (
 """
 COUNT_KNOWN = """
 select count(*) from new_rejects
-where line > 0 and (hash(source), line, reason) in (
-    select (new_log, line, reason) from stored_rejects join editions on hash(source) = old_log
+where line > 0 and (text_hash(source), line, reason) in (
+    select (new_log, line, reason) from stored_rejects join editions on text_hash(source) = old_log
 )
 """
 

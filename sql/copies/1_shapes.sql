@@ -12,7 +12,7 @@ with calls as (
         ) as period,
         layer,
         provider,
-        hash(layer, workload, undated_model(model)) as stream,
+        hash(layer, text_hash(workload), undated_model(model)) as stream,
         hash(undated_model(model), output_tokens) as answer,
         prompt_tokens,
         uncached_tokens,

@@ -2,7 +2,7 @@ create or replace view policies as
 -- Media rates and an aggregator's own prices are in the bill, and no policy changes them.
 with bills as (
     select
-        hash(workload, provider, model) as traffic,
+        hash(text_hash(workload), provider, model) as traffic,
         sum(input_usd) as billed_usd
     from hourly_usage
     group by all

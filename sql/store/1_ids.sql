@@ -4,7 +4,7 @@
 create macro logged_id(id) as if(contains(id, '~'), split_part(id, '~at-', 1), id);
 
 -- Rows that may be one call have one key. A derived id is 40 characters before its suffix.
-create macro id_key(id) as hash(if(starts_with(id, 'derived-'), id[:40], logged_id(id)));
+create macro id_key(id) as text_hash(if(starts_with(id, 'derived-'), id[:40], logged_id(id)));
 
 -- An extra iteration of a call has that call's id, with an ending such as `:compaction-1`.
 create macro is_short(id) as

@@ -2,7 +2,7 @@
 -- hashes of each row, spares them steps that cost ten times as much.
 create table logs as
 select
-    hash(source) as log,
+    text_hash(source) as log,
     row_number() over (order by source) as rank,
     count(is_misread) > 0 as is_old,
     bool_or(is_outdated) is true as is_outdated,
@@ -14,7 +14,7 @@ group by source;
 create view old_readings as
 select
     * exclude (source, mapping),
-    hash(hash(source), mapping) as reading
+    hash(text_hash(source), mapping) as reading
 from old_logs;
 
 create table prints as
@@ -22,15 +22,15 @@ select
     address,
     id_key(request_id) as key,
     if(is_made_up(request_id), null, key) as own_key,
-    hash(source) as log,
+    text_hash(source) as log,
     hash(log, mapping) as reading,
     line,
     started_at,
     prompt_tokens,
-    hash(workload, model) as names,
+    hash(text_hash(workload), model) as names,
     hash(prompt_tokens, cache_read_tokens, output_tokens) as size,
     hash(key, if(is_short(request_id), coalesce(epoch_us(started_at), prompt_tokens), 0)) as call,
-    hash(*columns(* exclude (address, source, line))) as content
+    hash(key, *columns(* exclude (address, source, line))) as content
 from staged;
 
 create table shared_keys as

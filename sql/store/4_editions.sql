@@ -102,12 +102,12 @@ majorities as (
         and (keeps_lines or calls > 1)
     union all by name
     select
-        hash(source) as old_log,
-        hash(source) as new_log,
+        text_hash(source) as old_log,
+        text_hash(source) as new_log,
         true as keeps_lines,
         first_at
     from old_logs
-    inner join sizes on hash(old_logs.source) = sizes.log
+    inner join sizes on text_hash(old_logs.source) = sizes.log
     where is_unchanged
 )
 

@@ -1,16 +1,16 @@
 -- One row per staged row whose identity is in question, with the call that it is a sighting of.
 -- Rows with one id are one call, unless the id may have been reused.
-create macro label_hash(label) as if(label is null, null, hash(label));
+create macro label_hash(label) as if(label is null, null, text_hash(label));
 
 create table sightings as
 select
     address,
     request_id,
     id_key(request_id) as key,
-    hash(request_id) as call,
+    text_hash(request_id) as call,
     false as is_renamed,
     is_stored(address) as is_stored,
-    hash(source) as log,
+    text_hash(source) as log,
     hash(log, mapping) as reading,
     line,
     hash(layer) as layer,
@@ -44,7 +44,7 @@ from sightings
 where not is_stored and starts_with(request_id, 'derived-')
 qualify occurrence > 1;
 
-update sightings set request_id = numbered_id, call = hash(numbered_id), is_renamed = true
+update sightings set request_id = numbered_id, call = text_hash(numbered_id), is_renamed = true
 from repeats
 where sightings.address = repeats.address;
 

@@ -42,13 +42,24 @@ from (
         window in_order as (partition by alike order by started_at, output_tokens)
     ),
 
-    numbered as (
+    chained as (
         select
             *,
             hash(alike, count(*) filter (is_first) over (
                 partition by alike order by started_at, output_tokens
-            )) as candidate
+            )) as chain
         from compared
+    ),
+
+    -- Equal records that follow one another for longer than any call lasts are a job on a schedule.
+    numbered as (
+        select
+            *,
+            epoch(max(started_at) over same_chain - min(started_at) over same_chain)
+            > getvariable('longest_call_seconds') as is_series,
+            if(is_series, hash(chain, started_at), chain) as candidate
+        from chained
+        window same_chain as (partition by chain)
     ),
 
     details as (

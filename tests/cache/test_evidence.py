@@ -137,3 +137,10 @@ def test_a_call_whose_body_is_logged_keeps_a_named_prefix_warm_for_one_whose_bod
         at(4 * MINUTE, read=4000, prefix_id="p", prompt=body("ab")),
         at(8 * MINUTE, read=4000, prefix_id="p"),
     ) == [(1, 4 * MINUTE)]
+
+
+def test_sessions_whose_names_differ_in_every_eighth_byte_are_not_one_conversation():
+    letters = "abcdefghijklmnopqrst"
+    names = [f"session{one}-thread{other}" for one in letters for other in letters]
+    turns = [turn(n, write=5000 + n, session_id=name) for n, name in enumerate(names)]
+    assert step("select count(turn_key) from calls", *turns) == [(0,)]

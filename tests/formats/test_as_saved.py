@@ -99,3 +99,34 @@ def test_joined_exports_are_each_read_under_their_own_header(read, second):
 def test_a_file_that_is_only_half_a_line_is_rejected(tmp_path):
     (tmp_path / "report").write_text('{"data": [{"starting_at": "2026-')
     assert "cut short" in read_file(tmp_path / "report").reason
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cells", "expected"),
+    [
+        ("\t", ("12.000", "250"), (12_000, 250)),
+        (",", ("12.000", "1.001"), (12_000, 1001)),
+        (";", ("12000,000", "250,000"), (12_000, 250)),
+        ("\t", ("12000.000", "250.000"), (12_000, 250)),
+    ],
+)
+def test_other_counts_show_whether_three_zeros_are_decimals(read, delimiter, cells, expected):
+    lines = ("model", "input_tokens", "output_tokens"), ("m", *cells)
+    row = read(*map(delimiter.join, lines)).row
+    assert (row.prompt_tokens, row.output_tokens) == expected
+
+
+@pytest.mark.parametrize("label", ["", "claude-sonnet-5 Total", "Grand Total"])
+def test_a_row_of_totals_is_no_call_whatever_its_label(read, label):
+    reading = read(*rows("2026-11-03T12:00:00Z", "2026-11-03T12:01:00Z"), f",{label},14,18000,90,")
+    assert [row.cache_read_tokens for row in reading.rows] == [9000, 9000]
+
+
+def test_a_workload_that_is_called_a_total_is_no_row_of_totals(read):
+    reading = read("workload,model,input_tokens,output_tokens", "order total,gpt-5.5,900,")
+    assert reading.row.workload == "order total"
+
+
+def test_a_cell_that_holds_a_python_dict_is_read_like_json(read):
+    usage = {"input_tokens": 7, "cache_read_input_tokens": 9000, "output_tokens": None}
+    assert counts(read("model,usage", f'claude-sonnet-5,"{usage}"').row) == (7, 9000, None, None)

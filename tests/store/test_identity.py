@@ -56,7 +56,24 @@ def outcomes(cli, logs):
     return run
 
 
+def test_long_ids_that_differ_in_every_eighth_byte_are_all_kept(cli, logs):
+    """DuckDB's own hash takes at most 256 values for these 400 ids."""
+    letters = product("abcdefghijklmnopqrst", repeat=2)
+    ids = [f"msg_000{one}0000000{other}00000000" for one, other in letters]
+    (logs / "a.jsonl").write_bytes(lines(call(n, n / 3600, id=name) for n, name in enumerate(ids)))
+    cli("ingest", logs)
+    assert column("request_id") == ids
+
+
 class TestShortIds:
+    @pytest.mark.parametrize("name", ["1.23457E+18", "job"])
+    def test_equal_calls_on_a_schedule_stay_apart_under_one_id(self, cli, logs, name):
+        times = (START + timedelta(seconds=30 * n) for n in range(60))
+        rows = "".join(f"{name},{at.isoformat()},claude-sonnet-5,100,250\n" for at in times)
+        (logs / "a.csv").write_text(f"request_id,{HEADER}{rows}")
+        cli("ingest", logs)
+        assert len(stored()) == 60
+
     def test_ids_that_come_round_again_name_other_calls(self, cli, logs, monkeypatch):
         monkeypatch.setattr(reading, "TASK_BYTES", 20_000)
         content = lines(call(n, n / 3600, id=f"req-{n % 50}", read=n) for n in range(600))

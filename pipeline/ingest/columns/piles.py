@@ -1,8 +1,10 @@
 """Records of many files, gathered until there are enough to be worth a pass as columns."""
 
+import ast
 import re
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from io import BytesIO
 from typing import Any
@@ -158,10 +160,19 @@ def with_members(columns: Iterable[Column], wanted: Wanted) -> Iterator[Column]:
             if is_listed:
                 as_object = response_of if path in wanted.streams else numbered
                 texts = [text if text[0] == "{" else as_object(text) for text in texts]
+            if cells.str.starts_with("{'").any():
+                texts = list(map(from_python, texts))
             decoder = Decoder(wanted, f"{logged}.")
             decoder.add(texts)
             inner = with_members(decoder.columns(), wanted)
             yield from ((name, member.gather(places)) for name, member in inner)
+
+
+def from_python(text: str | bytes) -> str | bytes:
+    """Return a dict that pandas or Python's csv wrote as JSON, and any other text as it is."""
+    with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return encode(ast.literal_eval(text)) if isinstance(text, str) else text
+    return text
 
 
 def numbered(elements: str) -> bytes:

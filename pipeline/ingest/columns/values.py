@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
@@ -144,6 +144,21 @@ class Values:
             return {"count": int(number), "fault": None}
         return {"count": 0, "fault": f"{logged} {fault}"}
 
+    @cached_property
+    def decimal_marks(self) -> str:
+        """The marks after which a count's last three zeros are decimals, as other counts show."""
+        counts = [each for path, _, each in self if "token" in path and each.dtype == pl.String]
+
+        def has(pattern: str) -> bool:
+            return any(column.str.contains(pattern).any() for column in counts)
+
+        return "".join(
+            mark
+            for mark in ".,"
+            if (has(rf"^(0|\d{{4,}})[{mark}]000$") or (mark, self.delimiter) == (".", ","))
+            and not has(rf"^\d{{1,3}}[{mark}]([1-9]\d\d|\d[1-9]\d|\d\d[1-9])$")
+        )
+
     def number(self, text: str, is_count: bool) -> float | None:
         """Read a number, without a spreadsheet's thousands marks and decimal comma."""
         delimiter = self.delimiter
@@ -151,7 +166,7 @@ class Values:
             whole, mark, part = grouped.group("whole", "mark", "part")
             # A lone dot or comma could be a decimal mark, which a count has only to show zeros.
             if is_count:
-                is_decimal = mark == "." and delimiter != ";" and whole.endswith(".000")
+                is_decimal = mark in self.decimal_marks and whole.partition(mark)[2] == "000"
             else:
                 is_decimal = mark == ("," if delimiter == ";" else ".") or delimiter == "\t"
                 is_decimal = is_decimal and mark in ".," and whole.count(mark) == 1

@@ -23,7 +23,8 @@ SNIFFED_LENGTH = 1000
 NULLS = frozenset({"", "NULL", "null", "None", "NaN", "nan", "\\N"})
 # Stands for a line that is over the limit. No reader takes it for a row.
 LEFT_OUT = '"over the limit"!\n'
-TOTALS_LABEL = r"(?i)^\s*((grand |sub-?)?totals?|sum):?\s*$"
+TOTALS_LABEL = r"(?i)^\s*((grand |sub-?|(?P<group>.+) )?totals?|sum):?\s*$"
+NUMBER = r"^[$€£]?[\d.,' ]+$"
 
 column_name = re.compile(r"(?:[^\W\d]|[@$#])[^{}\"=:,;\t|]{0,80}").fullmatch
 telling_name = re.compile(r"token|usage|response|message", re.IGNORECASE).search
@@ -123,7 +124,9 @@ def regular_rows(block: bytes, header: Header) -> pa.Table | None:
     first, last = pc.coalesce(*table.columns).fill_null("total").unique(), table.columns[-1]
     is_header = pc.is_in(pa.chunked_array([first, *last.chunks]), pa.array(header.names))
     is_total = pc.match_substring_regex(first, TOTALS_LABEL)
-    is_odd = pc.any(is_header).as_py() or pc.any(is_total).as_py() or block.count(b'"') % 2
+    indented = pc.coalesce(*table.filter(table.columns[0].is_null()).columns)
+    signs = is_header, is_total, pc.match_substring_regex(indented, NUMBER)
+    is_odd = any(pc.any(sign).as_py() for sign in signs) or block.count(b'"') % 2
     return None if is_odd or len(table) != block.count(b"\n") else table
 
 
@@ -170,9 +173,20 @@ def irregular_rows(
             damaged.append((line, HALF_WRITTEN))
         elif len(cells) < width or any(cells[width:]):
             damaged.append((line, f"the row has {len(cells)} cells and the header has {width}"))
-        elif "" in cells and re.match(TOTALS_LABEL, next(filter(None, cells))):
+        elif "" in cells and is_totals(cells, next(reversed(rows.values()), cells)):
             damaged.append((line, TOTALS))
         else:
             rows[line] = cells
     yield gathered(before + at)
     return before + at, header
+
+
+def is_totals(cells: list[str], row_above: list[str]) -> bool:
+    """Tell a row of totals by its label, or by having numbers alone where a call has words too."""
+
+    def words(row: list[str]) -> list[str]:
+        return [cell for cell in row if cell and not re.match(NUMBER, cell)]
+
+    if label := re.match(TOTALS_LABEL, next(filter(None, cells))):
+        return not label["group"] or len(words(cells)) == 1
+    return not (cells[0] or words(cells)) and len(words(row_above)) > 1

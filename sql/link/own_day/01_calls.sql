@@ -15,7 +15,7 @@ from day_before;
 create table unlogged_writes as
 with counts as not materialized (
     select
-        hash(started_at::date, layer, workload, provider, model) as logger_key,
+        hash(started_at::date, layer, text_hash(workload), provider, model) as logger_key,
         session_id,
         agent_id,
         nullif(cache_read_tokens, 0) as read_tokens,
@@ -63,7 +63,7 @@ with followed_requests as not materialized (
 named as (
     select
         * replace (model_name(model) as model),
-        hash(started_at::date, layer, workload, provider, requests.model) as logger_key,
+        hash(started_at::date, layer, text_hash(workload), provider, requests.model) as logger_key,
         epoch_us(started_at) as started_us
     from followed_requests as requests
 ),
@@ -114,13 +114,17 @@ select
     ttft_ms is not null as is_wait_logged,
     hash(undated_model) as model_key,
     -- A gateway may send one prompt to several providers. Two layers never repeat each other.
-    hash(layer, account, model_key, if(layer = 'gateway', null, provider)) as scope_key,
-    hash(scope_key, workload, agent_id is null) as stream_key,
-    if(session_id is null, null, hash(layer, workload, session_id, agent_id)) as thread_key,
-    place_of(hash(provider, account, model), hash(deployment), hash(region), hash(upstream))
+    hash(layer, text_hash(account), model_key, if(layer = 'gateway', null, provider)) as scope_key,
+    hash(scope_key, text_hash(workload), agent_id is null) as stream_key,
+    if(
+        session_id is null,
+        null,
+        hash(layer, text_hash(workload), text_hash(session_id), text_hash(agent_id))
+    ) as thread_key,
+    place_of(hash(provider, account, model), text_hash(deployment), hash(region), hash(upstream))
         as place_key,
-    if(prefix_id is null, null, hash(prefix_id)) as prefix_key,
-    if(client_version is null, null, hash(client_version)) as version_key,
+    if(prefix_id is null, null, text_hash(prefix_id)) as prefix_key,
+    if(client_version is null, null, text_hash(client_version)) as version_key,
     prompt is not null as has_blocks,
     caching,
     size_tokens,

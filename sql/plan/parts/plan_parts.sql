@@ -8,7 +8,7 @@ create or replace macro plan_parts(totals) as table
                 rules.mechanism as mechanism, -- noqa: AL09
                 rules.promises_hits as promises_hits -- noqa: AL09
             ),
-            hash(sums.workload, sums.provider, sums.model) as traffic,
+            hash(text_hash(sums.workload), sums.provider, sums.model) as traffic,
             rules.min_tokens,
             rules.max_tokens,
             rules.default_ttl_seconds,

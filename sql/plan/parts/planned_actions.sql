@@ -35,7 +35,8 @@ create or replace macro planned_actions(all_plans) as table
             -- A fix rests on the misses that it removes, and those are the model's error.
             if(is_policy, backtest.cost_error, null) as model_error
         from chosen
-        left join backtest on traffic = hash(backtest.workload, backtest.provider, backtest.model)
+        left join backtest
+            on traffic = hash(text_hash(backtest.workload), backtest.provider, backtest.model)
     ),
 
     doubted as (

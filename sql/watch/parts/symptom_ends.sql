@@ -38,7 +38,7 @@ create or replace macro symptom_ends(hours) as table
     candidates as materialized (
         select
             columns('^(workload|provider|model|symptom)$'),
-            hash(workload, provider, model, symptom) as series,
+            hash(text_hash(workload), provider, model, symptom) as series,
             weighted_avg(day_lost / day_tokens, day_lost) * remaining_share() as dividing_share
         from (
             select
