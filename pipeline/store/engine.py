@@ -4,6 +4,7 @@ import glob
 import os
 import tempfile
 from collections.abc import Iterable
+from importlib.resources import files
 from pathlib import Path
 
 import duckdb
@@ -37,7 +38,8 @@ def open_duckdb(config: Config, spill_in: Path | None = None) -> duckdb.DuckDBPy
 
 def open_lean_duckdb(config: Config, spill_in: Path) -> duckdb.DuckDBPyConnection:
     """Return a connection for work on hashes. They spill well, so a small budget will do."""
-    return open_duckdb(config, spill_in).execute("""
+    return open_duckdb(config, spill_in).execute(f"""
+        {files("cachetally.sql").joinpath("base/parts/text_hash.sql").read_text()}
         set memory_limit = '300MB';
         set threads = 2;
         set preserve_insertion_order = false;

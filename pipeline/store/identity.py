@@ -90,7 +90,6 @@ class Identity:
         self.old_logs: list[OldLog] = []
         self.is_contested = False
         values = {name: parameters.value(name) for name in PARAMETERS}
-        self._run("../base/parts/text_hash")
         self._run("1_ids", new_chunks=len(chunks), **values)
         self._add(chunks)
         if snapshot.pruned_files and UNTIMED in self.days:

@@ -13,7 +13,7 @@ import pytest
 from cachetally.config import Config
 from cachetally.jobs import reading
 from cachetally.store import Store, identity, requests
-from cachetally.store.engine import open_duckdb
+from cachetally.store.engine import open_lean_duckdb
 from cachetally.store.staging import stage, stage_requests
 from cachetally.store.writer import writing
 from tests.store.logs import SEEDS, START, append, call, calls, lines, snapshot, stored
@@ -297,7 +297,7 @@ def test_a_rollup_is_left_out_whichever_night_brings_it_and_the_span_between(tmp
         ids = sorted({name for *_, name in spans if name})
         rows = pa.table({"request_id": ids, "source": ids, "line": [1] * len(ids)})
         edges = pa.table(list(zip(*spans, strict=True)), schema=identity.SPANS)
-        with writing(store) as writer, open_duckdb(Config()) as connection:
+        with writing(store) as writer, open_lean_duckdb(Config(), writer.staging) as connection:
             update = requests.RequestUpdate(connection, store, store.snapshot(), writer.staging)
             chunks = [stage_requests(rows, writer.staging)] if ids else []
             after = update.add(chunks, [stage(edges, writer.staging)], lambda _: [])
