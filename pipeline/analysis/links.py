@@ -28,10 +28,10 @@ EPOCH = datetime.date(1970, 1, 1)
 HOUR_US = 3_600_000_000
 UNTIMED_NUMBER = -1_000_000
 # Small days are linked together up to this many rows, as each pass has a fixed cost.
-BATCH_ROWS = 500_000
+BATCH_ROWS = 300_000
 ROWS_PER_BODY = 30
 # Two batches run at once if each fits in half of the default memory.
-HALF_MEMORY_ROWS = 600_000
+HALF_MEMORY_ROWS = 400_000
 # Requests and links are read side by side in this many runs of batches, each by one thread.
 SCANS = 4
 

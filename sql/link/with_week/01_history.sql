@@ -33,7 +33,7 @@ select distinct on (request_key) -- noqa: LT09
     * exclude (use_key, kind, tokens, ttl_seconds, wait_ms, is_marked, is_entry, is_exact)
 from carried_uses;
 
-create table asking_calls as
+create view asking_calls as
 select * from calls
 where not is_plain;
 

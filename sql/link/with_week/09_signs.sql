@@ -1,6 +1,6 @@
 -- Guesses from a call's own read, where no two bodies were compared. They name only a miss that
 -- nothing else explains, and stay marked as guesses.
-create table picked as
+create view picked as
 with linked as not materialized (
     select
         *,

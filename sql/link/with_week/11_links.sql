@@ -2,7 +2,7 @@
 create macro written_to(caching, read_tokens, cached_tokens, size_tokens) as
 if(caching = 'on' and cached_tokens > read_tokens, cached_tokens, size_tokens);
 
-create table link_parts as
+create view link_parts as
 select * from every_part
 where is_link;
 
