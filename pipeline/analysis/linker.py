@@ -12,7 +12,7 @@ from threading import Event
 import duckdb
 
 from ..store import Day, Store
-from ..store.engine import open_duckdb
+from ..store.engine import AFFORDABLE_THREADS, MEMORY_BYTES, open_duckdb
 from .files import copy_to_parquet, select_cached, select_keyed
 from .literals import create_view
 from .steps import all_at_once, one_by_one, steps, terms
@@ -20,6 +20,7 @@ from .steps import all_at_once, one_by_one, steps, terms
 LAST_USES = "last_uses"
 LINK_TABLES = ("links", "nearer_parts", "link_states")
 SUM_TABLES = ("link_sums", "trial_sums", "losses", "loss_sums")
+LEAST_BYTES = 500_000_000
 # A checkpoint would compress tables that are about to be thrown away, and the operating system
 # caches the files. DuckDB cannot tell the size of a step's result, so joins run as written.
 SETTINGS = """
@@ -76,9 +77,13 @@ def build_here(tasks: list[Task], lanes: int) -> Iterator[None]:
             connection.execute(f"use memory; detach {name}")
 
     with open_duckdb(tasks[0].store.config) as engine, ThreadPoolExecutor(lanes) as threads:
-        # Each lane works on its own query, beside DuckDB's threads.
-        spare_threads = f"greatest(current_setting('threads') - {lanes - 1}, 1)"
-        engine.execute(f"{SETTINGS} set threads = {spare_threads}")
+        # A lane takes half of any but a small limit, since a run's other stages hold memory too.
+        # It also works on its own query, beside DuckDB's threads.
+        memory = f"greatest({MEMORY_BYTES} * {lanes} // 2, least({MEMORY_BYTES}, {LEAST_BYTES}))"
+        spare = f"least(current_setting('threads'), {AFFORDABLE_THREADS}) - {lanes - 1}"
+        engine.execute(
+            f"{SETTINGS} set memory_limit = {memory} || 'B'; set threads = greatest({spare}, 1)"
+        )
         yield from threads.map(build_in_turn, range(len(tasks)))
 
 

@@ -12,8 +12,9 @@ import duckdb
 from ..config import Config
 from ..errors import CachetallyError
 
+MEMORY_BYTES = "parse_formatted_bytes(current_setting('memory_limit'))"
 # Each thread holds buffers that cannot spill, so many cores would exhaust a modest limit.
-AFFORDABLE_THREADS = "parse_formatted_bytes(current_setting('memory_limit')) // 200_000_000"
+AFFORDABLE_THREADS = f"{MEMORY_BYTES} // 200_000_000"
 
 
 def open_duckdb(config: Config, spill_in: Path | None = None) -> duckdb.DuckDBPyConnection:
